@@ -1,0 +1,94 @@
+/* A context: one device, its memory manager and its statistics.
+ *
+ * Calls on a context and on what was made from it are safe from any thread, and leave the thread's
+ * current CUDA device as they found it. Operations are enqueued on the context's current stream
+ * and return; a function that waits for the device says so. */
+#ifndef MATSLICE_CONTEXT_H
+#define MATSLICE_CONTEXT_H
+
+#include <matslice/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct ms_context ms_context;
+
+typedef enum {
+    MS_BACKEND_AUTO = 0, /* CUDA if there is a GPU, else the CPU */
+    MS_BACKEND_CPU,
+    MS_BACKEND_CUDA, /* never falls back */
+} ms_backend_kind;
+
+/* Which block leaves the device first when room is needed. */
+typedef enum {
+    MS_EVICT_LRU = 0,          /* least recently used */
+    MS_EVICT_MRU,              /* most recently used */
+    MS_EVICT_LFU,              /* least often used */
+    MS_EVICT_FEWEST_EVICTIONS, /* the smallest that makes the room alone, else the largest */
+} ms_eviction_policy;
+
+/* Device memory from the host runtime, such as RMM's or PyTorch's. Both functions are ordered on
+ * `stream` and must not call matslice. `allocate` returns memory aligned to 256 bytes, or NULL. */
+typedef struct {
+    void *(*allocate)(void *state, size_t bytes, void *stream);
+    void (*release)(void *state, void *memory, size_t bytes, void *stream);
+    void *state;
+} ms_allocator;
+
+/* Like every options struct: set `size` to its sizeof, and leave zero what you do not need. A NULL
+ * pointer to options means all defaults. */
+typedef struct {
+    size_t size;
+    ms_backend_kind backend;
+    int device;                /* the CUDA ordinal */
+    int64_t budget_bytes;      /* device memory; by default 90% of what is free */
+    int64_t host_budget_bytes; /* host memory for blocks; by default all that the process may use */
+    int64_t block_bytes;       /* by default 1/64 of the budget, at most 1 GiB */
+    ms_eviction_policy eviction;
+    bool time_device; /* measure device time for the statistics */
+    bool trace;       /* keep events for ms_context_write_trace; implies time_device */
+    ms_allocator allocator;
+} ms_context_options;
+
+typedef struct {
+    size_t size; /* set by the caller */
+    ms_backend_kind backend;
+    int device;
+    char name[256];
+    int processors; /* multiprocessors, or CPU threads */
+    int64_t memory_bytes;
+    int bus_width_bits;           /* 0 if unknown */
+    double peak_bytes_per_second; /* 0 if unknown */
+} ms_device_info;
+
+/* The number of CUDA devices: 0 without a GPU, a driver, or CUDA in this build. */
+MS_API int ms_device_count(void);
+
+MS_API ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,
+                                    ms_error *error);
+
+/* The caller owns the context. Starting CUDA takes a few hundred milliseconds. */
+MS_API ms_status ms_context_create(const ms_context_options *options, ms_context **context,
+                                   ms_error *error);
+
+/* Gives up the caller's handle. The context waits for its work and ends once everything made from
+ * it is destroyed too; if MATSLICE_STATS names a file, it then writes its statistics there. Like
+ * every destructor this accepts NULL. */
+MS_API void ms_context_destroy(ms_context *context);
+
+MS_API ms_status ms_context_describe(ms_context *context, ms_device_info *info, ms_error *error);
+
+/* Sends later work to `stream`, a cudaStream_t, ordered after the context's earlier work. NULL is
+ * the context's own stream; CUDA's default stream is cudaStreamLegacy. The stream must stay valid
+ * until it is replaced or the context ends. */
+MS_API ms_status ms_context_set_stream(ms_context *context, void *stream, ms_error *error);
+
+/* The current stream; NULL on the CPU. */
+MS_API void *ms_context_stream(ms_context *context);
+
+/* Waits for the context's work. Fails with MS_ERROR_INDEX, once, if an index that lives on the
+ * device was outside its axis since the last wait. */
+MS_API ms_status ms_context_synchronize(ms_context *context, ms_error *error);
+
+#endif

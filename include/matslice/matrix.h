@@ -1,0 +1,100 @@
+/* Matrices: making them, asking about them, and reading them back. */
+#ifndef MATSLICE_MATRIX_H
+#define MATSLICE_MATRIX_H
+
+#include <matslice/arrays.h>
+#include <matslice/context.h>
+
+/* A list of row blocks, each dense or canonical CSR (sorted, no repeats). Whoever receives one
+ * through an `ms_matrix **` owns it. */
+typedef struct ms_matrix ms_matrix;
+
+typedef struct {
+    size_t size; /* set by the caller */
+    int64_t rows, cols;
+    int64_t nnz; /* stored values, zeros included: every cell of a dense block */
+    ms_dtype dtype;
+    ms_layout layout;
+    int64_t blocks;
+    int64_t bytes;        /* what all of it takes on the device */
+    int64_t device_bytes; /* the part of `bytes` that is valid on the device */
+    int64_t host_bytes;   /* ... on the host; the rest is only in its source */
+    int64_t pinned_bytes; /* ... that is pinned or leased */
+    bool borrowed;        /* some of it is the caller's arrays */
+} ms_matrix_info;
+
+/* These three copy, so the arrays are the caller's again on return. Sparse input is validated and
+ * sorted, repeats are summed (integers saturate), and stored zeros are kept. Host input reaches
+ * the device when it is first used. They wait if the input is on the device. */
+MS_API ms_status ms_matrix_from_dense(ms_context *context, const ms_dense *dense,
+                                      ms_matrix **matrix, ms_error *error);
+MS_API ms_status ms_matrix_from_csr(ms_context *context, const ms_csr *csr, ms_matrix **matrix,
+                                    ms_error *error);
+MS_API ms_status ms_matrix_from_coo(ms_context *context, const ms_coo *coo, ms_matrix **matrix,
+                                    ms_error *error);
+
+typedef struct {
+    size_t size;
+    bool forbid_copy; /* fail with MS_ERROR_ARGUMENT rather than convert */
+    /* Called once, when no matrix needs the arrays any more and the work on them is done; not if
+     * the call fails. It must not call matslice. */
+    void (*release)(void *state);
+    void *state;
+} ms_borrow_options;
+
+/* These two use the caller's arrays in place, on the host or the device. The arrays must outlive
+ * the matrix, what is stacked or leased from it, and the work enqueued on it. Writes to a dense
+ * matrix go through to them. The caller may change values on the device at any time, in stream
+ * order; after changing them on the host it calls ms_matrix_evict.
+ *
+ * CSR is validated, which waits if it is on the device. If it is not canonical, or has 64-bit
+ * columns, it is converted as by ms_matrix_from_csr and the caller's arrays stay as they were. */
+MS_API ms_status ms_matrix_borrow_dense(ms_context *context, const ms_dense *dense,
+                                        const ms_borrow_options *options, ms_matrix **matrix,
+                                        ms_error *error);
+MS_API ms_status ms_matrix_borrow_csr(ms_context *context, const ms_csr *csr,
+                                      const ms_borrow_options *options, ms_matrix **matrix,
+                                      ms_error *error);
+
+/* Rows that are read when they are needed, such as those of a large file. */
+typedef struct {
+    size_t size;
+    int64_t rows, cols;
+    ms_dtype dtype;
+    const int64_t *offsets; /* rows + 1 CSR offsets, valid until `close`; NULL for dense rows */
+    /* Fills `values`, and for CSR `columns`, with the rows from `first_row` on. Entries may be
+     * unsorted or repeated. Calls never overlap, and must not call into the context. */
+    ms_status (*read)(void *state, int64_t first_row, int64_t rows, int64_t *columns, void *values,
+                      ms_error *error);
+    void (*close)(void *state); /* may be NULL; not called if ms_matrix_from_source fails */
+    void *state;
+} ms_row_source;
+
+/* A matrix whose blocks are read on first use and dropped again under the host budget. Its `nnz`
+ * counts the repeats in blocks that have not been read yet. */
+MS_API ms_status ms_matrix_from_source(ms_context *context, const ms_row_source *source,
+                                       ms_matrix **matrix, ms_error *error);
+
+/* The rows of `parts`, one after another, with no copy: blocks are shared until either side writes
+ * to them. The parts have one context, width and value type. */
+MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, size_t count, ms_matrix **matrix,
+                                 ms_error *error);
+
+/* Work that is already enqueued on the matrix still completes. Waits for it only if it reads the
+ * matrix's host memory, or a borrower is to be told. */
+MS_API void ms_matrix_destroy(ms_matrix *matrix);
+
+MS_API ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *error);
+
+/* The context that the matrix was made from; valid as long as the matrix. */
+MS_API ms_context *ms_matrix_context(const ms_matrix *matrix);
+
+/* Writes any matrix to host memory of its shape, cast to `dense->dtype`. Waits. */
+MS_API ms_status ms_matrix_download_dense(ms_matrix *matrix, const ms_dense *dense,
+                                          ms_error *error);
+
+/* Writes a CSR matrix to host arrays of its shape and value type, with the caller's index types.
+ * `csr->nnz` is the arrays' capacity on entry and the number of entries on return. Waits. */
+MS_API ms_status ms_matrix_download_csr(ms_matrix *matrix, ms_csr *csr, ms_error *error);
+
+#endif

@@ -1,0 +1,17 @@
+/* matslice: dense and CSR matrices on a GPU, sliced at the speed of its memory. */
+#ifndef MATSLICE_MATSLICE_H
+#define MATSLICE_MATSLICE_H
+
+#include <matslice/algebra.h>
+#include <matslice/arrays.h>
+#include <matslice/context.h>
+#include <matslice/matrix.h>
+#include <matslice/memory.h>
+#include <matslice/plan.h>
+#include <matslice/selection.h>
+#include <matslice/slice.h>
+#include <matslice/stats.h>
+#include <matslice/status.h>
+#include <matslice/update.h>
+
+#endif

@@ -1,0 +1,59 @@
+/* Reading parts of a matrix: slices, points and sums. */
+#ifndef MATSLICE_SLICE_H
+#define MATSLICE_SLICE_H
+
+#include <matslice/matrix.h>
+#include <matslice/selection.h>
+
+/* What happens to the selected values on their way out, in the order of the fields.
+ *
+ * Vectors are MS_F32 or MS_F64, on the host or the device, with one value per row or column of the
+ * result; one with NULL data is left out. Arithmetic is in f64 if the matrix or the result is f64,
+ * i64 or i32, and else in f32. Cells that CSR does not store stay 0 up to the column shift. */
+typedef struct {
+    size_t size;
+    ms_vector row_scale;
+    double row_sum;        /* instead of row_scale: scale rows to this sum, unless they sum to 0 */
+    bool row_sum_all_cols; /* take that sum over all columns, not just the selected ones */
+    bool log1p;
+    ms_vector column_shift; /* added; only for dense results */
+    ms_vector column_scale;
+    ms_dtype dtype; /* by default the matrix's; f32 for arithmetic on u8 and u16, f64 on i32, i64 */
+    ms_layout layout; /* of a new matrix */
+} ms_slice_options;
+
+/* Slices into a new matrix: one block if the budget has room for that, else many.
+ *
+ * A CSR result waits, to learn its size. It keeps the entries that CSR input stores, zeros too, and
+ * the nonzero cells of dense input. Slicing everything converts between layouts and types. */
+MS_API ms_status ms_matrix_slice(ms_matrix *matrix, const ms_selection *selection,
+                                 const ms_slice_options *options, ms_matrix **result,
+                                 ms_error *error);
+
+/* Slices into the caller's buffer, which has the selection's shape, sets the value type, and does
+ * not overlap the matrix. Only its cells are written, never the gaps between rows. It waits if the
+ * buffer is on the host. A range of resident data into device memory allocates nothing. */
+MS_API ms_status ms_matrix_slice_into(ms_matrix *matrix, const ms_selection *selection,
+                                      const ms_slice_options *options, const ms_dense *out,
+                                      ms_error *error);
+
+/* values[k] = matrix[rows[k], cols[k]]. The indices are as in ms_select_list, and `values` has the
+ * matrix's type. Waits if `values` is on the host. */
+MS_API ms_status ms_matrix_lookup(ms_matrix *matrix, const ms_vector *rows, const ms_vector *cols,
+                                  const ms_vector *values, ms_error *error);
+
+typedef enum {
+    MS_ROW_SUM = 0,
+    MS_COLUMN_SUM,
+    MS_COLUMN_MEAN,
+    MS_COLUMN_VARIANCE, /* the mean squared deviation, as NumPy's var */
+} ms_reduction;
+
+/* Reduces a selection, after the row scale and log1p of `options`, to one MS_F32 or MS_F64 per row
+ * or column of it. Sums are taken in f64; those of columns may differ in their last bits from run
+ * to run. Waits. */
+MS_API ms_status ms_matrix_reduce(ms_matrix *matrix, const ms_selection *selection,
+                                  const ms_slice_options *options, ms_reduction reduction,
+                                  const ms_vector *out, ms_error *error);
+
+#endif

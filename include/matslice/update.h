@@ -1,0 +1,47 @@
+/* Writing to a matrix. A block that it shares with another matrix is copied first. These calls
+ * wait if they write to borrowed host memory. */
+#ifndef MATSLICE_UPDATE_H
+#define MATSLICE_UPDATE_H
+
+#include <matslice/matrix.h>
+#include <matslice/selection.h>
+
+/* target[selection] = source, which has the selection's shape and is cast to the target's type.
+ * The two may overlap. Where a list repeats an index the last one wins. CSR blocks that are touched
+ * are rebuilt and store none of the assigned zeros; that waits, and so does a list on the device.
+ */
+MS_API ms_status ms_matrix_assign(ms_matrix *target, const ms_selection *selection,
+                                  ms_matrix *source, ms_error *error);
+
+/* target[selection] = the one host value of type `dtype` at `value`; otherwise as above. */
+MS_API ms_status ms_matrix_fill(ms_matrix *target, const ms_selection *selection, const void *value,
+                                ms_dtype dtype, ms_error *error);
+
+typedef enum {
+    MS_SCATTER_ADD = 0,
+    MS_SCATTER_SUBTRACT,
+    MS_SCATTER_MULTIPLY,
+    MS_SCATTER_DIVIDE, /* floating types only */
+    MS_SCATTER_MIN,    /* NaN wins, here and in MAX, as in NumPy */
+    MS_SCATTER_MAX,
+    MS_SCATTER_SET, /* of repeated indices the last wins */
+} ms_scatter_op;
+
+typedef struct {
+    size_t size;
+    ms_scatter_op op;
+    bool scaled; /* multiply each update by `factor`; floating types only */
+    double factor;
+    bool repeatable; /* the same bits on every run: a row's updates are folded, then applied once */
+} ms_scatter_options;
+
+/* table[indices[k], :] op= updates[k, :], for every k.
+ *
+ * The table is dense, and the updates have its width and type and do not overlap it. Indices are as
+ * in ms_select_list: a bad one on the host is refused before anything changes, and one on the
+ * device is skipped. f16 and bf16 are accumulated in f32; integers wrap around. */
+MS_API ms_status ms_matrix_scatter(ms_matrix *table, const ms_vector *indices,
+                                   const ms_dense *updates, const ms_scatter_options *options,
+                                   ms_error *error);
+
+#endif

@@ -1,0 +1,36 @@
+# nvcc runs through a generator rather than as a Meson language: that works with every Meson since
+# 1.0, and keeps .cu files out of the compilation database, where clang-tidy would stumble on them.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+if not have_cuda
+  subdir_done()
+endif
+
+fs = import('fs')
+cuda_root = fs.parent(fs.parent(
+  run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip()))
+cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+cuda_runtime = [
+  cc.find_library('cudart_static', static: true, dirs: [cuda_root / 'lib64', cuda_root / 'lib']),
+  cc.find_library('dl'),
+  cc.find_library('rt'),
+]
+
+nvcc_args = ['-std=c++17', '-O3', '-DNDEBUG', '-lineinfo', '--expt-relaxed-constexpr',
+             '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra',
+             '-I' + meson.project_source_root() / 'include',
+             '-I' + meson.project_source_root() / 'lib',
+             '-I' + meson.project_source_root()]
+if get_option('werror')
+  nvcc_args += ['--Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+foreach arch : get_option('gpu_archs')
+  nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
+endforeach
+nvcc_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gpu_archs')[-1])
+
+# Turns .cu files into objects: compile_cuda.process('name.cu').
+compile_cuda = generator(nvcc,
+  output: '@BASENAME@.o',
+  depfile: '@BASENAME@.d',
+  arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])

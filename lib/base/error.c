@@ -1,0 +1,25 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void ms_error_set(ms_error *error, const char *format, ...) {
+    if (!error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+void ms_error_prefix(ms_error *error, const char *format, ...) {
+    if (!error)
+        return;
+    const ms_error cause = *error;
+    char prefix[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    ms_error_set(error, "%s%s", prefix, cause.message);
+}

@@ -1,0 +1,8 @@
+library_sources += files(
+  'arrays.c',
+  'dtype.c',
+  'error.c',
+  'options.c',
+  'sizes.c',
+  'version.c',
+)

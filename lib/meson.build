@@ -1,0 +1,31 @@
+subdir('base')
+subdir('stats')
+subdir('memory')
+subdir('matrix')
+subdir('cpu')
+subdir('cuda')
+subdir('io')
+
+libraries = both_libraries('matslice', library_sources,
+  c_args: library_args,
+  cpp_args: library_args,
+  include_directories: private_includes,
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  # The static CUDA runtime stays our own, whichever one the host program has.
+  link_args: ['-Wl,--exclude-libs,ALL'],
+  version: meson.project_version(),
+  install: true)
+
+matslice = declare_dependency(
+  include_directories: public_includes,
+  link_with: libraries.get_shared_lib())
+matslice_static = declare_dependency(
+  include_directories: public_includes,
+  link_with: libraries.get_static_lib(),
+  dependencies: library_deps)
+meson.override_dependency('matslice', matslice)
+
+import('pkgconfig').generate(libraries.get_shared_lib(),
+  description: 'Dense and CSR matrices on a GPU, sliced at the speed of its memory',
+  libraries_private: [library_deps, '-lstdc++'])

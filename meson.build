@@ -1,0 +1,35 @@
+project('matslice', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=3', 'buildtype=release',
+                    'b_ndebug=if-release'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', language: ['c', 'cpp'])
+# A fused multiply-add rounds once where the kernels round twice.
+add_project_arguments('-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+                      '-ffp-contract=off', language: 'c')
+
+public_includes = include_directories('include')
+private_includes = [public_includes, include_directories('lib')]
+
+threads = dependency('threads')
+openmp = dependency('openmp', language: 'c')
+libm = cc.find_library('m')
+zlib = dependency('zlib', required: get_option('zlib'))
+json = dependency('json-c', required: get_option('json'), include_type: 'system')
+
+# Each folder of the library adds its own.
+library_sources = []
+library_deps = [threads, openmp, libm]
+library_args = ['-DMS_VERSION="@0@"'.format(meson.project_version())]
+
+subdir('kernels')
+subdir('lib')
+subdir('tools')
+subdir('test')
+
+install_subdir('include/matslice', install_dir: get_option('includedir'))
+
+summary({'CUDA': have_cuda}, bool_yn: true)
