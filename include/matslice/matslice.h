@@ -5,8 +5,10 @@
 #include <matslice/algebra.h>
 #include <matslice/arrays.h>
 #include <matslice/context.h>
+#include <matslice/file.h>
 #include <matslice/matrix.h>
 #include <matslice/memory.h>
+#include <matslice/names.h>
 #include <matslice/plan.h>
 #include <matslice/selection.h>
 #include <matslice/slice.h>

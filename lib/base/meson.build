@@ -3,6 +3,7 @@ library_sources += files(
   'dtype.c',
   'error.c',
   'options.c',
+  'output.c',
   'sizes.c',
   'version.c',
 )

@@ -1,0 +1,150 @@
+/* Matrices in files, and the names that come with them. docs/formats.md describes each format.
+ *
+ * Reading takes two calls, so that a context can start while a file is parsed: ms_file_open needs
+ * no context, and ms_file_load makes the matrix. Messages begin with the file's name. Where an
+ * option would settle the matter they name it as the command line does: `header` is --header. */
+#ifndef MATSLICE_FILE_H
+#define MATSLICE_FILE_H
+
+#include <matslice/matrix.h>
+#include <matslice/names.h>
+
+typedef enum {
+    MS_FORMAT_AUTO = 0, /* by the file's name, and in reading also by its first bytes */
+    MS_FORMAT_MTX,      /* Matrix Market */
+    MS_FORMAT_NPY,
+    MS_FORMAT_NPZ, /* SciPy's sparse matrices */
+    MS_FORMAT_H5AD,
+    MS_FORMAT_10X, /* read only */
+    MS_FORMAT_LIBSVM,
+    MS_FORMAT_CSV,
+    MS_FORMAT_TSV,
+    MS_FORMAT_IJV, /* SystemDS text, with its .mtd */
+    MS_FORMAT_PNG, /* written only */
+} ms_format;
+
+/* "mtx", "h5ad" and so on. The string is static. */
+MS_API const char *ms_format_name(ms_format format);
+
+MS_API ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error);
+
+/* What a read or a write tells its caller on the way. Either function may be NULL. They run on the
+ * calling thread, and only until the call that was given them returns. */
+typedef struct {
+    /* Something was ignored or left out. One line, with no control characters. */
+    void (*warn)(void *state, const char *message);
+    /* `done` of `total` units of work are finished; `total` is 0 if it is unknown. */
+    void (*progress)(void *state, int64_t done, int64_t total);
+    void *state;
+} ms_file_observer;
+
+typedef enum {
+    MS_CHOICE_AUTO = 0,
+    MS_CHOICE_YES,
+    MS_CHOICE_NO,
+} ms_choice;
+
+typedef enum {
+    MS_BASE_AUTO = 0, /* 0 if index 0 occurs, else 1 */
+    MS_BASE_ZERO,
+    MS_BASE_ONE,
+} ms_index_base;
+
+typedef struct {
+    size_t size;
+    ms_format format; /* --format */
+    ms_dtype dtype;   /* --dtype: cast the values, as ms_vector_cast does */
+    bool transpose;   /* --transpose: names turn with the matrix, and labels are dropped */
+    ms_file_observer observer;
+
+    /* LIBSVM */
+    ms_index_base base; /* --base 0|1 */
+    int64_t cols;       /* --cols N: by default as many as the largest index needs */
+
+    /* CSV and TSV */
+    ms_choice header;    /* --header yes|no: the first row holds the names of the columns */
+    ms_choice row_names; /* --row-names yes|no: the first column holds the names of the rows */
+    char separator;      /* --separator C: a space stands for any run of blanks */
+    char decimal;        /* --decimal C: '.' or ',' */
+    int64_t skip_rows;   /* --skip-rows N: lines to ignore at the top */
+} ms_read_options;
+
+/* An open file. Calls on one file must not overlap. */
+typedef struct ms_file ms_file;
+
+/* Its strings are valid as long as the file. */
+typedef struct {
+    size_t size; /* set by the caller */
+    ms_format format;
+    int64_t rows, cols;
+    ms_dtype dtype;
+    ms_layout layout;
+    bool lazy;          /* rows are read when they are first needed */
+    const char *member; /* which matrix of the file this is, or NULL if it can hold only one */
+    const char *const *others; /* the file's other matrices, each as it would follow `FILE:` */
+    int64_t other_count;
+} ms_file_info;
+
+/* Parses a file, or only the description of one that is read lazily. `path` may be "-" for standard
+ * input, or `FILE:member` for a matrix inside a file. The caller owns the result. */
+MS_API ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file **file,
+                              ms_error *error);
+
+/* The matrix made from the file stays valid. */
+MS_API void ms_file_close(ms_file *file);
+
+MS_API ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *error);
+
+/* Hands the file's values to a new matrix, which can be done once. A lazy matrix keeps the file
+ * open, and the file must not be changed in place meanwhile. */
+MS_API ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix,
+                              ms_error *error);
+
+typedef enum {
+    MS_ROW_NAMES = 0,
+    MS_COLUMN_NAMES,
+    MS_LABELS,    /* LIBSVM: one per row, as written: "+1", "2,5" or "" */
+    MS_QUERY_IDS, /* LIBSVM: one per row, what follows `qid:` */
+} ms_names_kind;
+
+/* Sets `names` to a list that is valid as long as the file, or to NULL if it has none of that kind.
+ * Names in HDF5 are read on first request. */
+MS_API ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **names,
+                               ms_error *error);
+
+/* Opens, loads and closes. */
+MS_API ms_status ms_matrix_read(ms_context *context, const char *path,
+                                const ms_read_options *options, ms_matrix **matrix,
+                                ms_error *error);
+
+typedef struct {
+    size_t size;
+    ms_format format; /* by default from the extension; CSV for standard output */
+    ms_file_observer observer;
+    /* Each is NULL or as long as its axis, and is written if the format has a place for it. */
+    const ms_names *row_names, *column_names, *labels, *query_ids;
+    ms_index_base base; /* LIBSVM: 1 by default */
+} ms_write_options;
+
+/* The format that ms_matrix_write would use. Fails if there is none, or this build cannot write it,
+ * so that a program can say so before it does the work. */
+MS_API ms_status ms_write_format(const char *path, const ms_write_options *options,
+                                 ms_format *format, ms_error *error);
+
+/* Writes the matrix a few rows at a time, in its own layout where the format has both. The file
+ * appears whole or not at all. "-" is standard output, and a final ".gz" compresses text. Waits. */
+MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
+                                 const ms_write_options *options, ms_error *error);
+
+/* Room for any value as text, and a terminating zero. */
+#define MS_VALUE_TEXT_BYTES 32
+
+/* Writes values[index] as the shortest text that reads back exactly, whatever the locale, and
+ * returns its length. */
+MS_API size_t ms_value_format(const void *values, ms_dtype dtype, int64_t index,
+                              char text[MS_VALUE_TEXT_BYTES]);
+
+/* Reads all of `text` as one number and casts it to `dtype`. Integers keep all 64 bits. */
+MS_API ms_status ms_value_parse(const char *text, ms_dtype dtype, void *value, ms_error *error);
+
+#endif
