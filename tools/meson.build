@@ -1,0 +1,7 @@
+program_sources = files(
+  'arguments.c',
+  'command_devices.c',
+  'failure.c',
+  'main.c',
+  'terminal.c',
+)
