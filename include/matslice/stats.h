@@ -1,10 +1,11 @@
-/* Statistics: where a context's time and bytes went. */
+/* Statistics: where a context's time and bytes went. docs/statistics.md explains each figure. */
 #ifndef MATSLICE_STATS_H
 #define MATSLICE_STATS_H
 
 #include <matslice/context.h>
 
-/* A snapshot of a context's statistics, or a dump read back. Whoever receives one owns it. */
+/* A snapshot of a context's statistics, or a dump read back. Whoever receives one owns it. It never
+ * changes, and does not need its context. */
 typedef struct ms_stats ms_stats;
 
 /* Counters are always on; device time needs the context's `time_device`. Waits for the context's
@@ -19,7 +20,82 @@ MS_API ms_status ms_context_write_trace(ms_context *context, const char *path, m
 
 MS_API void ms_stats_destroy(ms_stats *stats);
 
+/* The value of any figure below that was not measured, or that a dump lacks. */
+#define MS_UNKNOWN (-1)
+
+/* The strings belong to the snapshot, and are empty if unknown. */
+typedef struct {
+    size_t size;          /* set by the caller */
+    const char *producer; /* "matslice 0.1.0", "SystemML" or "SystemDS" */
+    const char *backend, *device;
+    double startup_seconds;
+    double elapsed_seconds;       /* since start-up began, or since the last reset */
+    double peak_bytes_per_second; /* of the device's memory */
+    int64_t current_bytes, peak_bytes, budget_bytes; /* device memory, the pool included */
+    int64_t demand_bytes; /* the budget that would have held all blocks in use, and the scratch */
+    int64_t operation_count;
+    int64_t dumps_skipped; /* earlier dumps in the log that this one was read from */
+} ms_stats_info;
+
+MS_API ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error);
+
+/* An indented comment marks a part of the counter above it. */
+typedef enum {
+    MS_COUNTER_KERNELS = 0,        /* all operations together */
+    MS_COUNTER_TO_DEVICE,          /* all that crossed the bus to the device */
+    MS_COUNTER_COPIED,             /*   in copies */
+    MS_COUNTER_STREAMED,           /*   as kernels used host memory; the time is also theirs */
+    MS_COUNTER_FROM_DEVICE,        /* copies to the host */
+    MS_COUNTER_BLOCK_UPLOADS,      /* whole blocks among the copies; not timed apart */
+    MS_COUNTER_REPEATED_UPLOADS,   /*   of blocks that had been evicted */
+    MS_COUNTER_EVICTIONS,          /* blocks taken off the device */
+    MS_COUNTER_BUDGET_EVICTIONS,   /*   to stay within the budget */
+    MS_COUNTER_PRESSURE_EVICTIONS, /*   as someone else had taken the device's memory */
+    MS_COUNTER_REQUEST_EVICTIONS,  /*   by ms_matrix_evict */
+    MS_COUNTER_ALLOCATIONS,        /* device memory from the driver or the caller's allocator */
+    MS_COUNTER_REUSES,             /* device memory from the pool */
+    MS_COUNTER_FREES,              /* device memory given back */
+    MS_COUNTER_PAGE_LOCKS,         /* host memory made visible to the device */
+    MS_COUNTER_SOURCE_READS,       /* rows read from a file or another row source */
+    MS_COUNTER_TO_DENSE,           /* operations that turned sparse into dense */
+    MS_COUNTER_TO_SPARSE,          /* and dense into sparse */
+    /* Only SystemML and SystemDS report these. */
+    MS_COUNTER_SPARSE_TO_SPARSE,
+    MS_COUNTER_ZERO_FILLS,
+    MS_COUNTER_COMPILATION,
+    MS_COUNTER_GARBAGE_COLLECTION,
+} ms_counter;
+
+/* The figures of a counter or of an operation. */
+typedef struct {
+    size_t size;      /* set by the caller */
+    const char *name; /* belongs to the snapshot */
+    int64_t count, bytes;
+    double seconds;
+    double estimated_seconds; /* the part of `seconds` that was scaled from a sample */
+    double host_seconds;      /* operations only: from call to return */
+} ms_stats_entry;
+
+MS_API ms_status ms_stats_counter(const ms_stats *stats, ms_counter counter, ms_stats_entry *entry,
+                                  ms_error *error);
+
+/* Operations come heaviest first: by time, then by bytes. */
+MS_API ms_status ms_stats_operation(const ms_stats *stats, int64_t index, ms_stats_entry *entry,
+                                    ms_error *error);
+
 /* Writes the snapshot as versioned JSON. The file appears whole or not at all. */
 MS_API ms_status ms_stats_write(const ms_stats *stats, const char *path, ms_error *error);
+
+typedef enum {
+    MS_STATS_TABLE = 0, /* the counters in use and the heavy hitters */
+    MS_STATS_REPORT,    /* the same, with bars for where the time went, and what stands out */
+    MS_STATS_JSON,      /* what ms_stats_write writes */
+} ms_stats_style;
+
+/* Renders whole lines of text, which the caller ends with ms_stats_text_destroy. */
+MS_API ms_status ms_stats_render(const ms_stats *stats, ms_stats_style style, char **text,
+                                 ms_error *error);
+
+MS_API void ms_stats_text_destroy(char *text);
 
 #endif

@@ -57,7 +57,8 @@ void ms_recorder_destroy(ms_recorder *recorder);
 ms_span ms_span_on_host(void);
 ms_span ms_span_on_device(ms_recorder *recorder, ms_lane lane);
 
-/* Ends a span as an event, or as nothing because it failed. */
+/* Ends a span as an event, or as nothing because it failed. MS_EVENT_STREAMED comes before the
+ * ms_recorder_work_begin of the kernels that use the rows: their time then counts as the bus's. */
 void ms_recorder_event(ms_recorder *recorder, ms_span span, ms_event_kind kind, int64_t bytes);
 void ms_recorder_cancel(ms_recorder *recorder, ms_span span);
 
@@ -67,7 +68,8 @@ void ms_recorder_operation_begin(ms_recorder *recorder, const char *name);
 void ms_recorder_operation_end(ms_recorder *recorder, bool succeeded, ms_conversion conversion);
 
 /* Brackets kernels of the current operation, which read and write `bytes`. An operation's time is
- * that of its kernels, so it leaves out the transfers between them. */
+ * that of its kernels, so it leaves out the transfers between them. Not for work that is
+ * captured into a graph, whose marks would never be set. */
 ms_span ms_recorder_work_begin(ms_recorder *recorder);
 void ms_recorder_work_end(ms_recorder *recorder, ms_span span, int64_t bytes);
 

@@ -1,0 +1,190 @@
+#include "stats/snapshot.h"
+
+#include "base/error.h"
+#include "base/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const ms_timing_names[MS_TIMINGS] = {"off", "host", "device"};
+
+const ms_counter_names ms_counters[MS_COUNTERS] = {
+    [MS_COUNTER_KERNELS] = {"kernels", "kernels", false},
+    [MS_COUNTER_TO_DEVICE] = {"to_device", "to device", false},
+    [MS_COUNTER_COPIED] = {"copied", "copied", true},
+    [MS_COUNTER_STREAMED] = {"streamed", "streamed by kernels", true},
+    [MS_COUNTER_FROM_DEVICE] = {"from_device", "from device", false},
+    [MS_COUNTER_BLOCK_UPLOADS] = {"block_uploads", "blocks uploaded", false},
+    [MS_COUNTER_REPEATED_UPLOADS] = {"repeated", "after eviction", true},
+    [MS_COUNTER_EVICTIONS] = {"evictions", "evictions", false},
+    [MS_COUNTER_BUDGET_EVICTIONS] = {"budget", "for the budget", true},
+    [MS_COUNTER_PRESSURE_EVICTIONS] = {"pressure", "under pressure", true},
+    [MS_COUNTER_REQUEST_EVICTIONS] = {"request", "on request", true},
+    [MS_COUNTER_ALLOCATIONS] = {"allocations", "allocations", false},
+    [MS_COUNTER_REUSES] = {"reuses", "reuses", false},
+    [MS_COUNTER_FREES] = {"frees", "frees", false},
+    [MS_COUNTER_PAGE_LOCKS] = {"page_locks", "page locking", false},
+    [MS_COUNTER_SOURCE_READS] = {"source_reads", "source reads", false},
+    [MS_COUNTER_TO_DENSE] = {"to_dense", "sparse to dense", false},
+    [MS_COUNTER_TO_SPARSE] = {"to_sparse", "dense to sparse", false},
+    [MS_COUNTER_SPARSE_TO_SPARSE] = {"sparse_to_sparse", "sparse to sparse", false},
+    [MS_COUNTER_ZERO_FILLS] = {"zero_fills", "zero fills", false},
+    [MS_COUNTER_COMPILATION] = {"compilation", "compilation", false},
+    [MS_COUNTER_GARBAGE_COLLECTION] = {"garbage_collection", "garbage collection", false},
+};
+
+ms_stats *ms_stats_create(void) {
+    ms_stats *stats = malloc(sizeof *stats);
+    if (!stats)
+        return NULL;
+    *stats = (ms_stats){.startup_seconds = MS_UNKNOWN,
+                        .elapsed_seconds = MS_UNKNOWN,
+                        .peak_bytes_per_second = MS_UNKNOWN,
+                        .current_bytes = MS_UNKNOWN,
+                        .peak_bytes = MS_UNKNOWN,
+                        .budget_bytes = MS_UNKNOWN,
+                        .demand_bytes = MS_UNKNOWN};
+    for (int counter = 0; counter < MS_COUNTERS; counter++)
+        stats->counters[counter] = MS_UNKNOWN_TALLY;
+    return stats;
+}
+
+void ms_stats_destroy(ms_stats *stats) {
+    if (stats)
+        free(stats->operations);
+    free(stats);
+}
+
+ms_operation_stats *ms_stats_add_operation(ms_stats *stats) {
+    const size_t count = (size_t)stats->operation_count;
+    if ((count & (count + 1)) == 0) { /* the array has room for 0, 1, 3, 7... */
+        ms_operation_stats *grown = realloc(stats->operations, (2 * count + 1) * sizeof *grown);
+        if (!grown)
+            return NULL;
+        stats->operations = grown;
+    }
+    stats->operations[count] = (ms_operation_stats){
+        .tally = MS_UNKNOWN_TALLY, .streamed_bytes = MS_UNKNOWN, .host_seconds = MS_UNKNOWN};
+    return &stats->operations[stats->operation_count++];
+}
+
+static int heavier_first(const void *first, const void *second) {
+    const ms_operation_stats *a = first, *b = second;
+    if (a->tally.seconds != b->tally.seconds)
+        return a->tally.seconds > b->tally.seconds ? -1 : 1;
+    if (a->tally.bytes != b->tally.bytes)
+        return a->tally.bytes > b->tally.bytes ? -1 : 1;
+    return strcmp(a->name.text, b->name.text);
+}
+
+void ms_stats_sort_operations(ms_stats *stats) {
+    if (stats->operations)
+        qsort(stats->operations, (size_t)stats->operation_count, sizeof *stats->operations,
+              heavier_first);
+}
+
+/* The length of the character that the text begins with; 0 for a control or malformed UTF-8. */
+static size_t printable_length(const unsigned char *text, size_t bytes) {
+    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
+    if (text[0] < 0xC0)
+        return text[0] >= ' ' && text[0] <= '~';
+    const size_t length = text[0] < 0xE0 ? 2 : text[0] < 0xF0 ? 3 : 4;
+    uint32_t code = text[0] & (0xFFU >> length);
+    for (size_t k = 1; k < length; k++) {
+        if (k == bytes || (text[k] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (text[k] & 0x3FU);
+    }
+    const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+    return code >= lowest[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
+void ms_name_append(ms_name *name, const char *text, size_t bytes) {
+    size_t used = strlen(name->text);
+    for (size_t at = 0; at < bytes;) {
+        const size_t printable = printable_length((const unsigned char *)text + at, bytes - at);
+        const size_t length = printable ? printable : 1;
+        if (used + length >= sizeof name->text)
+            break;
+        memcpy(name->text + used, printable ? text + at : "?", length);
+        used += length;
+        at += length;
+    }
+    name->text[used] = '\0';
+}
+
+void ms_name_set(ms_name *name, const char *text) {
+    name->text[0] = '\0';
+    if (text)
+        ms_name_append(name, text, strlen(text));
+}
+
+static int64_t add_counts(int64_t a, int64_t b) {
+    int64_t sum = 0;
+    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? MS_UNKNOWN : sum;
+}
+
+static double add_seconds(double a, double b) {
+    return ms_known(a) && ms_known(b) ? a + b : MS_UNKNOWN;
+}
+
+ms_tally ms_tally_sum(ms_tally a, ms_tally b) {
+    return (ms_tally){.count = add_counts(a.count, b.count),
+                      .bytes = add_counts(a.bytes, b.bytes),
+                      .seconds = add_seconds(a.seconds, b.seconds),
+                      .estimated_seconds = add_seconds(a.estimated_seconds, b.estimated_seconds)};
+}
+
+ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error) {
+    MS_REQUIRE(stats, error);
+    MS_REQUIRE(info, error);
+    const ms_stats_info ours = {.size = sizeof ours,
+                                .producer = stats->producer.text,
+                                .backend = stats->backend.text,
+                                .device = stats->device.text,
+                                .startup_seconds = stats->startup_seconds,
+                                .elapsed_seconds = stats->elapsed_seconds,
+                                .peak_bytes_per_second = stats->peak_bytes_per_second,
+                                .current_bytes = stats->current_bytes,
+                                .peak_bytes = stats->peak_bytes,
+                                .budget_bytes = stats->budget_bytes,
+                                .demand_bytes = stats->demand_bytes,
+                                .operation_count = stats->operation_count,
+                                .dumps_skipped = stats->dumps_skipped};
+    return ms_info_write(info, &ours, sizeof ours, error);
+}
+
+static ms_status write_entry(ms_stats_entry *entry, const char *name, ms_tally tally,
+                             double host_seconds, ms_error *error) {
+    const ms_stats_entry ours = {.size = sizeof ours,
+                                 .name = name,
+                                 .count = tally.count,
+                                 .bytes = tally.bytes,
+                                 .seconds = tally.seconds,
+                                 .estimated_seconds = tally.estimated_seconds,
+                                 .host_seconds = host_seconds};
+    return ms_info_write(entry, &ours, sizeof ours, error);
+}
+
+ms_status ms_stats_counter(const ms_stats *stats, ms_counter counter, ms_stats_entry *entry,
+                           ms_error *error) {
+    MS_REQUIRE(stats, error);
+    MS_REQUIRE(entry, error);
+    if ((unsigned)counter >= MS_COUNTERS)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "there is no counter %d", (int)counter);
+    return write_entry(entry, ms_counters[counter].key, stats->counters[counter], MS_UNKNOWN,
+                       error);
+}
+
+ms_status ms_stats_operation(const ms_stats *stats, int64_t index, ms_stats_entry *entry,
+                             ms_error *error) {
+    MS_REQUIRE(stats, error);
+    MS_REQUIRE(entry, error);
+    if (index < 0 || index >= stats->operation_count)
+        return ms_fail(error, MS_ERROR_INDEX,
+                       "operation %" PRId64 " is outside statistics of %" PRId64 " operations",
+                       index, stats->operation_count);
+    const ms_operation_stats *operation = &stats->operations[index];
+    return write_entry(entry, operation->name.text, operation->tally, operation->host_seconds,
+                       error);
+}

@@ -1,0 +1,20 @@
+/* What needs JSON, in a build without json-c. */
+#include "base/error.h"
+#include "stats/dump.h"
+#include "stats/trace.h"
+
+static ms_status refuse(ms_error *error) {
+    return ms_fail(error, MS_ERROR_UNSUPPORTED,
+                   "this build has no JSON: install json-c and configure with -Djson=enabled");
+}
+
+ms_status ms_dump_render(const ms_stats *stats, char **text, ms_error *error) {
+    (void)stats, (void)text;
+    return refuse(error);
+}
+
+ms_status ms_trace_write(const ms_trace *trace, const char *device_name, double origin_seconds,
+                         const char *path, ms_error *error) {
+    (void)trace, (void)device_name, (void)origin_seconds, (void)path;
+    return refuse(error);
+}
