@@ -7,9 +7,10 @@ project('matslice', 'c', 'cpp',
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', language: ['c', 'cpp'])
-# A fused multiply-add rounds once where the kernels round twice.
+# A fused multiply-add would round once where the kernels round twice, and values of any type are
+# moved as integers of their width.
 add_project_arguments('-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
-                      '-ffp-contract=off', language: 'c')
+                      '-ffp-contract=off', '-fno-strict-aliasing', language: 'c')
 
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('lib')]

@@ -2,9 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
-
-/* Below this many values, starting threads costs more than they save. */
-enum { PARALLEL_VALUES = 1 << 16 };
+#include "base/threads.h"
 
 ms_status ms_shape_check(int64_t rows, int64_t cols, ms_error *error) {
     if (rows < 0 || cols < 0)
@@ -121,7 +119,7 @@ ms_status ms_vector_cast(const ms_vector *from, const ms_vector *to, ms_error *e
         memmove(to->data, from->data, (size_t)from->count * ms_dtype_size(from->dtype));
         return MS_OK;
     }
-#pragma omp parallel for if (from->count > PARALLEL_VALUES)
+#pragma omp parallel for if (from->count > MS_PARALLEL_VALUES)
     for (int64_t k = 0; k < from->count; k++)
         ms_value_store(to->data, to->dtype, k, ms_value_load(from->data, from->dtype, k));
     return MS_OK;

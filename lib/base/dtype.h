@@ -48,17 +48,42 @@ MS_INLINE void ms_index_store(void *indices, int width, int64_t k, int64_t index
         ((int64_t *)indices)[k] = index;
 }
 
-/* to[to_k] = from[from_k], bit for bit. Each branch compiles to one move. */
-static inline void ms_value_move(void *to, int64_t to_k, const void *from, int64_t from_k,
-                                 int width) {
+/* The first k in [begin, end) whose index is at least `index`, or `end`. The indices rise. */
+MS_INLINE int64_t ms_lower_bound(const void *indices, int width, int64_t begin, int64_t end,
+                                 int64_t index) {
+    while (begin < end) {
+        const int64_t middle = begin + ((end - begin) >> 1);
+        if (ms_index_load(indices, width, middle) < index)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
+
+/* The bits of a value that are all clear exactly when it is zero: all but a float's sign. */
+MS_INLINE uint64_t ms_magnitude_mask(ms_dtype dtype) {
+    return ms_is_floating(dtype) ? ~((uint64_t)1 << (8 * ms_width(dtype) - 1)) : ~(uint64_t)0;
+}
+
+/* The bits of values[k]. */
+MS_INLINE uint64_t ms_bits_load(const void *values, int width, int64_t k) {
     if (width == 4)
-        memcpy((char *)to + to_k * 4, (const char *)from + from_k * 4, 4);
+        return ((const uint32_t *)values)[k];
+    if (width == 8)
+        return ((const uint64_t *)values)[k];
+    return width == 2 ? ((const uint16_t *)values)[k] : ((const uint8_t *)values)[k];
+}
+
+MS_INLINE void ms_bits_store(void *values, int width, int64_t k, uint64_t bits) {
+    if (width == 4)
+        ((uint32_t *)values)[k] = (uint32_t)bits;
     else if (width == 8)
-        memcpy((char *)to + to_k * 8, (const char *)from + from_k * 8, 8);
+        ((uint64_t *)values)[k] = bits;
     else if (width == 2)
-        memcpy((char *)to + to_k * 2, (const char *)from + from_k * 2, 2);
+        ((uint16_t *)values)[k] = (uint16_t)bits;
     else
-        ((char *)to)[to_k] = ((const char *)from)[from_k];
+        ((uint8_t *)values)[k] = (uint8_t)bits;
 }
 
 /* values[k]; exact for all but i64 beyond 2^53. */

@@ -1,9 +1,11 @@
 library_sources += files(
   'arrays.c',
+  'copy.c',
   'dtype.c',
   'error.c',
   'options.c',
   'output.c',
   'sizes.c',
+  'sort.c',
   'version.c',
 )

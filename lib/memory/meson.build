@@ -1,0 +1,9 @@
+library_sources += files(
+  'block.c',
+  'host.c',
+  'manager.c',
+  'policy.c',
+  'pool.c',
+  'residency.c',
+  'scope.c',
+)

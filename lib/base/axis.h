@@ -1,0 +1,114 @@
+/* A selector as backends see it: no missing or negative bound, no mask. */
+#ifndef MS_BASE_AXIS_H
+#define MS_BASE_AXIS_H
+
+#include "base/dtype.h"
+
+/* Where a kernel leaves word of a bad index, for the host to find after its next wait. */
+typedef struct {
+    int64_t index;
+    int64_t raised;
+} ms_fault;
+
+/* Position k of the result takes index list[k], or start + k * step if there is no list. */
+typedef struct {
+    int64_t start, step, count;
+    const void *list; /* borrowed */
+    int64_t length;   /* of the axis that is selected from */
+    ms_fault *fault;  /* set if the list is unchecked, and so may hold negative or bad indices */
+    int list_width;   /* 4 or 8 */
+} ms_axis;
+
+MS_INLINE ms_axis ms_axis_range(int64_t start, int64_t count, int64_t length) {
+    const ms_axis axis = {start, 1, count, NULL, length, NULL, 0};
+    return axis;
+}
+
+MS_INLINE bool ms_axis_is_run(const ms_axis *axis) {
+    return !axis->list && axis->step == 1;
+}
+
+/* The index at position k, or -1, after raising the fault, if it is outside the axis. */
+MS_INLINE int64_t ms_axis_at(const ms_axis *axis, int64_t k) {
+    if (!axis->list)
+        return axis->start + k * axis->step;
+    const int64_t given =
+        axis->list_width == 4 ? ((const int32_t *)axis->list)[k] : ((const int64_t *)axis->list)[k];
+    const int64_t index = given < 0 ? given + axis->length : given;
+    if ((uint64_t)index < (uint64_t)axis->length)
+        return index;
+    if (axis->fault) {
+#ifdef __CUDA_ARCH__
+        axis->fault->index = given;
+        axis->fault->raised = 1;
+#else
+        __atomic_store_n(&axis->fault->index, given, __ATOMIC_RELAXED);
+        __atomic_store_n(&axis->fault->raised, 1, __ATOMIC_RELAXED);
+#endif
+    }
+    return -1;
+}
+
+/* The positions from `first` on. */
+MS_INLINE ms_axis ms_axis_part(const ms_axis *axis, int64_t first, int64_t count) {
+    ms_axis part = *axis;
+    part.count = count;
+    if (axis->list)
+        part.list = (const char *)axis->list + first * axis->list_width;
+    else
+        part.start += first * axis->step;
+    return part;
+}
+
+/* For an axis whose indices rise: how many of them are below `index`. */
+MS_INLINE int64_t ms_axis_rank(const ms_axis *axis, int64_t index) {
+    if (axis->list)
+        return ms_lower_bound(axis->list, axis->list_width, 0, axis->count, index);
+    return index <= axis->start
+               ? 0
+               : ms_min(ms_divide_up(index - axis->start, axis->step), axis->count);
+}
+
+/* For an axis whose indices rise: the position of `index`, or -1. */
+MS_INLINE int64_t ms_axis_find(const ms_axis *axis, int64_t index) {
+    const int64_t k = ms_axis_rank(axis, index);
+    return k < axis->count && ms_axis_at(axis, k) == index ? k : -1;
+}
+
+/* The inverse of a column list: a chained hash table whose links are positions in the list, so its
+ * size follows the list and not the matrix. Position k is the k-th `link`. */
+typedef struct {
+    int32_t column;
+    int32_t next; /* position, or -1 */
+} ms_column_link;
+
+typedef struct {
+    int32_t *heads; /* 2^bits positions, or -1 */
+    ms_column_link *links;
+    int bits;
+    int32_t lowest, highest; /* no listed column is outside these */
+    bool rising;             /* known to be sorted, with no repeats */
+} ms_column_map;
+
+/* Fibonacci hashing, which spreads runs and strides of columns evenly. */
+MS_INLINE uint32_t ms_column_bucket(const ms_column_map *map, int32_t column) {
+    return ((uint32_t)column * 2654435769U) >> (32 - map->bits);
+}
+
+/* From position `k` on along a chain, the first that lists `column`, or -1. */
+MS_INLINE int32_t ms_column_follow(const ms_column_map *map, int32_t column, int32_t k) {
+    while (k >= 0 && map->links[k].column != column)
+        k = map->links[k].next;
+    return k;
+}
+
+/* The positions that list `column`, in no particular order: first, then next until -1. */
+MS_INLINE int32_t ms_column_first(const ms_column_map *map, int32_t column) {
+    return ms_column_follow(map, column, map->heads[ms_column_bucket(map, column)]);
+}
+
+MS_INLINE int32_t ms_column_next(const ms_column_map *map, int32_t column, int32_t k) {
+    return ms_column_follow(map, column, map->links[k].next);
+}
+
+#endif

@@ -1,0 +1,61 @@
+/* The backend table: the little that a device has to provide. Validation, residency and the
+ * division of an operation into jobs all sit above it. The context's lock covers every call. */
+#ifndef MS_BASE_BACKEND_H
+#define MS_BASE_BACKEND_H
+
+#include "base/clock.h"
+#include "base/copy.h"
+#include "base/job.h"
+
+#include <matslice/context.h>
+
+typedef struct ms_backend ms_backend;
+
+/* An open device. A backend's own state begins with one. */
+typedef struct {
+    const ms_backend *backend;
+    ms_device_info info;
+    int64_t free_bytes; /* when it was opened */
+    void *stream;       /* the work lane's */
+    ms_fault *fault;    /* the host and the kernels can both write it */
+    ms_device_clock clock;
+} ms_device;
+
+struct ms_backend {
+    const char *name;
+    /* Device memory is host memory and work is done when a call returns, so blocks never move. */
+    bool shares_host_memory;
+
+    void (*close)(ms_device *device);
+
+    /* Bracket every public call. `leave` follows only if `enter` succeeded. */
+    ms_status (*enter)(ms_device *device, bool *capturing, ms_error *error);
+    void (*leave)(ms_device *device);
+
+    /* Moves the work lane to `stream`, or to the device's own if NULL, keeping its order. */
+    ms_status (*set_stream)(ms_device *device, void *stream, ms_error *error);
+    /* Orders later work after what is now enqueued on another stream. */
+    ms_status (*follow_stream)(ms_device *device, void *stream, ms_error *error);
+    /* Orders what is later enqueued on `lane` after what is now enqueued on the other. */
+    ms_status (*join)(ms_device *device, ms_lane lane, ms_error *error);
+    /* Waits for both lanes. */
+    ms_status (*wait)(ms_device *device, ms_error *error);
+
+    /* In the order of the work lane. NULL if the device has no room. */
+    void *(*allocate)(ms_device *device, int64_t bytes);
+    void (*release)(ms_device *device, void *memory, int64_t bytes);
+
+    /* Lets kernels use whole pages of host memory, at the address returned; NULL if it cannot.
+     * No work uses them any more when they are unlocked. */
+    void *(*page_lock)(ms_device *device, void *memory, int64_t bytes);
+    void (*page_unlock)(ms_device *device, void *memory);
+
+    ms_status (*copy)(ms_device *device, const ms_copy *copy, ms_error *error);
+
+    /* Sets job->workspace_bytes. */
+    ms_status (*size_workspace)(ms_device *device, ms_job *job, ms_error *error);
+    /* Enqueues the job on the work lane. */
+    ms_status (*run)(ms_device *device, const ms_job *job, ms_error *error);
+};
+
+#endif

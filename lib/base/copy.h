@@ -1,0 +1,29 @@
+/* A copy of bytes, described. */
+#ifndef MS_BASE_COPY_H
+#define MS_BASE_COPY_H
+
+#include "base/clock.h"
+
+#include <stdint.h>
+
+typedef enum {
+    MS_COPY_TO_DEVICE,
+    MS_COPY_FROM_DEVICE,
+    MS_COPY_ON_DEVICE,
+} ms_direction;
+
+/* `rows` runs of `row_bytes`. A pageable source has been read when `copy` returns; a page-locked
+ * one is read in the lane's order. A host destination is written by the next `wait` at the latest.
+ */
+typedef struct {
+    void *to;
+    const void *from;
+    int64_t row_bytes, rows, to_pitch, from_pitch;
+    ms_direction direction;
+    ms_lane lane;
+} ms_copy;
+
+/* Makes the copy at once, in threads, between addresses that the host can use. */
+void ms_copy_on_host(const ms_copy *copy);
+
+#endif

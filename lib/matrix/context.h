@@ -1,0 +1,24 @@
+/* The inside of a context. */
+#ifndef MS_MATRIX_CONTEXT_H
+#define MS_MATRIX_CONTEXT_H
+
+#include "memory/manager.h"
+
+#include <pthread.h>
+
+struct ms_context {
+    pthread_mutex_t lock;
+    int64_t handles; /* the caller's, and one for each object that the caller holds */
+    ms_memory memory;
+    int64_t block_bytes;
+};
+
+/* ms_context_create, on a device that is already open. The context closes the device, even if the
+ * call fails. The options' backend and ordinal are ignored. */
+ms_status ms_context_create_on(ms_device *device, const ms_context_options *options,
+                               ms_context **context, ms_error *error);
+
+/* Frees a context whose last handle is gone. */
+void ms_context_end(ms_context *context);
+
+#endif

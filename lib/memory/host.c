@@ -1,0 +1,122 @@
+#include "memory/host.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE_BYTES (2 * MS_MIB)
+
+/* Whole pages, since two allocations that share a page cannot both be locked. */
+static int64_t allocation_bytes(const ms_block *block) {
+    return ms_round_up(ms_max(ms_shape_bytes(&block->shape), 1), sysconf(_SC_PAGESIZE));
+}
+
+static bool droppable(const ms_block *block) {
+    return block->host_memory && (block->on_device || (block->in_source && block->pins == 0));
+}
+
+int64_t ms_host_room(const ms_memory *memory) {
+    int64_t room = memory->host_budget_bytes - memory->host_bytes;
+    for (const ms_block *block = memory->blocks; block; block = block->next)
+        if (droppable(block))
+            room += allocation_bytes(block);
+    return room;
+}
+
+ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error) {
+    if (memory->host_bytes + bytes <= memory->host_budget_bytes)
+        return MS_OK;
+    const int64_t room = ms_host_room(memory);
+    if (bytes <= room)
+        return MS_OK;
+    return ms_fail(error, MS_ERROR_MEMORY,
+                   "out of host memory: asked for %s; the host budget is %s, of which %s is in use",
+                   ms_bytes(bytes).text, ms_bytes(memory->host_budget_bytes).text,
+                   ms_bytes(memory->host_budget_bytes - room).text);
+}
+
+static void drop_least_recent(ms_memory *memory) {
+    ms_block *victim = NULL;
+    for (ms_block *block = memory->blocks; block; block = block->next)
+        if (droppable(block) && (!victim || block->last_use < victim->last_use))
+            victim = block;
+    if (victim)
+        ms_block_drop_host(memory, victim);
+}
+
+ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *error) {
+    if (block->host_memory)
+        return MS_OK;
+    const int64_t bytes = allocation_bytes(block);
+    MS_TRY(ms_host_check_room(memory, bytes, error));
+    while (memory->host_bytes + bytes > memory->host_budget_bytes)
+        drop_least_recent(memory);
+
+    /* Huge pages are several times faster to fault in and to lock. */
+    const bool huge = bytes >= 8 * HUGE_PAGE_BYTES;
+    void *data = NULL;
+    if (posix_memalign(&data, (size_t)(huge ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE)),
+                       (size_t)bytes) != 0)
+        return ms_fail(error, MS_ERROR_MEMORY, "out of host memory: the system refused %s",
+                       ms_bytes(bytes).text);
+    if (huge)
+        (void)madvise(data, (size_t)bytes, MADV_HUGEPAGE);
+    block->host_memory = data;
+    memory->host_bytes += bytes;
+    return MS_OK;
+}
+
+ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
+                                  ms_error *error) {
+    ms_block *created = NULL;
+    MS_TRY(ms_block_create(memory, shape, &created, error));
+    const ms_status status = ms_block_allocate_host(memory, created, error);
+    if (status != MS_OK) {
+        ms_block_release(memory, created);
+        return status;
+    }
+    created->on_host = true;
+    *block = created;
+    return MS_OK;
+}
+
+ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error) {
+    if (block->host_mapping || ms_memory_is_shared(memory))
+        return MS_OK;
+    ms_device *device = memory->device;
+    const int64_t bytes = allocation_bytes(block);
+    const ms_span span = ms_span_on_host();
+    block->host_mapping = device->backend->page_lock(device, block->host_memory, bytes);
+    if (!block->host_mapping) {
+        ms_recorder_cancel(memory->recorder, span);
+        return ms_fail(error, MS_ERROR_MEMORY,
+                       "%s do not fit the device budget of %s, and the system will not page-lock "
+                       "them on the host",
+                       ms_bytes(bytes).text, ms_bytes(memory->budget_bytes).text);
+    }
+    ms_recorder_event(memory->recorder, span, MS_EVENT_PAGE_LOCK, bytes);
+    return MS_OK;
+}
+
+void ms_block_drop_host(ms_memory *memory, ms_block *block) {
+    if (!block->host_memory)
+        return;
+    if (block->host_mapping) {
+        (void)ms_memory_wait(memory, NULL);
+        memory->device->backend->page_unlock(memory->device, block->host_memory);
+    }
+    free(block->host_memory);
+    memory->host_bytes -= allocation_bytes(block);
+    block->host_memory = block->host_mapping = NULL;
+    block->on_host = false;
+}
+
+void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,
+                        const ms_block_view *from) {
+    ms_copy copies[3];
+    const int count = ms_shape_copies(shape, to, from, copies);
+    for (int k = 0; k < count; k++)
+        ms_copy_on_host(&copies[k]);
+}

@@ -1,0 +1,30 @@
+/* Blocks' memory on the host, within the host budget. */
+#ifndef MS_MEMORY_HOST_H
+#define MS_MEMORY_HOST_H
+
+#include "memory/block.h"
+
+/* What the host budget could give if every block that is valid elsewhere were dropped. */
+int64_t ms_host_room(const ms_memory *memory);
+
+/* Fails, saying why, if `bytes` are more than that. */
+ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error);
+
+/* Gives the block host memory, holding anything, unless it has some. */
+ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *error);
+
+/* A block on the host, with one owner, for the caller to fill. */
+ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
+                                  ms_error *error);
+
+/* Lets kernels use the block's own host memory. */
+ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error);
+
+/* Frees its own host memory, waiting first if the device can see it. */
+void ms_block_drop_host(ms_memory *memory, ms_block *block);
+
+/* Copies a block's arrays from host memory to host memory, at once. */
+void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,
+                        const ms_block_view *from);
+
+#endif

@@ -1,0 +1,60 @@
+/* The memory manager: what a context holds on the device and on the host, and within which budgets.
+ *
+ * All work of a context is in one order, that of its work lane. So device memory can be reused as
+ * soon as it is released, with no waiting: whatever uses it next is enqueued later. */
+#ifndef MS_MEMORY_MANAGER_H
+#define MS_MEMORY_MANAGER_H
+
+#include "base/backend.h"
+#include "stats/recorder.h"
+
+typedef struct ms_block ms_block;
+typedef struct ms_buffer ms_buffer;
+
+typedef struct {
+    ms_device *device;
+    ms_recorder *recorder;
+    ms_allocator allocator;
+    ms_eviction_policy policy;
+
+    int64_t budget_bytes;
+    int64_t used_bytes;   /* by blocks and scratch */
+    int64_t pooled_bytes; /* released, but kept for reuse */
+    ms_buffer *pool;      /* most recently released first */
+    int64_t pool_count;
+
+    int64_t host_budget_bytes, host_bytes; /* of blocks */
+    int64_t host_limit_bytes;              /* all that the process may use */
+
+    ms_block *blocks;
+    int64_t evicted_bytes; /* of live blocks that are wanted on the device but are not there */
+    uint64_t clock;        /* counts uses of blocks */
+    bool capturing;        /* so nothing may wait, or touch the driver's memory */
+    bool has_orphans;      /* blocks whose end was put off by a capture */
+} ms_memory;
+
+static inline bool ms_memory_is_shared(const ms_memory *memory) {
+    return memory->device->backend->shares_host_memory;
+}
+
+/* The part of the budget that uploads leave free, so that an operation still has room for scratch
+ * when its input fills the device. */
+static inline int64_t ms_memory_reserve(const ms_memory *memory) {
+    return ms_min(memory->budget_bytes / 8, 256 * MS_MIB);
+}
+
+static inline ms_status ms_memory_wait(ms_memory *memory, ms_error *error) {
+    return memory->device->backend->wait(memory->device, error);
+}
+
+/* Enqueues a copy, and counts it. */
+ms_status ms_memory_copy(ms_memory *memory, const ms_copy *copy, ms_error *error);
+
+/* Copies consecutive bytes on the work lane. From the device, it also waits. */
+ms_status ms_memory_copy_bytes(ms_memory *memory, void *to, const void *from, int64_t bytes,
+                               ms_direction direction, ms_error *error);
+
+/* Ends a public call: frees what no longer has to be kept. */
+void ms_memory_tidy(ms_memory *memory);
+
+#endif
