@@ -1,0 +1,53 @@
+// What the caller of a backend has of its own: device memory, streams and graphs.
+#ifndef MS_TEST_DEVICE_H
+#define MS_TEST_DEVICE_H
+
+#include "support/calls.h"
+
+#include <memory>
+
+namespace ms_test {
+
+class Device {
+public:
+    static constexpr int stream_count = 2;
+
+    virtual ~Device() = default;
+
+    virtual Outcome create_context(ms_context_options options, ms_context **context) = 0;
+
+    // Aligned to 256 bytes. Releasing waits for all work.
+    virtual void *allocate(size_t bytes) = 0;
+    virtual void release(void *memory) = 0;
+
+    // The stream that the functions below use; never the default one.
+    virtual void *stream() = 0;
+    virtual void select_stream(int index) = 0;
+
+    // From the host, whose memory is free again on return.
+    virtual void write(void *to, const void *from, size_t bytes) = 0;
+
+    // Within the device. It never waits.
+    virtual void copy(void *to, const void *from, size_t bytes) = 0;
+
+    // To the host. It waits for this stream alone.
+    virtual void read(void *to, const void *from, size_t bytes) = 0;
+
+    // Holds the stream up, as a slow kernel would.
+    virtual void stall() = 0;
+
+    // Graphs, which the CPU does not have. Each capture replaces the last.
+    virtual void begin_capture() { stop("this backend has no graphs"); }
+    virtual int64_t end_capture() { stop("this backend has no graphs"); } // counts the launches
+    virtual void replay() { stop("this backend has no graphs"); }
+
+    // Once everything is destroyed: what was leaked or misused, or nothing.
+    virtual std::string audit() { return ""; }
+};
+
+std::unique_ptr<Device> make_cpu_device();
+std::unique_ptr<Device> make_cuda_device();
+
+} // namespace ms_test
+
+#endif

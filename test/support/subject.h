@@ -1,0 +1,82 @@
+// A matrix under test beside its oracle, in each of the forms that a matrix can take.
+#ifndef MS_TEST_SUBJECT_H
+#define MS_TEST_SUBJECT_H
+
+#include "support/picks.h"
+
+namespace ms_test {
+
+enum class Form {
+    dense,
+    csr,
+    dense_stack, // up to 13 parts, some of them empty
+    csr_stack,
+    mixed_stack,
+    dense_on_device, // borrowed, misaligned and with gaps
+    dense_on_host,
+    csr_on_device,
+    csr_on_host,
+    dense_source,
+    csr_source,
+};
+
+inline constexpr std::array plain_forms{Form::dense, Form::csr};
+inline constexpr std::array dense_forms{Form::dense, Form::dense_stack, Form::dense_on_device,
+                                        Form::dense_on_host, Form::dense_source};
+inline constexpr std::array csr_forms{Form::csr, Form::csr_stack, Form::csr_on_device,
+                                      Form::csr_on_host, Form::csr_source};
+inline constexpr std::array all_forms{
+    Form::dense,         Form::csr,           Form::dense_stack,
+    Form::csr_stack,     Form::mixed_stack,   Form::dense_on_device,
+    Form::dense_on_host, Form::csr_on_device, Form::csr_on_host,
+    Form::dense_source,  Form::csr_source};
+
+// A row source over a grid, which notes how it is used.
+struct GridSource {
+    GridSource(const Grid &grid, ms_layout layout);
+    GridSource(Shape shape, ms_dtype dtype, Entries rows);
+    GridSource(const GridSource &) = delete;
+
+    Entries entries; // of dense rows, only the values
+    ms_row_source source = sized<ms_row_source>();
+    int64_t rows_read = 0, closes = 0;
+    int64_t failing_row = nowhere; // a read that includes it fails with MS_ERROR_IO
+};
+
+struct Subject {
+    Grid grid;
+    std::string origin;
+
+    // What the matrix borrows or reads. These come first, so that they outlive it.
+    DenseBuffer dense;
+    CsrBuffers csr;
+    std::unique_ptr<GridSource> source;
+
+    Matrix matrix;
+
+    operator ms_matrix *() const { return matrix; }
+    std::string name() const;
+};
+
+Subject make(Rig &rig, const Grid &grid, Form form);
+
+// Restarts the rig with blocks that cut the grid into one, a few or dozens.
+void restart_with_random_blocks(Rig &rig, Random &random, const Grid &grid);
+
+// Restarts the rig likewise, and makes an uneven grid of any shape and form; CSR more often.
+Subject random_subject(Rig &rig, Random &random, ms_dtype dtype, Values values, int64_t cells,
+                       int64_t widest = 100'000);
+
+Matrix stack(const std::vector<ms_matrix *> &parts, Where where = Where());
+
+Matrix slice(Rig &rig, ms_matrix *matrix, const Cut &cut, ms_layout layout, Where where = Where());
+
+// These compare a plain slice with the oracle's: one into a buffer, and one into a new matrix.
+void check_slice_into(Rig &rig, const Subject &subject, const Cut &cut, Placement placement = {},
+                      Where where = Where());
+void check_slice(Rig &rig, const Subject &subject, const Cut &cut, ms_layout layout,
+                 Where where = Where());
+
+} // namespace ms_test
+
+#endif
