@@ -28,7 +28,7 @@ typedef enum {
     MS_MIXED, /* only reported: a stack of dense and CSR blocks */
 } ms_layout;
 
-/* On the CPU backend the two mean the same. */
+/* On the CPU backend both are host memory, but an index on the "device" is still checked late. */
 typedef enum {
     MS_HOST = 0,
     MS_DEVICE,

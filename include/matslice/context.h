@@ -43,7 +43,7 @@ typedef struct {
     ms_backend_kind backend;
     int device;                /* the CUDA ordinal */
     int64_t budget_bytes;      /* device memory; by default 90% of what is free */
-    int64_t host_budget_bytes; /* host memory for blocks; by default all that the process may use */
+    int64_t host_budget_bytes; /* host memory for blocks; by default 80% of the process's limit */
     int64_t block_bytes;       /* by default 1/64 of the budget, at most 1 GiB */
     ms_eviction_policy eviction;
     bool time_device; /* measure device time for the statistics */
@@ -81,7 +81,7 @@ MS_API ms_status ms_context_describe(ms_context *context, ms_device_info *info, 
 
 /* Sends later work to `stream`, a cudaStream_t, ordered after the context's earlier work. NULL is
  * the context's own stream; CUDA's default stream is cudaStreamLegacy. The stream must stay valid
- * until it is replaced or the context ends. */
+ * until it is replaced or the context ends. It may be capturing. */
 MS_API ms_status ms_context_set_stream(ms_context *context, void *stream, ms_error *error);
 
 /* The current stream; NULL on the CPU. */

@@ -76,7 +76,8 @@ MS_API ms_status ms_matrix_from_source(ms_context *context, const ms_row_source 
                                        ms_matrix **matrix, ms_error *error);
 
 /* The rows of `parts`, one after another, with no copy: blocks are shared until either side writes
- * to them. The parts have one context, width and value type. */
+ * to them. Only a write through to borrowed arrays shows in the stack. The parts have one context,
+ * width and value type, and no writable lease or scatter plan. */
 MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, size_t count, ms_matrix **matrix,
                                  ms_error *error);
 

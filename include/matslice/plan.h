@@ -3,7 +3,8 @@
  * A graph bakes in addresses, so a plan holds every block that it can reach where it is, and owns
  * its scratch. While the stream is capturing, ms_plan_run is the only operation allowed; the others
  * fail with MS_ERROR_STATE. Arguments on the device are read anew by every run and must outlive the
- * plan; those on the host are copied when it is made. */
+ * plan; those on the host are copied when it is made. While a matrix has a plan, a write that
+ * would replace one of its blocks (one that is CSR, or shared) fails with MS_ERROR_STATE. */
 #ifndef MATSLICE_PLAN_H
 #define MATSLICE_PLAN_H
 
@@ -18,8 +19,8 @@ MS_API ms_status ms_plan_slice(ms_matrix *matrix, const ms_selection *selection,
                                const ms_slice_options *options, const ms_dense *out, ms_plan **plan,
                                ms_error *error);
 
-/* Prepares ms_matrix_scatter, for a table that does not borrow host memory from a GPU's point of
- * view. The caller owns the plan. Waits. */
+/* Prepares ms_matrix_scatter, but not for a table that a GPU context borrows from the host.
+ * The caller owns the plan. Waits. */
 MS_API ms_status ms_plan_scatter(ms_matrix *table, const ms_vector *indices,
                                  const ms_dense *updates, const ms_scatter_options *options,
                                  ms_plan **plan, ms_error *error);

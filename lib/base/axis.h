@@ -28,12 +28,16 @@ MS_INLINE bool ms_axis_is_run(const ms_axis *axis) {
     return !axis->list && axis->step == 1;
 }
 
-/* The index at position k, or -1, after raising the fault, if it is outside the axis. */
-MS_INLINE int64_t ms_axis_at(const ms_axis *axis, int64_t k) {
+/* What position k holds, unchecked. */
+MS_INLINE int64_t ms_axis_given(const ms_axis *axis, int64_t k) {
     if (!axis->list)
         return axis->start + k * axis->step;
-    const int64_t given =
-        axis->list_width == 4 ? ((const int32_t *)axis->list)[k] : ((const int64_t *)axis->list)[k];
+    return axis->list_width == 4 ? ((const int32_t *)axis->list)[k]
+                                 : ((const int64_t *)axis->list)[k];
+}
+
+/* The index that `given` stands for, or -1, after raising the fault, if it is outside the axis. */
+MS_INLINE int64_t ms_axis_check(const ms_axis *axis, int64_t given) {
     const int64_t index = given < 0 ? given + axis->length : given;
     if ((uint64_t)index < (uint64_t)axis->length)
         return index;
@@ -47,6 +51,10 @@ MS_INLINE int64_t ms_axis_at(const ms_axis *axis, int64_t k) {
 #endif
     }
     return -1;
+}
+
+MS_INLINE int64_t ms_axis_at(const ms_axis *axis, int64_t k) {
+    return ms_axis_check(axis, ms_axis_given(axis, k));
 }
 
 /* The positions from `first` on. */
@@ -73,6 +81,14 @@ MS_INLINE int64_t ms_axis_rank(const ms_axis *axis, int64_t index) {
 MS_INLINE int64_t ms_axis_find(const ms_axis *axis, int64_t index) {
     const int64_t k = ms_axis_rank(axis, index);
     return k < axis->count && ms_axis_at(axis, k) == index ? k : -1;
+}
+
+/* For a range of columns, and a column between its ends: the position of that column, or -1. */
+MS_INLINE int32_t ms_range_position(const ms_axis *range, int32_t column) {
+    const int32_t distance = column - (int32_t)range->start, step = (int32_t)range->step;
+    if (step == 1)
+        return distance;
+    return distance % step == 0 ? distance / step : -1;
 }
 
 /* The inverse of a column list: a chained hash table whose links are positions in the list, so its

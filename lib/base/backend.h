@@ -18,12 +18,14 @@ typedef struct {
     int64_t free_bytes; /* when it was opened */
     void *stream;       /* the work lane's */
     ms_fault *fault;    /* the host and the kernels can both write it */
+    int64_t *answer;    /* likewise: where a job leaves a number for after the next wait */
     ms_device_clock clock;
 } ms_device;
 
 struct ms_backend {
     const char *name;
-    /* Device memory is host memory and work is done when a call returns, so blocks never move. */
+    /* Device memory is host memory and work is done when a call returns, so blocks never move.
+     * Such a backend needs no `join`, and none of the four functions on memory. */
     bool shares_host_memory;
 
     void (*close)(ms_device *device);

@@ -12,8 +12,9 @@ typedef enum {
     MS_COPY_ON_DEVICE,
 } ms_direction;
 
-/* `rows` runs of `row_bytes`. A pageable source has been read when `copy` returns; a page-locked
- * one is read in the lane's order. A host destination is written by the next `wait` at the latest.
+/* `rows` runs of `row_bytes`. A source on the host has been read when `copy` returns, except that
+ * the copy lane reads a page-locked one in its own order. A destination on the host is written by
+ * the next `wait` at the latest. Page-locked memory, by its device address, counts as the device's.
  */
 typedef struct {
     void *to;

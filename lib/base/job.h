@@ -13,22 +13,22 @@
 /* Selected cells: cell (i, j) is matrix[rows[i], cols[j]]. */
 typedef struct {
     ms_axis rows, cols;
-    ms_column_map map; /* if `cols` is a list and the job walks entries */
+    ms_column_map map; /* if `cols` is a list and some block is CSR */
     ms_matrix_view matrix;
 } ms_region;
 
-/* The columns from `lowest` to `highest` hold all that the region selects. */
 typedef struct {
     int32_t lowest, highest;
 } ms_column_span;
 
-MS_INLINE ms_column_span ms_region_span(const ms_region *region) {
-    const int64_t first = region->cols.start;
-    const int64_t last = first + (region->cols.count - 1) * region->cols.step;
+/* Bounds on the columns at the positions from `first` to `end` - 1, of which there are some. */
+MS_INLINE ms_column_span ms_region_span(const ms_region *region, int64_t first, int64_t end) {
     ms_column_span span = {region->map.lowest, region->map.highest};
-    if (!region->cols.list) {
-        span.lowest = (int32_t)ms_min(first, last);
-        span.highest = (int32_t)ms_max(first, last);
+    if (!region->cols.list || (region->map.rising && end - first < region->cols.count)) {
+        const int64_t a = ms_axis_given(&region->cols, first);
+        const int64_t b = ms_axis_given(&region->cols, end - 1);
+        span.lowest = (int32_t)ms_min(a, b);
+        span.highest = (int32_t)ms_max(a, b);
     }
     return span;
 }
@@ -76,12 +76,14 @@ typedef struct {
 } ms_slice_job;
 
 /* COUNT: offsets[i] = the entries kept in the rows before i, for i from 0 to the row count.
- * PACK: writes those entries, in canonical order. It takes the workspace as COUNT left it. */
+ * *total is the last of them.
+ * PACK: writes the block of those entries. It takes the offsets and workspace as COUNT left them.
+ */
 typedef struct {
     ms_region region;
     ms_transform transform;
     bool drop_zeros; /* stored ones too; those of dense rows are always dropped */
-    int64_t *offsets;
+    int64_t *offsets, *total;
     /* Only for PACK: */
     int64_t nnz;
     ms_block_view out;
@@ -90,7 +92,7 @@ typedef struct {
 
 /* Whether a row's entries arrive out of order, so that PACK has to sort them. */
 MS_INLINE bool ms_pack_sorts(const ms_pack_job *job) {
-    return job->region.cols.list && !job->region.map.rising;
+    return job->region.cols.list && !job->region.map.rising && !job->region.matrix.dense;
 }
 
 /* Over the transformed entries of a region, in f64. The transform has no column vectors.
@@ -103,6 +105,12 @@ typedef struct {
     double *sums, *counts;
     const double *centers;
 } ms_sum_job;
+
+MS_INLINE double ms_sum_result(const ms_sum_job *job, double row_sum) {
+    if (job->target == 0)
+        return row_sum;
+    return row_sum == 0 ? 1 : job->target / row_sum;
+}
 
 /* Fills in the map's heads and links. */
 typedef struct {
@@ -125,31 +133,45 @@ typedef struct {
     int64_t *flawed;
 } ms_check_job;
 
-/* block[rows[i], cols[j]] = source[first_source_row + i, j]. Both axes rise, and `rows` counts as
- * the matrix does. If `repeat` is set every row takes source row 0.
- * ASSIGN: writes into a dense block; with no source blocks, `constant` goes everywhere.
+/* block[rows[i], cols[j]] = source[i, j]. Both axes rise, and `rows` counts as the matrix does.
+ * If `repeat` is set every row takes source row 0.
+ * ASSIGN: writes into a dense block; if the source has no blocks, `constant` goes everywhere.
  * MERGE_COUNT, MERGE: as COUNT and PACK, for the CSR block that results. The source is CSR. */
 typedef struct {
     ms_block_view block;
     int64_t block_rows, block_cols;
     ms_axis rows, cols;
     ms_matrix_view source;
-    int64_t first_source_row;
     bool repeat;
     uint64_t constant;
-    int64_t *offsets;
+    int64_t *offsets, *total;
     ms_block_view out;
 } ms_assign_job;
 
-/* `out` = the transpose of a CSR block. Rows and entries number below 2^31. */
+/* What is merged into one row. */
+typedef struct {
+    ms_row old, source;
+    bool selected; /* if not, the source has no entries and the old ones all stay */
+} ms_merge_rows;
+
+MS_INLINE ms_merge_rows ms_merge_row(const ms_assign_job *job, int64_t r) {
+    const int width = ms_width(job->source.dtype);
+    const int64_t i = ms_axis_find(&job->rows, job->block.first_row + r);
+    const ms_merge_rows rows = {ms_block_row(&job->block, r, job->block_cols, width),
+                                ms_view_row(&job->source, i >= 0 && job->repeat ? 0 : i, width),
+                                i >= 0};
+    return rows;
+}
+
+/* `out` = the transpose of a CSR block. Rows number below 2^31, and on a GPU entries too. */
 typedef struct {
     ms_block_view block, out;
     int64_t rows, cols, nnz;
     ms_dtype dtype;
 } ms_flip_job;
 
-/* out (+)= op(left) x op(right). `left` is rows x cols and `out` has `width` columns. A CSR `left`
- * has fewer than 2^31 entries. */
+/* out += op(left) x op(right). `left` is rows x cols and `out` has `width` columns. A CSR `left`
+ * has between 1 and 2^31 - 1 entries, and starts at its offsets[0]. */
 typedef struct {
     ms_block_view left;
     int64_t rows, cols, nnz;
@@ -158,7 +180,7 @@ typedef struct {
     void *out;
     int64_t width;
     ms_dtype dtype, out_dtype; /* the same, or a 16-bit type and f32 */
-    bool transpose_left, transpose_right, accumulate;
+    bool transpose_left, transpose_right;
 } ms_product_job;
 
 /* table[indices[k], :] op= factor * updates[k, :]. Indices and rows number below 2^31. */
@@ -171,6 +193,22 @@ typedef struct {
     bool scaled, repeatable;
     ms_matrix_view table;
 } ms_scatter_job;
+
+MS_INLINE bool ms_scatter_adds(const ms_scatter_job *job) {
+    return job->op == MS_SCATTER_ADD || job->op == MS_SCATTER_SUBTRACT;
+}
+
+/* For a job that adds: what each update is multiplied by. */
+MS_INLINE double ms_scatter_signed_factor(const ms_scatter_job *job) {
+    return (job->op == MS_SCATTER_SUBTRACT ? -1 : 1) * (job->scaled ? job->factor : 1);
+}
+
+/* How the updates of one row combine with each other, before the result meets the row. */
+MS_INLINE ms_scatter_op ms_scatter_fold_op(ms_scatter_op op) {
+    if (op == MS_SCATTER_SUBTRACT)
+        return MS_SCATTER_ADD;
+    return op == MS_SCATTER_DIVIDE ? MS_SCATTER_MULTIPLY : op;
+}
 
 typedef enum {
     MS_JOB_SLICE,

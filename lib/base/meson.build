@@ -5,6 +5,7 @@ library_sources += files(
   'error.c',
   'options.c',
   'output.c',
+  'selector.c',
   'sizes.c',
   'sort.c',
   'version.c',

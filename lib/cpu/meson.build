@@ -1,0 +1,11 @@
+library_sources += files(
+  'assign.c',
+  'backend.c',
+  'indices.c',
+  'machine.c',
+  'pack.c',
+  'product.c',
+  'scatter.c',
+  'slice.c',
+  'sum.c',
+)

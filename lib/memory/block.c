@@ -8,11 +8,12 @@
 #include <stdlib.h>
 
 ms_block_shape ms_dense_shape(int64_t rows, int64_t cols, ms_dtype dtype) {
-    return (ms_block_shape){MS_DENSE, dtype, rows, cols, ms_times(rows, cols), 0, 0};
+    const int64_t cells = ms_times(rows, cols);
+    return (ms_block_shape){MS_DENSE, dtype, rows, cols, cells, cells, 0, 0};
 }
 
 ms_block_shape ms_csr_shape(int64_t rows, int64_t cols, int64_t nnz, ms_dtype dtype) {
-    return (ms_block_shape){MS_CSR, dtype, rows, cols, nnz, 8, cols <= UINT16_MAX + 1 ? 2 : 4};
+    return (ms_block_shape){MS_CSR, dtype, rows, cols, nnz, nnz, 8, cols <= UINT16_MAX + 1 ? 2 : 4};
 }
 
 static int64_t padded(int64_t count, int width) {
@@ -20,8 +21,9 @@ static int64_t padded(int64_t count, int width) {
 }
 
 int64_t ms_shape_bytes(const ms_block_shape *shape) {
-    return padded(shape->rows + 1, shape->offset_width) + padded(shape->nnz, shape->column_width) +
-           ms_times(shape->nnz, ms_width(shape->dtype));
+    return padded(shape->rows + 1, shape->offset_width) +
+           padded(shape->capacity, shape->column_width) +
+           ms_times(shape->capacity, ms_width(shape->dtype));
 }
 
 ms_block_view ms_shape_view(const ms_block_shape *shape, void *memory) {
@@ -30,7 +32,7 @@ ms_block_view ms_shape_view(const ms_block_shape *shape, void *memory) {
     char *columns = (char *)memory + padded(shape->rows + 1, shape->offset_width);
     return (ms_block_view){.offsets = memory,
                            .columns = columns,
-                           .values = columns + padded(shape->nnz, shape->column_width),
+                           .values = columns + padded(shape->capacity, shape->column_width),
                            .offset_width = shape->offset_width,
                            .column_width = shape->column_width};
 }

@@ -10,6 +10,7 @@ typedef struct {
     ms_layout layout;
     ms_dtype dtype;
     int64_t rows, cols, nnz;
+    int64_t capacity;               /* the entries that its arrays have room for */
     int offset_width, column_width; /* 0 if dense */
 } ms_block_shape;
 

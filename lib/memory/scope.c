@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "memory/host.h"
-#include "memory/pool.h"
 #include "memory/residency.h"
 
 #include <stdlib.h>
@@ -58,10 +57,6 @@ static void free_host(ms_memory *memory, void *array) {
     free(array);
 }
 
-static void free_scratch(ms_memory *memory, void *buffer) {
-    ms_pool_release(memory, buffer);
-}
-
 ms_status ms_scope_pin(ms_scope *scope, ms_block *block, ms_error *error) {
     block->pins++;
     return ms_scope_hold(scope, unpin, block, error);
@@ -78,6 +73,12 @@ ms_status ms_scope_keep(ms_scope *scope, ms_block *block, ms_error *error) {
     return ms_scope_pin(scope, block, error);
 }
 
+ms_status ms_scope_block(ms_scope *scope, const ms_block_shape *shape, ms_block **block,
+                         ms_error *error) {
+    MS_TRY(ms_block_create_in_reach(scope->memory, shape, block, error));
+    return ms_scope_keep(scope, *block, error);
+}
+
 ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
                         ms_error *error) {
     const int64_t bytes = ms_max(ms_times(count, (int64_t)item_bytes), 1);
@@ -92,19 +93,19 @@ ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void 
 
 ms_status ms_scope_scratch(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
                            ms_error *error) {
-    ms_buffer *buffer = NULL;
-    MS_TRY(ms_memory_allocate(scope->memory, ms_times(count, (int64_t)item_bytes), NULL, &buffer,
-                              error));
-    memcpy(array, &buffer->data, sizeof buffer->data);
-    return ms_scope_hold(scope, free_scratch, buffer, error);
+    const ms_block_shape shape = ms_dense_shape(count, (int64_t)item_bytes, MS_U8);
+    ms_block *block = NULL;
+    MS_TRY(ms_scope_block(scope, &shape, &block, error));
+    const void *data = ms_block_device_view(block).values;
+    memcpy(array, &data, sizeof data);
+    return MS_OK;
 }
 
 ms_status ms_scope_upload_dense(ms_scope *scope, const ms_dense *dense, void *array,
                                 ms_error *error) {
     const ms_block_shape shape = ms_dense_shape(dense->rows, dense->cols, dense->dtype);
     ms_block *block = NULL;
-    MS_TRY(ms_block_create_in_reach(scope->memory, &shape, &block, error));
-    MS_TRY(ms_scope_keep(scope, block, error));
+    MS_TRY(ms_scope_block(scope, &shape, &block, error));
     const ms_block_view to = ms_block_device_view(block);
     const ms_block_view from = {.values = dense->values, .row_stride = dense->row_stride};
     memcpy(array, &to.values, sizeof to.values);

@@ -34,6 +34,10 @@ ms_status ms_scope_hold(ms_scope *scope, ms_release_function *release, void *ite
 /* Takes over one ownership of a block, and pins it. */
 ms_status ms_scope_keep(ms_scope *scope, ms_block *block, ms_error *error);
 
+/* A block for kernels to fill, as from ms_block_create_in_reach, kept by the scope. */
+ms_status ms_scope_block(ms_scope *scope, const ms_block_shape *shape, ms_block **block,
+                         ms_error *error);
+
 ms_status ms_scope_pin(ms_scope *scope, ms_block *block, ms_error *error);
 ms_status ms_scope_pin_to_write(ms_scope *scope, ms_block *block, ms_error *error);
 
@@ -41,7 +45,7 @@ ms_status ms_scope_pin_to_write(ms_scope *scope, ms_block *block, ms_error *erro
 ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
                         ms_error *error);
 
-/* The same on the device, within the budget. */
+/* The same where kernels can use it: on the device if there is room. */
 ms_status ms_scope_scratch(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
                            ms_error *error);
 

@@ -1,0 +1,74 @@
+/* Jobs on index arrays. */
+#include "cpu/jobs.h"
+
+int64_t ms_cpu_scan(int64_t *offsets, int64_t count) {
+    offsets[0] = 0;
+    for (int64_t k = 0; k < count; k++)
+        offsets[k + 1] += offsets[k];
+    return offsets[count];
+}
+
+void ms_cpu_map_columns(const ms_map_job *job) {
+    const ms_column_map *map = &job->map;
+    memset(map->heads, 0xff, sizeof *map->heads << map->bits);
+    for (int32_t k = 0; k < job->cols.count; k++) {
+        const int32_t column = (int32_t)ms_axis_at(&job->cols, k);
+        if (column < 0)
+            continue;
+        int32_t *head = &map->heads[ms_column_bucket(map, column)];
+        map->links[k] = (ms_column_link){column, *head};
+        *head = k;
+    }
+}
+
+void ms_cpu_reindex(const ms_reindex_job *shared) {
+    const ms_reindex_job job = *shared;
+#pragma omp parallel for firstprivate(job) if (job.count > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < job.count; k++)
+        ms_index_store(job.to, job.to_width, k,
+                       ms_index_load(job.from, job.from_width, k) - job.base);
+}
+
+static bool row_is_flawed(const ms_check_job *job, int64_t row) {
+    const ms_block_view *block = &job->block;
+    const int64_t begin = ms_block_offset(block, row), end = ms_block_offset(block, row + 1);
+    if (begin < 0 || end < begin || end > job->nnz)
+        return true;
+    bool flawed = false;
+    int64_t previous = -1;
+    for (int64_t k = begin; k < end; k++) {
+        const int64_t column = ms_index_load(block->columns, block->column_width, k);
+        flawed |= column <= previous;
+        previous = column;
+    }
+    return flawed || previous >= job->cols;
+}
+
+void ms_cpu_check(const ms_check_job *job) {
+    bool flawed =
+        ms_block_offset(&job->block, 0) != 0 || ms_block_offset(&job->block, job->rows) != job->nnz;
+#pragma omp parallel for schedule(guided) reduction(|| : flawed) if (job->nnz > MS_PARALLEL_VALUES)
+    for (int64_t row = 0; row < job->rows; row++)
+        flawed = flawed || row_is_flawed(job, row);
+    *job->flawed = flawed;
+}
+
+/* A counting sort by column. Each offset serves as its row's cursor, one place to the right, so
+ * that it ends up where it belongs. */
+void ms_cpu_flip(const ms_flip_job *job) {
+    const ms_block_view from = job->block, to = job->out;
+    const int width = ms_width(job->dtype);
+    int64_t *offsets = to.offsets;
+    memset(offsets, 0, (size_t)(job->cols + 1) * sizeof *offsets);
+    for (int64_t k = 0; k < job->nnz; k++)
+        offsets[ms_index_load(from.columns, from.column_width, k) + 1]++;
+    (void)ms_cpu_scan(offsets, job->cols);
+    memmove(offsets + 1, offsets, (size_t)job->cols * sizeof *offsets);
+    for (int64_t row = 0, k = 0; row < job->rows; row++) {
+        for (const int64_t end = ms_block_offset(&from, row + 1); k < end; k++) {
+            const int64_t place = offsets[ms_index_load(from.columns, from.column_width, k) + 1]++;
+            ms_index_store(to.columns, to.column_width, place, row);
+            ms_bits_store(to.values, width, place, ms_bits_load(from.values, width, k));
+        }
+    }
+}

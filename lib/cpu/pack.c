@@ -1,0 +1,80 @@
+/* CSR results. */
+#include "base/sort.h"
+#include "cpu/walk.h"
+
+#include <stdlib.h>
+
+/* Steps to the next entry that the result stores. */
+static bool step_to_kept(const ms_pack_job *job, ms_walk *walk, int64_t i) {
+    const ms_transform *transform = &job->transform;
+    while (ms_walk_step(walk)) {
+        const bool dense_zero =
+            walk->row.column_width == 0 &&
+            !(ms_bits_load(walk->row.values, ms_width(transform->from), walk->entry) &
+              ms_magnitude_mask(transform->from));
+        if (!dense_zero && (!job->drop_zeros ||
+                            ms_walk_bits(walk, transform, i) & ms_magnitude_mask(transform->to)))
+            return true;
+    }
+    return false;
+}
+
+static int64_t count_row(const ms_pack_job *job, int64_t i) {
+    ms_walk walk = ms_walk_row(&job->region, i);
+    if (walk.row.column_width != 0 && ms_axis_is_run(&job->region.cols) && !job->drop_zeros)
+        return walk.end - walk.next;
+    int64_t count = 0;
+    while (step_to_kept(job, &walk, i))
+        count++;
+    return count;
+}
+
+void ms_cpu_count(const ms_pack_job *job) {
+#pragma omp parallel for schedule(guided) if (ms_region_is_large(&job->region))
+    for (int64_t i = 0; i < job->region.rows.count; i++)
+        job->offsets[i + 1] = count_row(job, i);
+    *job->total = ms_cpu_scan(job->offsets, job->region.rows.count);
+}
+
+/* `pairs` is NULL if the entries arrive in order, and else has room for twice the row. */
+static void pack_row(const ms_pack_job *job, int64_t i, ms_keyed *pairs) {
+    const ms_block_view out = job->out;
+    const int width = ms_width(job->transform.to);
+    const int64_t begin = job->offsets[i];
+    int64_t count = 0;
+    for (ms_walk walk = ms_walk_row(&job->region, i); step_to_kept(job, &walk, i); count++) {
+        const uint64_t bits = ms_walk_bits(&walk, &job->transform, i);
+        if (pairs) {
+            pairs[count] = (ms_keyed){walk.position, bits};
+        } else {
+            ms_index_store(out.columns, out.column_width, begin + count, walk.position);
+            ms_bits_store(out.values, width, begin + count, bits);
+        }
+    }
+    if (!pairs)
+        return;
+    ms_sort(pairs, pairs + count, count);
+    for (int64_t k = 0; k < count; k++) {
+        ms_index_store(out.columns, out.column_width, begin + k, pairs[k].key);
+        ms_bits_store(out.values, width, begin + k, pairs[k].item);
+    }
+}
+
+bool ms_cpu_pack(const ms_pack_job *job) {
+    const int64_t rows = job->region.rows.count;
+    int64_t longest = 0;
+    for (int64_t i = 0; i < rows && ms_pack_sorts(job); i++)
+        longest = ms_max(longest, job->offsets[i + 1] - job->offsets[i]);
+    memcpy(job->out.offsets, job->offsets, (size_t)(rows + 1) * sizeof *job->offsets);
+    bool starved = false;
+#pragma omp parallel reduction(|| : starved) if (ms_region_is_large(&job->region))
+    {
+        ms_keyed *pairs = longest > 0 ? malloc(2 * (size_t)longest * sizeof *pairs) : NULL;
+        starved = longest > 0 && !pairs;
+#pragma omp for schedule(guided)
+        for (int64_t i = 0; i < rows; i++)
+            pack_row(job, i, pairs);
+        free(pairs);
+    }
+    return !starved;
+}

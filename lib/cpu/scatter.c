@@ -1,0 +1,152 @@
+/* Scatter. Each thread owns some of the table's rows and applies their updates in the order given,
+ * so nothing needs a lock and every run gives the same bits. */
+#include "base/sort.h"
+#include "cpu/jobs.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+
+/* Threads take turns in owning this many neighbouring rows, so that they share few cache lines. */
+enum { OWNED_ROWS = 64 };
+
+static inline double combine_reals(ms_scatter_op op, double a, double b) {
+    switch (op) {
+    case MS_SCATTER_ADD: return a + b;
+    case MS_SCATTER_SUBTRACT: return a - b;
+    case MS_SCATTER_MULTIPLY: return a * b;
+    case MS_SCATTER_DIVIDE: return a / b;
+    case MS_SCATTER_MIN: return a < b || isnan(a) ? a : b;
+    case MS_SCATTER_MAX: return a > b || isnan(a) ? a : b;
+    default: return b;
+    }
+}
+
+static inline int64_t combine_integers(ms_scatter_op op, int64_t a, int64_t b) {
+    switch (op) {
+    case MS_SCATTER_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
+    case MS_SCATTER_SUBTRACT: return (int64_t)((uint64_t)a - (uint64_t)b);
+    case MS_SCATTER_MULTIPLY: return (int64_t)((uint64_t)a * (uint64_t)b);
+    case MS_SCATTER_MIN: return ms_min(a, b);
+    case MS_SCATTER_MAX: return ms_max(a, b);
+    default: return b;
+    }
+}
+
+static int64_t load_integer(const void *values, int width, int64_t k) {
+    return width == 1 ? ((const uint8_t *)values)[k] : ms_index_load(values, width, k);
+}
+
+static const void *update_row(const ms_scatter_job *job, int64_t k) {
+    return (const char *)job->updates + k * job->update_stride * ms_width(job->table.dtype);
+}
+
+/* Arithmetic is in f32 for all types but f64. Doing a step in f64 and rounding gives the same. */
+static double rounded(const ms_scatter_job *job, double value) {
+    return job->table.dtype == MS_F64 ? value : (float)value;
+}
+
+static double load_update(const ms_scatter_job *job, const void *update, int64_t j) {
+    const double value = ms_value_load(update, job->table.dtype, j);
+    return job->scaled ? rounded(job, value * rounded(job, job->factor)) : value;
+}
+
+static void apply_real(const ms_scatter_job *job, void *row, int64_t j, double update) {
+    const ms_dtype dtype = job->table.dtype;
+    ms_value_store(row, dtype, j,
+                   rounded(job, combine_reals(job->op, ms_value_load(row, dtype, j), update)));
+}
+
+static void apply(const ms_scatter_job *job, void *row, const void *update) {
+    const ms_dtype dtype = job->table.dtype;
+    const int64_t cols = job->table.cols;
+    const int width = ms_width(dtype);
+    if (job->op == MS_SCATTER_SET && !job->scaled) {
+        memcpy(row, update, (size_t)(cols * width));
+    } else if (!ms_is_floating(dtype)) {
+        for (int64_t j = 0; j < cols; j++)
+            ms_bits_store(row, width, j,
+                          (uint64_t)combine_integers(job->op, load_integer(row, width, j),
+                                                     load_integer(update, width, j)));
+    } else if (ms_scatter_adds(job) && dtype == MS_F32) {
+        const float factor = (float)ms_scatter_signed_factor(job);
+        for (int64_t j = 0; j < cols; j++)
+            ((float *)row)[j] += factor * ((const float *)update)[j];
+    } else if (ms_scatter_adds(job) && dtype == MS_F64) {
+        const double factor = ms_scatter_signed_factor(job);
+        for (int64_t j = 0; j < cols; j++)
+            ((double *)row)[j] += factor * ((const double *)update)[j];
+    } else {
+        for (int64_t j = 0; j < cols; j++)
+            apply_real(job, row, j, load_update(job, update, j));
+    }
+}
+
+static void *table_row(const ms_scatter_job *job, int64_t row) {
+    return ms_view_row(&job->table, row, ms_width(job->table.dtype)).values;
+}
+
+static int count_threads(const ms_scatter_job *job) {
+    return job->indices.count * job->table.cols > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
+}
+
+static void apply_each(const ms_scatter_job *job) {
+    const unsigned threads = (unsigned)count_threads(job);
+#pragma omp parallel for if (threads > 1)
+    for (unsigned thread = 0; thread < threads; thread++) {
+        for (int64_t k = 0; k < job->indices.count; k++) {
+            const int64_t row = ms_axis_at(&job->indices, k);
+            if (row >= 0 && (unsigned)row / OWNED_ROWS % threads == thread)
+                apply(job, table_row(job, row), update_row(job, k));
+        }
+    }
+}
+
+/* `run` is (row, update) for all of one row's updates. */
+static void fold_run(const ms_scatter_job *job, const ms_keyed *run, int64_t length, double *sums) {
+    const ms_scatter_op op = ms_scatter_fold_op(job->op);
+    for (int64_t k = 0; k < length; k++) {
+        const void *update = update_row(job, (int64_t)run[k].item);
+        for (int64_t j = 0; j < job->table.cols; j++) {
+            const double value = load_update(job, update, j);
+            sums[j] = k == 0 ? value : rounded(job, combine_reals(op, sums[j], value));
+        }
+    }
+    void *row = table_row(job, run->key);
+    for (int64_t j = 0; j < job->table.cols; j++)
+        apply_real(job, row, j, sums[j]);
+}
+
+static bool apply_folded(const ms_scatter_job *job) {
+    const int64_t count = job->indices.count, cols = job->table.cols;
+    const int threads = count_threads(job);
+    ms_keyed *pairs = malloc(2 * (size_t)count * sizeof *pairs);
+    double *sums = malloc((size_t)(threads * (cols + 16)) * sizeof *sums); /* a line apart */
+    const bool allocated = pairs && sums;
+    if (allocated) {
+        for (int64_t k = 0; k < count; k++)
+            pairs[k] = (ms_keyed){ms_axis_at(&job->indices, k), (uint64_t)k};
+        ms_sort(pairs, pairs + count, count);
+#pragma omp parallel for schedule(dynamic, 1024) num_threads(threads)
+        for (int64_t k = 0; k < count; k++) {
+            if (pairs[k].key < 0 || (k > 0 && pairs[k - 1].key == pairs[k].key))
+                continue;
+            int64_t end = k + 1;
+            while (end < count && pairs[end].key == pairs[k].key)
+                end++;
+            fold_run(job, pairs + k, end - k, sums + omp_get_thread_num() * (cols + 16));
+        }
+    }
+    free(pairs);
+    free(sums);
+    return allocated;
+}
+
+bool ms_cpu_scatter(const ms_scatter_job *job) {
+    const ms_dtype dtype = job->table.dtype;
+    const bool rounds = ms_is_floating(dtype) && job->op <= MS_SCATTER_DIVIDE;
+    if (rounds && (job->repeatable || ms_width(dtype) == 2))
+        return apply_folded(job);
+    apply_each(job);
+    return true;
+}

@@ -1,0 +1,90 @@
+/* Dense results. */
+#include "cpu/walk.h"
+
+/* A piece of a row is cleared and then filled, so it should stay in the cache in between. */
+enum { PIECE_CELLS = 1 << 14 };
+
+/* Tiles of this edge keep both sides of a transposition in the cache. */
+enum { TILE_EDGE = 32 };
+
+static void write_background(const ms_transform *transform, void *out, int64_t first, int64_t end) {
+    const int width = ms_width(transform->to);
+    if (!transform->column_shift.data) {
+        memset((char *)out + first * width, 0, (size_t)((end - first) * width));
+        return;
+    }
+    for (int64_t j = first; j < end; j++)
+        ms_value_store(out, transform->to, j, ms_transform_column(transform, 0, j));
+}
+
+/* Inlined with a constant `width`, so that each width gets a loop without branches. */
+static inline __attribute__((always_inline)) void move_run(const ms_walk *walk, void *out,
+                                                           int width) {
+    const ms_row row = walk->row;
+    const int64_t start = walk->cols->start;
+    for (int32_t k = walk->next, end = walk->end; k < end; k++)
+        ms_bits_store(out, width, ms_row_column(&row, k) - start,
+                      ms_bits_load(row.values, width, k));
+}
+
+static void slice_piece(const ms_slice_job *job, int64_t i, int64_t first, int64_t end) {
+    const ms_transform *transform = &job->transform;
+    const ms_axis *cols = &job->region.cols;
+    const int width = ms_width(transform->to);
+    const bool plain = ms_transform_moves(transform) && ms_axis_is_run(cols);
+    char *out = (char *)job->out + i * job->out_stride * width;
+    ms_walk walk = ms_walk_positions(&job->region, i, first, end);
+    if (plain && walk.row.length > 0 && walk.row.column_width == 0) {
+        memcpy(out + first * width, (char *)walk.row.values + (cols->start + first) * width,
+               (size_t)((end - first) * width));
+        return;
+    }
+    write_background(transform, out, first, end);
+    if (plain && width == 4)
+        move_run(&walk, out, 4);
+    else if (plain && width == 8)
+        move_run(&walk, out, 8);
+    else
+        while (ms_walk_step(&walk))
+            ms_bits_store(out, width, walk.position, ms_walk_bits(&walk, transform, i));
+}
+
+void ms_cpu_slice(const ms_slice_job *job) {
+    const int64_t rows = job->region.rows.count, cols = job->region.cols.count;
+    const int64_t piece_cells = job->region.cols.list ? cols : PIECE_CELLS;
+    const int64_t pieces = ms_divide_up(cols, piece_cells);
+#pragma omp parallel for collapse(2) if (rows * (cols + 64) > MS_PARALLEL_VALUES)
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t piece = 0; piece < pieces; piece++)
+            slice_piece(job, i, piece * piece_cells, ms_min((piece + 1) * piece_cells, cols));
+}
+
+static void transpose_tile(const ms_slice_job *job, int64_t top, int64_t left) {
+    const ms_region *region = &job->region;
+    const int width = ms_width(region->matrix.dtype);
+    for (int64_t i = top; i < ms_min(top + TILE_EDGE, region->rows.count); i++) {
+        const ms_row row = ms_view_row(&region->matrix, ms_axis_at(&region->rows, i), width);
+        for (int64_t j = left; j < ms_min(left + TILE_EDGE, region->cols.count); j++)
+            ms_bits_store(job->out, width, j * job->out_stride + i,
+                          row.values ? ms_bits_load(row.values, width, region->cols.start + j) : 0);
+    }
+}
+
+void ms_cpu_transpose(const ms_slice_job *job) {
+    const int64_t rows = job->region.rows.count, cols = job->region.cols.count;
+#pragma omp parallel for collapse(2) if (rows * cols > MS_PARALLEL_VALUES)
+    for (int64_t left = 0; left < cols; left += TILE_EDGE)
+        for (int64_t top = 0; top < rows; top += TILE_EDGE)
+            transpose_tile(job, top, left);
+}
+
+void ms_cpu_lookup(const ms_slice_job *job) {
+    const ms_region *region = &job->region;
+    const int width = ms_width(region->matrix.dtype);
+#pragma omp parallel for if (region->rows.count * 16 > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < region->rows.count; k++) {
+        const ms_row row = ms_view_row(&region->matrix, ms_axis_at(&region->rows, k), width);
+        const int32_t entry = ms_row_find(&row, ms_axis_at(&region->cols, k));
+        ms_bits_store(job->out, width, k, entry < 0 ? 0 : ms_bits_load(row.values, width, entry));
+    }
+}

@@ -1,0 +1,11 @@
+/* The CUDA backend, as the rest of the library sees it. A build without CUDA has these too. */
+#ifndef MS_CUDA_CUDA_H
+#define MS_CUDA_CUDA_H
+
+#include "base/backend.h"
+
+int ms_cuda_count(void);
+ms_status ms_cuda_describe(int ordinal, ms_device_info *info, ms_error *error);
+ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error);
+
+#endif

@@ -1,0 +1,138 @@
+#include "matrix/call.h"
+
+#include "memory/pool.h"
+
+/* Larger transfers are no faster. */
+#define MOST_STAGING_BYTES (32 * MS_MIB)
+
+static ms_status enter(ms_call *call, ms_context *context, ms_error *error) {
+    (void)pthread_mutex_lock(&context->lock);
+    call->context = context;
+    call->memory = &context->memory;
+    call->error = error;
+    call->conversion = MS_CONVERTS_NOTHING;
+    call->next_step = NULL;
+    call->counted = false;
+    ms_scope_init(&call->scope, call->memory);
+    ms_device *device = call->memory->device;
+    const ms_status status = device->backend->enter(device, &call->memory->capturing, error);
+    call->entered = status == MS_OK;
+    return status;
+}
+
+/* Returns whether the context has lost its last handle. */
+static bool leave(ms_call *call, bool succeeded) {
+    ms_memory *memory = call->memory;
+    ms_scope_unwind(&call->scope, 0);
+    ms_memory_tidy(memory);
+    if (call->counted)
+        ms_recorder_operation_end(memory->recorder, succeeded, call->conversion);
+    if (call->entered)
+        memory->device->backend->leave(memory->device);
+    const bool abandoned = call->context->handles == 0;
+    (void)pthread_mutex_unlock(&call->context->lock);
+    return abandoned;
+}
+
+ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const char *operation,
+                                   ms_error *error) {
+    const ms_status status = enter(call, context, error);
+    if (status != MS_OK)
+        return ms_call_end(call, status);
+    call->counted = operation != NULL;
+    if (operation)
+        ms_recorder_operation_begin(call->memory->recorder, operation);
+    return MS_OK;
+}
+
+ms_status ms_call_begin(ms_call *call, ms_context *context, const char *operation,
+                        ms_error *error) {
+    MS_TRY(ms_call_begin_capturable(call, context, operation, error));
+    if (!call->memory->capturing)
+        return MS_OK;
+    (void)leave(call, false);
+    return ms_fail(error, MS_ERROR_STATE,
+                   "the stream is capturing a graph: make a plan beforehand, and run that");
+}
+
+ms_status ms_call_end(ms_call *call, ms_status status) {
+    (void)leave(call, status == MS_OK);
+    return status;
+}
+
+void ms_call_begin_destructor(ms_call *call, ms_context *context) {
+    (void)enter(call, context, NULL);
+}
+
+void ms_call_end_destructor(ms_call *call) {
+    call->context->handles--;
+    if (leave(call, true))
+        ms_context_end(call->context);
+}
+
+void ms_call_bequeath(ms_call *call, ms_scope *heir) {
+    *heir = call->scope;
+    ms_scope_init(&call->scope, call->memory);
+    call->context->handles++;
+}
+
+ms_status ms_call_enqueue(ms_call *call, const ms_job *job, int64_t bytes) {
+    ms_memory *memory = call->memory;
+    ms_device *device = memory->device;
+    if (memory->capturing)
+        return device->backend->run(device, job, call->error);
+    const ms_span span = ms_recorder_work_begin(memory->recorder);
+    const ms_status status = device->backend->run(device, job, call->error);
+    ms_recorder_work_end(memory->recorder, span, status == MS_OK ? bytes : 0);
+    return status;
+}
+
+ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes) {
+    ms_device *device = call->memory->device;
+    MS_TRY(device->backend->size_workspace(device, job, call->error));
+    job->workspace = NULL;
+    if (job->workspace_bytes > 0)
+        MS_TRY(
+            ms_scope_scratch(&call->scope, job->workspace_bytes, 1, &job->workspace, call->error));
+    if (!call->next_step)
+        return ms_call_enqueue(call, job, bytes);
+    ms_step *step = NULL;
+    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *step, &step, call->error));
+    *step = (ms_step){.job = *job, .bytes = bytes};
+    *call->next_step = step;
+    call->next_step = &step->next;
+    return MS_OK;
+}
+
+ms_status ms_call_wait(ms_call *call) {
+    MS_TRY(ms_memory_wait(call->memory, call->error));
+    ms_fault *fault = call->memory->device->fault;
+    if (!fault->raised)
+        return MS_OK;
+    fault->raised = 0;
+    return ms_fail(call->error, MS_ERROR_INDEX,
+                   "index %" PRId64 " of a list on the device was outside its axis; it read zeros, "
+                   "or its update was skipped",
+                   fault->index);
+}
+
+ms_status ms_call_ask(ms_call *call, ms_job *job, int64_t bytes, int64_t *answer) {
+    MS_TRY(ms_call_run(call, job, bytes));
+    MS_TRY(ms_call_wait(call));
+    *answer = *call->memory->device->answer;
+    return MS_OK;
+}
+
+int64_t ms_call_staging_bytes(const ms_call *call) {
+    const ms_memory *memory = call->memory;
+    return ms_clamp(ms_min(ms_memory_reserve(memory) / 4, memory->host_budget_bytes / 32),
+                    MS_BUFFER_ALIGNMENT, MOST_STAGING_BYTES);
+}
+
+ms_status ms_call_reach_vector(ms_call *call, const ms_vector *vector, const void **data) {
+    *data = vector->data;
+    if (vector->location == MS_DEVICE || (ms_memory_is_shared(call->memory) && !call->next_step))
+        return MS_OK;
+    return ms_scope_upload(&call->scope, vector->data, vector->count * ms_width(vector->dtype),
+                           data, call->error);
+}

@@ -1,0 +1,72 @@
+/* One public call. It holds the context's lock, and a scope that is unwound when it ends, so the
+ * functions that take a call can fail at any point without cleaning up. */
+#ifndef MS_MATRIX_CALL_H
+#define MS_MATRIX_CALL_H
+
+#include "base/error.h"
+#include "matrix/context.h"
+#include "memory/scope.h"
+
+/* A job that a plan will run, and what the statistics count for it. */
+typedef struct ms_step {
+    ms_job job;
+    int64_t bytes;
+    struct ms_step *next;
+} ms_step;
+
+typedef struct {
+    ms_context *context;
+    ms_memory *memory;
+    ms_error *error;
+    ms_scope scope;
+    ms_conversion conversion;
+    ms_step **next_step; /* if set, jobs are chained here instead of being run */
+    bool entered, counted;
+} ms_call;
+
+/* `operation` names the call in the statistics; NULL keeps it out of them. A call that has begun
+ * must be ended. The first refuses a stream that is capturing. */
+ms_status ms_call_begin(ms_call *call, ms_context *context, const char *operation, ms_error *error);
+ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const char *operation,
+                                   ms_error *error);
+
+/* Returns `status`. */
+ms_status ms_call_end(ms_call *call, ms_status status);
+
+/* A call that cannot fail, and gives up one of the context's handles. */
+void ms_call_begin_destructor(ms_call *call, ms_context *context);
+void ms_call_end_destructor(ms_call *call);
+
+/* Moves all that the call holds to an object that the caller will own. */
+void ms_call_bequeath(ms_call *call, ms_scope *heir);
+
+/* A loop releases what each round took: mark before the round, unwind after it. A plan keeps all.
+ */
+static inline int64_t ms_call_mark(const ms_call *call) {
+    return call->scope.count;
+}
+
+static inline void ms_call_unwind(ms_call *call, int64_t mark) {
+    if (!call->next_step)
+        ms_scope_unwind(&call->scope, mark);
+}
+
+/* Gives the job its workspace, and enqueues it. `bytes` is about what it reads and writes. */
+ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes);
+
+/* Enqueues a job that has its workspace. */
+ms_status ms_call_enqueue(ms_call *call, const ms_job *job, int64_t bytes);
+
+/* Waits, and reports an index on the device that was outside its axis. */
+ms_status ms_call_wait(ms_call *call);
+
+/* Runs a job that writes the device's `answer`, and waits for that. */
+ms_status ms_call_ask(ms_call *call, ms_job *job, int64_t bytes, int64_t *answer);
+
+/* The most that a buffer which data only passes through should take. */
+int64_t ms_call_staging_bytes(const ms_call *call);
+
+/* Makes a checked vector readable by kernels. */
+ms_status ms_call_reach_vector(ms_call *call, const ms_vector *vector, const void **data);
+
+#endif

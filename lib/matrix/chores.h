@@ -1,0 +1,13 @@
+/* Small jobs on plain arrays, which many operations need. */
+#ifndef MS_MATRIX_CHORES_H
+#define MS_MATRIX_CHORES_H
+
+#include "matrix/call.h"
+
+/* Enqueues to[k] = from[k] - base. */
+ms_status ms_reindex(ms_call *call, const ms_reindex_job *reindex);
+
+/* Enqueues the zeroing of `count` values. */
+ms_status ms_clear(ms_call *call, void *values, int64_t count, ms_dtype dtype);
+
+#endif

@@ -1,0 +1,179 @@
+#include "matrix/context.h"
+
+#include "base/options.h"
+#include "cpu/cpu.h"
+#include "cuda/cuda.h"
+#include "matrix/call.h"
+#include "memory/pool.h"
+
+#include <stdlib.h>
+
+/* Small enough that losing a block to eviction costs little, large enough to keep launches few. */
+enum { BLOCKS_PER_BUDGET = 64 };
+#define LARGEST_DEFAULT_BLOCK_BYTES MS_GIB
+
+static ms_status choose_backend(ms_backend_kind *backend, ms_error *error) {
+    if (*backend == MS_BACKEND_AUTO)
+        *backend = ms_device_count() > 0 ? MS_BACKEND_CUDA : MS_BACKEND_CPU;
+    if (*backend != MS_BACKEND_CPU && *backend != MS_BACKEND_CUDA)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a backend", (int)*backend);
+    return MS_OK;
+}
+
+int ms_device_count(void) {
+    return ms_cuda_count();
+}
+
+ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,
+                             ms_error *error) {
+    MS_REQUIRE(info, error);
+    MS_TRY(choose_backend(&backend, error));
+    ms_device_info ours = ms_cpu_describe();
+    if (backend == MS_BACKEND_CUDA)
+        MS_TRY(ms_cuda_describe(device, &ours, error));
+    return ms_info_write(info, &ours, sizeof ours, error);
+}
+
+static ms_status read_options(const ms_context_options *theirs, ms_context_options *ours,
+                              ms_error *error) {
+    MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
+    if (ours->budget_bytes < 0 || ours->host_budget_bytes < 0 || ours->block_bytes < 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a budget or the block size is negative");
+    if ((unsigned)ours->eviction > MS_EVICT_FEWEST_EVICTIONS)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not an eviction policy",
+                       (int)ours->eviction);
+    if (!ours->allocator.allocate != !ours->allocator.release)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "an allocator needs both of its functions");
+    return MS_OK;
+}
+
+static int64_t or_default(int64_t bytes, int64_t fallback) {
+    return ms_min(bytes > 0 ? bytes : fallback, MS_TOO_LARGE / 2);
+}
+
+static ms_status start(ms_device *device, const ms_context_options *options, double began_seconds,
+                       ms_context **result, ms_error *error) {
+    const int64_t host_limit = ms_cpu_describe().memory_bytes;
+    const int64_t budget = or_default(options->budget_bytes, device->free_bytes / 10 * 9);
+    const ms_recorder_setup setup = {.backend_name = device->backend->name,
+                                     .device_name = device->info.name,
+                                     .startup_seconds = ms_now_seconds() - began_seconds,
+                                     .budget_bytes = budget,
+                                     .peak_bytes_per_second = device->info.peak_bytes_per_second,
+                                     .time_device = options->time_device || options->trace,
+                                     .trace = options->trace,
+                                     .clock = device->clock};
+    ms_context *context = malloc(sizeof *context);
+    ms_recorder *recorder = context ? ms_recorder_create(&setup) : NULL;
+    if (!recorder) {
+        free(context);
+        device->backend->close(device);
+        return ms_fail_no_memory(error);
+    }
+    *context = (ms_context){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .handles = 1,
+        .memory = {.device = device,
+                   .recorder = recorder,
+                   .allocator = options->allocator,
+                   .policy = options->eviction,
+                   .budget_bytes = budget,
+                   .host_budget_bytes = or_default(options->host_budget_bytes, host_limit / 5 * 4),
+                   .host_limit_bytes = host_limit},
+        .block_bytes = or_default(options->block_bytes, ms_clamp(budget / BLOCKS_PER_BUDGET, MS_KIB,
+                                                                 LARGEST_DEFAULT_BLOCK_BYTES))};
+    *result = context;
+    return MS_OK;
+}
+
+ms_status ms_context_create_on(ms_device *device, const ms_context_options *options,
+                               ms_context **context, ms_error *error) {
+    ms_context_options ours;
+    const ms_status status = read_options(options, &ours, error);
+    if (status == MS_OK)
+        return start(device, &ours, ms_now_seconds(), context, error);
+    device->backend->close(device);
+    return status;
+}
+
+ms_status ms_context_create(const ms_context_options *options, ms_context **context,
+                            ms_error *error) {
+    MS_REQUIRE(context, error);
+    const double began_seconds = ms_now_seconds();
+    ms_context_options ours;
+    MS_TRY(read_options(options, &ours, error));
+    MS_TRY(choose_backend(&ours.backend, error));
+    ms_device *device = NULL;
+    MS_TRY(ours.backend == MS_BACKEND_CUDA ? ms_cuda_open(ours.device, &device, error)
+                                           : ms_cpu_open(&device, error));
+    return start(device, &ours, began_seconds, context, error);
+}
+
+/* A destructor has nobody to tell if this fails. */
+static void dump_stats(ms_recorder *recorder) {
+    const char *path = secure_getenv("MATSLICE_STATS");
+    ms_stats *stats = NULL;
+    if (path && *path && ms_recorder_snapshot(recorder, &stats, NULL) == MS_OK)
+        (void)ms_stats_write(stats, path, NULL);
+    ms_stats_destroy(stats);
+}
+
+void ms_context_end(ms_context *context) {
+    ms_memory *memory = &context->memory;
+    ms_device *device = memory->device;
+    bool capturing = false;
+    const bool entered = device->backend->enter(device, &capturing, NULL) == MS_OK;
+    if (capturing) /* waiting would spoil the caller's capture */
+        (void)device->backend->set_stream(device, NULL, NULL);
+    memory->capturing = false;
+    (void)ms_memory_wait(memory, NULL);
+    ms_blocks_reap(memory);
+    dump_stats(memory->recorder);
+    ms_pool_trim(memory, 0);
+    ms_recorder_destroy(memory->recorder);
+    if (entered)
+        device->backend->leave(device);
+    device->backend->close(device);
+    (void)pthread_mutex_destroy(&context->lock);
+    free(context);
+}
+
+void ms_context_destroy(ms_context *context) {
+    if (!context)
+        return;
+    ms_call call;
+    ms_call_begin_destructor(&call, context);
+    ms_call_end_destructor(&call);
+}
+
+ms_status ms_context_describe(ms_context *context, ms_device_info *info, ms_error *error) {
+    MS_REQUIRE(context, error);
+    MS_REQUIRE(info, error);
+    return ms_info_write(info, &context->memory.device->info, sizeof *info, error);
+}
+
+ms_status ms_context_set_stream(ms_context *context, void *stream, ms_error *error) {
+    MS_REQUIRE(context, error);
+    ms_call call;
+    MS_TRY(ms_call_begin_capturable(&call, context, NULL, error));
+    ms_device *device = call.memory->device;
+    const ms_status status = device->backend->set_stream(device, stream, error);
+    call.memory->capturing = true; /* the new stream may be, so tidy nothing up on it */
+    return ms_call_end(&call, status);
+}
+
+void *ms_context_stream(ms_context *context) {
+    if (!context)
+        return NULL;
+    (void)pthread_mutex_lock(&context->lock);
+    void *stream = context->memory.device->stream;
+    (void)pthread_mutex_unlock(&context->lock);
+    return stream;
+}
+
+ms_status ms_context_synchronize(ms_context *context, ms_error *error) {
+    MS_REQUIRE(context, error);
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, context, NULL, error));
+    return ms_call_end(&call, ms_call_wait(&call));
+}

@@ -1,0 +1,76 @@
+/* COO to CSR, by a stable counting sort on the rows. */
+#include "base/threads.h"
+#include "matrix/canonical.h"
+
+#include <omp.h>
+
+/* Sets offsets[r] to where row r starts, and says whether the entries are grouped already. */
+static ms_status count_rows(const ms_coo *coo, int64_t *offsets, bool *grouped, ms_error *error) {
+    const int width = ms_width(coo->row_type);
+    memset(offsets, 0, (size_t)(coo->rows + 1) * sizeof *offsets);
+    bool rising = true;
+    for (int64_t k = 0, previous = 0; k < coo->nnz; k++) {
+        const int64_t row = ms_index_load(coo->row_indices, width, k);
+        if (row < 0 || row >= coo->rows)
+            return ms_fail(error, MS_ERROR_INDEX,
+                           "entry %" PRId64 " is in row %" PRId64 ", outside a matrix of %" PRId64
+                           " rows",
+                           k, row, coo->rows);
+        rising &= row >= previous;
+        previous = row;
+        offsets[row + 1]++;
+    }
+    for (int64_t row = 0; row < coo->rows; row++)
+        offsets[row + 1] += offsets[row];
+    *grouped = rising;
+    return MS_OK;
+}
+
+/* Each thread owns a run of rows with an equal share of the entries, and picks those out of the
+ * whole list: reading it again is cheap beside the scattered writes. */
+static void deal_entries(const ms_coo *coo, const ms_csr *csr, int64_t *next) {
+    const int row_width = ms_width(coo->row_type), column_width = ms_width(coo->column_type);
+    const int width = ms_width(coo->dtype);
+    const int threads = coo->nnz > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
+    const int64_t share = ms_divide_up(coo->nnz, threads);
+#pragma omp parallel for num_threads(threads)
+    for (int thread = 0; thread < threads; thread++) {
+        const int64_t first = ms_lower_bound(csr->offsets, 8, 0, coo->rows, thread * share);
+        const int64_t end = ms_lower_bound(csr->offsets, 8, 0, coo->rows, (thread + 1) * share);
+        for (int64_t k = 0; k < coo->nnz; k++) {
+            const int64_t row = ms_index_load(coo->row_indices, row_width, k);
+            if ((uint64_t)(row - first) >= (uint64_t)(end - first))
+                continue;
+            const int64_t place = next[row]++;
+            ms_index_store(csr->columns, column_width, place,
+                           ms_index_load(coo->columns, column_width, k));
+            ms_bits_store(csr->values, width, place, ms_bits_load(coo->values, width, k));
+        }
+    }
+}
+
+ms_status ms_coo_group(ms_call *call, const ms_coo *coo, ms_csr *csr) {
+    ms_scope *scope = &call->scope;
+    int64_t *offsets = NULL, *next = NULL;
+    bool grouped = false;
+    MS_TRY(ms_scope_host(scope, coo->rows + 1, sizeof *offsets, &offsets, call->error));
+    MS_TRY(count_rows(coo, offsets, &grouped, call->error));
+    *csr = (ms_csr){.rows = coo->rows,
+                    .cols = coo->cols,
+                    .nnz = coo->nnz,
+                    .dtype = coo->dtype,
+                    .offset_type = MS_I64,
+                    .column_type = coo->column_type,
+                    .offsets = offsets,
+                    .columns = (void *)coo->columns,
+                    .values = (void *)coo->values};
+    if (grouped)
+        return MS_OK;
+    MS_TRY(ms_scope_host(scope, coo->rows, sizeof *next, &next, call->error));
+    MS_TRY(ms_scope_host(scope, coo->nnz, ms_dtype_size(coo->column_type), &csr->columns,
+                         call->error));
+    MS_TRY(ms_scope_host(scope, coo->nnz, ms_dtype_size(coo->dtype), &csr->values, call->error));
+    memcpy(next, offsets, (size_t)coo->rows * sizeof *next);
+    deal_entries(coo, csr, next);
+    return MS_OK;
+}

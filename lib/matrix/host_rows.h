@@ -1,0 +1,23 @@
+/* A block's rows in host memory, wherever they are kept. */
+#ifndef MS_MATRIX_HOST_ROWS_H
+#define MS_MATRIX_HOST_ROWS_H
+
+#include "matrix/matrix.h"
+
+/* For a block that is on the host or in its source: at most how many entries some of its rows have.
+ */
+int64_t ms_rows_entries(const ms_block *block, int64_t first, int64_t rows);
+
+/* Copies those rows to the rows from `to_row` on of a host block of ours that has room for them.
+ * CSR rows are added in order, from row 0. */
+ms_status ms_rows_copy(ms_call *call, const ms_block *block, int64_t first, int64_t rows,
+                       ms_block *to, int64_t to_row);
+
+/* Reads a block that is only in its source into host memory. */
+ms_status ms_block_load(ms_call *call, ms_block *block);
+
+/* A view of any block that the host can read until the scope is unwound. It changes nothing about
+ * where the block is kept. The device's work must be done. */
+ms_status ms_block_peek(ms_call *call, ms_block *block, ms_block_view *view);
+
+#endif

@@ -1,0 +1,195 @@
+#include "matrix/matrix.h"
+
+#include "base/arrays.h"
+#include "base/options.h"
+
+#include <stdlib.h>
+
+static void let_go(ms_memory *memory, void *item) {
+    ms_matrix *matrix = item;
+    if (--matrix->holders > 0)
+        return;
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        if (matrix->pin_count > 0)
+            ms_block_unpin(memory, matrix->slots[k].block);
+        ms_block_release(memory, matrix->slots[k].block);
+    }
+    free(matrix->slots);
+    free(matrix);
+}
+
+ms_status ms_matrix_hold(ms_call *call, ms_matrix *matrix) {
+    matrix->holders++;
+    return ms_scope_hold(&call->scope, let_go, matrix, call->error);
+}
+
+ms_status ms_matrix_begin(ms_call *call, int64_t cols, ms_dtype dtype, ms_layout layout,
+                          ms_matrix **matrix) {
+    *matrix = malloc(sizeof **matrix);
+    if (!*matrix)
+        return ms_fail_no_memory(call->error);
+    **matrix =
+        (ms_matrix){.context = call->context, .cols = cols, .dtype = dtype, .layout = layout};
+    return ms_matrix_hold(call, *matrix);
+}
+
+ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block) {
+    if (matrix->slot_count == matrix->slot_capacity) {
+        const int64_t capacity = ms_max(2 * matrix->slot_capacity, 1);
+        ms_slot *slots = realloc(matrix->slots, (size_t)capacity * sizeof *slots);
+        if (!slots) {
+            ms_block_release(call->memory, block);
+            return ms_fail_no_memory(call->error);
+        }
+        matrix->slots = slots;
+        matrix->slot_capacity = capacity;
+    }
+    const bool alike = matrix->slot_count == 0 || matrix->layout == block->shape.layout;
+    matrix->layout = alike ? block->shape.layout : MS_MIXED;
+    matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows};
+    matrix->rows += block->shape.rows;
+    matrix->bytes += ms_shape_bytes(&block->shape);
+    return MS_OK;
+}
+
+ms_status ms_matrix_append_shared(ms_call *call, ms_matrix *matrix, ms_block *block) {
+    block->owners++;
+    return ms_matrix_append(call, matrix, block);
+}
+
+ms_status ms_matrix_hand_over(ms_matrix *matrix, ms_matrix **result) {
+    matrix->holders++;
+    matrix->context->handles++;
+    *result = matrix;
+    return MS_OK;
+}
+
+void ms_matrix_replace(ms_matrix *matrix, int64_t slot, ms_block *block) {
+    ms_memory *memory = &matrix->context->memory;
+    ms_block *old = matrix->slots[slot].block;
+    matrix->slots[slot].block = block;
+    matrix->bytes += ms_shape_bytes(&block->shape) - ms_shape_bytes(&old->shape);
+    block->owners++;
+    block->user = matrix;
+    if (matrix->pin_count > 0) {
+        block->pins++;
+        ms_block_unpin(memory, old);
+    }
+    ms_block_release(memory, old);
+}
+
+int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
+    int64_t low = 0;
+    for (int64_t count = matrix->slot_count; count > 1; count -= count / 2)
+        if (matrix->slots[low + count / 2].first_row <= row)
+            low += count / 2;
+    return low;
+}
+
+ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix) {
+    if (matrix->context != call->context)
+        return ms_fail(call->error, MS_ERROR_ARGUMENT, "the matrices belong to different contexts");
+    return MS_OK;
+}
+
+int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
+    return cols == 0 ? rows : ms_clamp(limit_bytes / (cols * ms_width(dtype)), 1, rows);
+}
+
+ms_block_shape ms_csr_piece_shape(const ms_csr *csr, int64_t first, int64_t rows) {
+    const int64_t nnz = ms_csr_offset(csr, first + rows) - ms_csr_offset(csr, first);
+    return ms_csr_shape(rows, csr->cols, nnz, csr->dtype);
+}
+
+int64_t ms_csr_cut(const ms_csr *csr, int64_t first, int64_t limit_bytes) {
+    int64_t low = 1, high = csr->rows - first;
+    while (low < high) {
+        const int64_t middle = high - (high - low) / 2;
+        const ms_block_shape shape = ms_csr_piece_shape(csr, first, middle);
+        if (ms_shape_bytes(&shape) <= limit_bytes)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+void ms_matrix_destroy(ms_matrix *matrix) {
+    if (!matrix)
+        return;
+    ms_call call;
+    ms_call_begin_destructor(&call, matrix->context);
+    let_go(call.memory, matrix);
+    ms_call_end_destructor(&call);
+}
+
+ms_context *ms_matrix_context(const ms_matrix *matrix) {
+    return matrix ? matrix->context : NULL;
+}
+
+ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(info, error);
+    const bool shared = ms_memory_is_shared(&matrix->context->memory);
+    (void)pthread_mutex_lock(&matrix->context->lock);
+    ms_matrix_info ours = {.rows = matrix->rows,
+                           .cols = matrix->cols,
+                           .dtype = matrix->dtype,
+                           .layout = matrix->layout,
+                           .blocks = matrix->slot_count,
+                           .bytes = matrix->bytes};
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_block *block = matrix->slots[k].block;
+        const int64_t bytes = ms_shape_bytes(&block->shape);
+        ours.nnz += block->shape.nnz;
+        ours.device_bytes += block->on_device || (shared && block->on_host) ? bytes : 0;
+        ours.host_bytes += block->on_host || (shared && block->on_device) ? bytes : 0;
+        ours.pinned_bytes += block->pins > 0 ? bytes : 0;
+        ours.borrowed |= block->kind != MS_BLOCK_OWNED;
+    }
+    (void)pthread_mutex_unlock(&matrix->context->lock);
+    return ms_info_write(info, &ours, sizeof ours, error);
+}
+
+static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *part, size_t index) {
+    if (!part)
+        return ms_fail(call->error, MS_ERROR_ARGUMENT, "part %zu of the stack is NULL", index);
+    MS_TRY(ms_matrix_check_context(call, part));
+    if (part->cols != stack->cols)
+        return ms_fail(call->error, MS_ERROR_SHAPE,
+                       "part %zu has %" PRId64 " columns, but the first has %" PRId64, index,
+                       part->cols, stack->cols);
+    if (part->dtype != stack->dtype)
+        return ms_fail(call->error, MS_ERROR_TYPE, "part %zu is %s, but the first is %s", index,
+                       ms_dtype_name(part->dtype), ms_dtype_name(stack->dtype));
+    MS_TRY(ms_shape_check(stack->rows + part->rows, stack->cols, call->error));
+    for (int64_t k = 0; k < part->slot_count; k++) {
+        if (part->slots[k].block->writers > 0)
+            return ms_fail(call->error, MS_ERROR_STATE,
+                           "part %zu has a writable lease or a scatter plan: end that first",
+                           index);
+        MS_TRY(ms_matrix_append_shared(call, stack, part->slots[k].block));
+    }
+    return MS_OK;
+}
+
+static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, size_t count,
+                             ms_matrix **result) {
+    ms_matrix *stack = NULL;
+    MS_TRY(ms_matrix_begin(call, parts[0]->cols, parts[0]->dtype, parts[0]->layout, &stack));
+    for (size_t k = 0; k < count; k++)
+        MS_TRY(stack_part(call, stack, parts[k], k));
+    return ms_matrix_hand_over(stack, result);
+}
+
+ms_status ms_matrix_stack(ms_matrix *const *parts, size_t count, ms_matrix **matrix,
+                          ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    if (count == 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a stack needs at least one part");
+    MS_REQUIRE(parts, error);
+    MS_REQUIRE(parts[0], error);
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, parts[0]->context, NULL, error));
+    return ms_call_end(&call, stack_parts(&call, parts, count, matrix));
+}

@@ -1,0 +1,66 @@
+/* The inside of a matrix. */
+#ifndef MS_MATRIX_MATRIX_H
+#define MS_MATRIX_MATRIX_H
+
+#include "matrix/call.h"
+
+/* A block has at least one row, and may stand in several slots. */
+typedef struct {
+    ms_block *block;
+    int64_t first_row;
+} ms_slot;
+
+struct ms_matrix {
+    ms_context *context;
+    int64_t rows, cols;
+    ms_dtype dtype;
+    ms_layout layout;
+
+    ms_slot *slots;
+    int64_t slot_count, slot_capacity;
+    int64_t bytes; /* of its blocks, on the device */
+
+    int64_t holders;   /* the caller, and scopes */
+    int64_t pin_count; /* while there are any, each slot has one pin on its block */
+    int64_t plans;
+    bool writes_through; /* it is the one that borrowed its blocks */
+    uint64_t last_visit; /* the manager's clock when it was last read */
+};
+
+/* A matrix with no rows yet. It ends with the call's scope unless it is handed over. */
+ms_status ms_matrix_begin(ms_call *call, int64_t cols, ms_dtype dtype, ms_layout layout,
+                          ms_matrix **matrix);
+
+/* Adds a block's rows, taking over one ownership of it even if that fails. */
+ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block);
+
+/* The same for a block that the scope keeps. */
+ms_status ms_matrix_append_shared(ms_call *call, ms_matrix *matrix, ms_block *block);
+
+/* Makes the caller an owner. Returns MS_OK, so that it can end an operation. */
+ms_status ms_matrix_hand_over(ms_matrix *matrix, ms_matrix **result);
+
+/* Keeps the matrix alive as long as the call's scope. */
+ms_status ms_matrix_hold(ms_call *call, ms_matrix *matrix);
+
+/* Puts a block that the scope keeps in place of a slot's. */
+void ms_matrix_replace(ms_matrix *matrix, int64_t slot, ms_block *block);
+
+/* The slot that holds `row`. */
+int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row);
+
+ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix);
+
+/* How many rows, at least one and at most `rows`, take at most `limit_bytes`. The second counts
+ * from `first` in CSR offsets on the host. */
+int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes);
+int64_t ms_csr_cut(const ms_csr *csr, int64_t first, int64_t limit_bytes);
+
+static inline int64_t ms_csr_offset(const ms_csr *csr, int64_t row) {
+    return ms_index_load(csr->offsets, ms_width(csr->offset_type), row);
+}
+
+/* The shape in which we store `rows` rows from `first` on. */
+ms_block_shape ms_csr_piece_shape(const ms_csr *csr, int64_t first, int64_t rows);
+
+#endif

@@ -1,0 +1,38 @@
+/* A query: a selection of a matrix, and what happens to its values, checked and ready for jobs. */
+#ifndef MS_MATRIX_QUERY_H
+#define MS_MATRIX_QUERY_H
+
+#include "matrix/visit.h"
+
+#include <matslice/slice.h>
+
+typedef struct {
+    ms_matrix *matrix;
+    ms_pick rows, cols;
+    ms_transform transform;
+    double row_sum; /* 0 for none */
+    bool row_sum_all_cols;
+} ms_query;
+
+/* `options` are our own copy. Their `dtype` is the result's, or by default left to us. */
+ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                           const ms_slice_options *options, ms_query *query);
+
+/* A query that only casts. */
+ms_status ms_query_of(ms_call *call, ms_matrix *matrix, const ms_pick *rows, const ms_pick *cols,
+                      ms_dtype dtype, ms_query *query);
+
+/* One for the whole matrix. */
+ms_query ms_query_all(ms_matrix *matrix, ms_dtype dtype);
+
+/* The rows of the result from `first` on. */
+ms_query ms_query_rows(const ms_query *query, int64_t first, int64_t count);
+
+/* The region and the transform for a part's job. Enqueues the sums that scaling its rows needs. */
+ms_status ms_query_part(ms_call *call, const ms_query *query, const ms_part *part,
+                        ms_region *region, ms_transform *transform);
+
+/* About how many bytes of entries lie in the region. */
+int64_t ms_region_bytes(const ms_region *region);
+
+#endif

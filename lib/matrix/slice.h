@@ -1,0 +1,16 @@
+/* Slicing, for the operations that build on it. New matrices are the scope's. */
+#ifndef MS_MATRIX_SLICE_H
+#define MS_MATRIX_SLICE_H
+
+#include "matrix/query.h"
+
+ms_status ms_slice_dense(ms_call *call, const ms_query *query, ms_matrix **result);
+
+/* Waits. */
+ms_status ms_slice_csr(ms_call *call, const ms_query *query, bool drop_zeros, ms_matrix **result);
+
+/* ms_matrix_slice_into. */
+ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                        const ms_slice_options *options, const ms_dense *out);
+
+#endif
