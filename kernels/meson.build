@@ -34,3 +34,19 @@ compile_cuda = generator(nvcc,
   output: '@BASENAME@.o',
   depfile: '@BASENAME@.d',
   arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+library_sources += compile_cuda.process(
+  'assign.cu',
+  'device_wide.cu',
+  'indices.cu',
+  'pack.cu',
+  'scatter.cu',
+  'scatter_atomics.cu',
+  'scatter_fold.cu',
+  'slice.cu',
+  'slice_cells.cu',
+  'slice_copy.cu',
+  'slice_runs.cu',
+  'sum.cu',
+  'transpose.cu',
+)

@@ -46,6 +46,12 @@ static inline int64_t ms_times(int64_t a, int64_t b) {
     return __builtin_mul_overflow(a, b, &product) ? MS_TOO_LARGE : ms_min(product, MS_TOO_LARGE);
 }
 
+/* The largest power of two, up to the 16 bytes of the widest access, that divides addresses and
+ * sizes which have been ORed together. */
+static inline int ms_alignment(int64_t bits) {
+    return 1 << __builtin_ctzll((unsigned long long)bits | 16U);
+}
+
 /* The bits needed for the values 0 to `highest`. */
 static inline int ms_bit_width(int64_t highest) {
     return highest > 0 ? 64 - __builtin_clzll((unsigned long long)highest) : 0;

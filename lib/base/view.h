@@ -23,9 +23,10 @@ typedef struct {
     int64_t cols;
     ms_dtype dtype;
     int block_count;
-    bool dense;               /* every block is */
-    bool over_bus;            /* some block is in host memory */
-    float mean_row_entries;   /* guides the choice of method, never the result */
+    int alignment;          /* every dense row starts at a multiple of this, which is at most 16 */
+    bool dense, sparse;     /* every block is */
+    bool over_bus;          /* some block is in host memory */
+    float mean_row_entries; /* guides the choice of method, never the result */
     const ms_block_view *far; /* the blocks, if there are more than MS_NEAR_BLOCKS */
     ms_block_view near[MS_NEAR_BLOCKS];
 } ms_matrix_view;
@@ -45,7 +46,9 @@ MS_INLINE ms_matrix_view ms_view_of_block(const ms_block_view *block, int64_t co
     view.cols = cols;
     view.dtype = dtype;
     view.block_count = 1;
+    view.alignment = ms_width(dtype);
     view.dense = !block->offsets;
+    view.sparse = !view.dense;
     view.near[0] = *block;
     return view;
 }

@@ -99,10 +99,18 @@ ms_status ms_block_clone(ms_call *call, ms_block *block, ms_block **clone) {
 
 ms_status ms_view_assemble(ms_call *call, const ms_matrix *matrix, const ms_block_view *blocks,
                            int64_t count, ms_matrix_view *view) {
-    *view = (ms_matrix_view){
-        .cols = matrix->cols, .dtype = matrix->dtype, .block_count = (int)count, .dense = true};
-    for (int64_t k = 0; k < count; k++)
+    *view = (ms_matrix_view){.cols = matrix->cols,
+                             .dtype = matrix->dtype,
+                             .block_count = (int)count,
+                             .dense = true,
+                             .sparse = true};
+    int64_t address_bits = 0;
+    for (int64_t k = 0; k < count; k++) {
         view->dense &= !blocks[k].offsets;
+        view->sparse &= blocks[k].offsets != NULL;
+        address_bits |= (intptr_t)blocks[k].values | blocks[k].row_stride * ms_width(matrix->dtype);
+    }
+    view->alignment = ms_alignment(address_bits);
     if (count > MS_NEAR_BLOCKS)
         return ms_scope_upload(&call->scope, blocks, count * (int64_t)sizeof *blocks, &view->far,
                                call->error);

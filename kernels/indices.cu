@@ -1,0 +1,82 @@
+// Jobs on index arrays, a thread to an index.
+#include "kernels/primitives.cuh"
+
+namespace ms {
+namespace {
+
+__global__ void link_columns(const ms_map_job job) {
+    const int64_t k = thread_index();
+    const int column = k < job.cols.count ? int(ms_axis_at(&job.cols, k)) : -1;
+    if (column >= 0)
+        job.map.links[k] = {column,
+                            atomicExch(job.map.heads + ms_column_bucket(&job.map, column), int(k))};
+}
+
+__global__ void reindex(const ms_reindex_job job) {
+    for (int64_t k = thread_index(); k < job.count; k += thread_count())
+        ms_index_store(job.to, job.to_width, k,
+                       ms_index_load(job.from, job.from_width, k) - job.base);
+}
+
+struct Findings {
+    unsigned long long flaws, unexplained_descents;
+};
+
+// Columns may fail to rise only where a row begins. So it counts all descents, and takes off those
+// at the start of a row: no entry has to find its row, and no offset is trusted before it is
+// checked.
+__global__ void inspect(const ms_check_job job, Findings *findings) {
+    const ms_block_view &block = job.block;
+    const auto column = [&](int64_t k) {
+        return ms_index_load(block.columns, block.column_width, k);
+    };
+    bool flawed = ms_block_offset(&block, 0) != 0 || ms_block_offset(&block, job.rows) != job.nnz;
+    int64_t descents = 0;
+    for (int64_t k = thread_index(); k < job.nnz; k += thread_count()) {
+        flawed |= column(k) < 0 || column(k) >= job.cols;
+        descents += k > 0 && column(k) <= column(k - 1);
+    }
+    for (int64_t row = thread_index(); row < job.rows; row += thread_count()) {
+        const int64_t begin = ms_block_offset(&block, row), end = ms_block_offset(&block, row + 1);
+        if (begin < 0 || end < begin || end > job.nnz)
+            flawed = true;
+        else if (begin > 0 && begin < end)
+            descents -= column(begin) <= column(begin - 1);
+    }
+    descents = warp_sum(descents);
+    if (flawed)
+        findings->flaws = 1;
+    if (lane_index() == 0 && descents != 0)
+        atomicAdd(&findings->unexplained_descents, descents);
+}
+
+__global__ void conclude(const Findings *findings, int64_t *flawed) {
+    *flawed = findings->flaws != 0 || findings->unexplained_descents != 0;
+}
+
+} // namespace
+} // namespace ms
+
+using namespace ms;
+
+cudaError_t ms_launch_map_columns(const ms_gpu *gpu, const ms_map_job *job) {
+    MS_CUDA_TRY(
+        cudaMemsetAsync(job->map.heads, 0xff, sizeof(int32_t) << job->map.bits, gpu->stream));
+    return launch(*gpu, link_columns, grid_over(job->cols.count), *job);
+}
+
+cudaError_t ms_launch_reindex(const ms_gpu *gpu, const ms_reindex_job *job) {
+    return launch(*gpu, reindex, grid_for_loop(*gpu, job->count), *job);
+}
+
+int64_t ms_check_workspace(void) {
+    return sizeof(Findings);
+}
+
+cudaError_t ms_launch_check(const ms_gpu *gpu, const ms_check_job *job, void *workspace) {
+    auto *findings = static_cast<Findings *>(workspace);
+    MS_CUDA_TRY(cudaMemsetAsync(findings, 0, sizeof *findings, gpu->stream));
+    MS_CUDA_TRY(launch(*gpu, inspect, grid_for_loop(*gpu, ms_max(job->rows + 1, job->nnz)), *job,
+                       findings));
+    return launch(*gpu, conclude, {1, 1}, findings, job->flawed);
+}

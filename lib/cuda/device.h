@@ -1,0 +1,63 @@
+/* The inside of the CUDA backend. */
+#ifndef MS_CUDA_DEVICE_H
+#define MS_CUDA_DEVICE_H
+
+#include "base/error.h"
+#include "cuda/cuda.h"
+#include "kernels/launch.h"
+
+#include <cudaTypedefs.h>
+
+typedef struct ms_cublas ms_cublas;
+typedef struct ms_cusparse ms_cusparse;
+
+typedef struct {
+    ms_device device;
+    int shared_bytes;
+
+    /* Calls push the device's primary context and pop it again. cudaSetDevice would not do: putting
+     * the caller's device back would start CUDA there. */
+    CUcontext context;
+    PFN_cuCtxPushCurrent_v4000 push_context;
+    PFN_cuCtxPopCurrent_v4000 pop_context;
+
+    cudaStream_t own_stream, copy_stream;
+    cudaEvent_t handover; /* from one stream to another */
+    bool copy_stream_busy;
+    cudaMemPool_t pool;
+    void *mailbox; /* page-locked: the fault and the answer */
+
+    ms_cublas *cublas; /* each made on first use */
+    ms_cusparse *cusparse;
+} ms_cuda;
+
+extern const ms_backend ms_cuda_backend;
+
+static inline ms_cuda *ms_cuda_of(ms_device *device) {
+    return (ms_cuda *)device;
+}
+
+static inline ms_gpu ms_cuda_gpu(const ms_cuda *cuda) {
+    return (ms_gpu){cuda->device.stream, cuda->device.info.processors, cuda->shared_bytes};
+}
+
+static inline cudaStream_t ms_cuda_stream(const ms_cuda *cuda, ms_lane lane) {
+    return lane == MS_LANE_COPY ? cuda->copy_stream : cuda->device.stream;
+}
+
+/* Turns a result into a status. `doing` finishes "CUDA failed to". */
+ms_status ms_cuda_check(cudaError_t result, const char *doing, ms_error *error);
+
+/* Parts of the backend table. */
+void ms_cuda_close(ms_device *device);
+void *ms_cuda_allocate(ms_device *device, int64_t bytes);
+void ms_cuda_release(ms_device *device, void *memory, int64_t bytes);
+void *ms_cuda_page_lock(ms_device *device, void *memory, int64_t bytes);
+void ms_cuda_page_unlock(ms_device *device, void *memory);
+ms_status ms_cuda_copy(ms_device *device, const ms_copy *copy, ms_error *error);
+ms_status ms_cuda_size_workspace(ms_device *device, ms_job *job, ms_error *error);
+ms_status ms_cuda_run(ms_device *device, const ms_job *job, ms_error *error);
+
+ms_device_clock ms_cuda_clock(ms_cuda *cuda);
+
+#endif

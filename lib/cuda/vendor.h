@@ -1,0 +1,36 @@
+/* Products through cuBLAS and cuSPARSE. Both are loaded on first use, since linking them would add
+ * their loading time and memory to every start. */
+#ifndef MS_CUDA_VENDOR_H
+#define MS_CUDA_VENDOR_H
+
+#include "cuda/device.h"
+
+#include <library_types.h>
+
+/* The name as the header's macros leave it, which for cuBLAS often ends in _v2. */
+#define MS_SPELL(name) MS_SPELL_AS_IS(name)
+#define MS_SPELL_AS_IS(name) #name
+
+typedef struct {
+    const char *name;
+    void *function; /* the address of a function pointer */
+} ms_symbol;
+
+/* Loads a shared library for good, and sets the pointers. */
+ms_status ms_vendor_load(const char *file, const ms_symbol *symbols, size_t count, ms_error *error);
+
+cudaDataType ms_vendor_type(ms_dtype dtype);
+
+/* The number 1, in the type that sums of `dtype` are taken in. */
+const void *ms_vendor_one(ms_dtype dtype);
+
+ms_status ms_cublas_multiply(ms_cuda *cuda, const ms_product_job *job, ms_error *error);
+void ms_cublas_destroy(ms_cublas *cublas);
+
+ms_status ms_cusparse_size(ms_cuda *cuda, const ms_product_job *job, int64_t *workspace_bytes,
+                           ms_error *error);
+ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *workspace,
+                               ms_error *error);
+void ms_cusparse_destroy(ms_cusparse *cusparse);
+
+#endif
