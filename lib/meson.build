@@ -12,6 +12,7 @@ libraries = both_libraries('matslice', library_sources,
   include_directories: private_includes,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',
+  link_language: 'cpp',
   # The static CUDA runtime stays our own, whichever one the host program has.
   link_args: ['-Wl,--exclude-libs,ALL'],
   version: meson.project_version(),

@@ -133,3 +133,9 @@ ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *w
                  call(cusparse, job, workspace, columns, (char *)workspace + own_bytes(job), NULL),
                  error);
 }
+
+void ms_cusparse_destroy(ms_cusparse *cusparse) {
+    if (cusparse && cusparse->handle)
+        (void)cusparse->destroy(cusparse->handle);
+    free(cusparse);
+}

@@ -1,3 +1,13 @@
 test_sources += files(
+  'algebra_test.cc',
   'arrays_test.cc',
+  'assign_test.cc',
+  'context_test.cc',
+  'create_test.cc',
+  'large_test.cc',
+  'memory_test.cc',
+  'scatter_test.cc',
+  'sequence_test.cc',
+  'slice_test.cc',
+  'transform_test.cc',
 )

@@ -45,4 +45,20 @@ ms_matrix_info describe(ms_matrix *matrix, Where where) {
     return info;
 }
 
+ms_stats_entry counter(ms_context *context, ms_counter which) {
+    Stats stats;
+    auto entry = sized<ms_stats_entry>();
+    call(ms_context_stats, context, stats.out()).ok();
+    call(ms_stats_counter, stats, which, &entry).ok();
+    return entry;
+}
+
+ms_stats_info totals(ms_context *context) {
+    Stats stats;
+    auto info = sized<ms_stats_info>();
+    call(ms_context_stats, context, stats.out()).ok();
+    call(ms_stats_describe, stats, &info).ok();
+    return info;
+}
+
 } // namespace ms_test

@@ -106,6 +106,10 @@ using Stats = Handle<ms_stats, ms_stats_destroy>;
 
 ms_matrix_info describe(ms_matrix *matrix, Where where = Where());
 
+// A context's statistics as they are now. The strings in them are not valid.
+ms_stats_entry counter(ms_context *context, ms_counter which);
+ms_stats_info totals(ms_context *context);
+
 } // namespace ms_test
 
 #endif

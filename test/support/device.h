@@ -8,6 +8,14 @@
 
 namespace ms_test {
 
+// What can go wrong on the simulated device.
+struct Mishaps {
+    int64_t failing_allocation = 0, failing_copy = 0; // the Nth from now on fails; 0 for none
+    int64_t capacity_bytes = int64_t{1} << 32;        // less, if someone else has taken the rest
+    bool refuse_page_locks = false;
+    bool struck = false; // a countdown has run out
+};
+
 class Device {
 public:
     static constexpr int stream_count = 2;
@@ -41,11 +49,14 @@ public:
     virtual int64_t end_capture() { stop("this backend has no graphs"); } // counts the launches
     virtual void replay() { stop("this backend has no graphs"); }
 
+    virtual Mishaps &mishaps() { stop("only the simulated backend has mishaps"); }
+
     // Once everything is destroyed: what was leaked or misused, or nothing.
     virtual std::string audit() { return ""; }
 };
 
 std::unique_ptr<Device> make_cpu_device();
+std::unique_ptr<Device> make_simulated_device();
 std::unique_ptr<Device> make_cuda_device();
 
 } // namespace ms_test

@@ -46,6 +46,10 @@ std::ostream &operator<<(std::ostream &stream, Backend backend);
     INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__),                                \
                              testing::PrintToStringParamName())
 
-#define ON_EVERY_BACKEND(Suite) ON_BACKENDS(Suite, ms_test::Backend::cpu, ms_test::Backend::cuda)
+#define ON_EVERY_BACKEND(Suite)                                                                    \
+    ON_BACKENDS(Suite, ms_test::Backend::cpu, ms_test::Backend::simulated, ms_test::Backend::cuda)
+
+// Those whose device has memory of its own.
+#define ON_DEVICES(Suite) ON_BACKENDS(Suite, ms_test::Backend::simulated, ms_test::Backend::cuda)
 
 #endif

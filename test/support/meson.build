@@ -4,9 +4,11 @@ support_sources = files(
   'cpu_device.cc',
   'fixture.cc',
   'grid.cc',
+  'operations.cc',
   'picks.cc',
   'random.cc',
   'rig.cc',
+  'simulated_device.cc',
   'subject.cc',
   'values.cc',
 )

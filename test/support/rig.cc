@@ -6,6 +6,8 @@ void Rig::start(Backend backend) {
     backend_ = backend;
     if (backend == Backend::cpu)
         device_ = make_cpu_device();
+    if (backend == Backend::simulated)
+        device_ = make_simulated_device();
 #ifdef MS_TEST_CUDA
     if (backend == Backend::cuda)
         device_ = make_cuda_device();

@@ -148,7 +148,8 @@ Subject make(Rig &rig, const Grid &grid, Form form) {
 void restart_with_random_blocks(Rig &rig, Random &random, const Grid &grid) {
     const int64_t bytes = count_of(grid.cells) * width_of(grid.dtype);
     const int64_t parts = random.one_of({0, 0, 4, 40});
-    rig.restart(0, parts == 0 ? 0 : std::max(bytes / parts, KiB));
+    const int64_t budget_bytes = parts > 0 && random.chance(0.4) ? bytes / 3 + 16 * KiB : 0;
+    rig.restart(budget_bytes, parts == 0 ? 0 : std::max(bytes / parts, KiB));
 }
 
 Subject random_subject(Rig &rig, Random &random, ms_dtype dtype, Values values, int64_t cells,

@@ -60,7 +60,8 @@ struct Subject {
 
 Subject make(Rig &rig, const Grid &grid, Form form);
 
-// Restarts the rig with blocks that cut the grid into one, a few or dozens.
+// Restarts the rig with blocks that cut the grid into one, a few or dozens, and sometimes with a
+// budget that holds only some of them.
 void restart_with_random_blocks(Rig &rig, Random &random, const Grid &grid);
 
 // Restarts the rig likewise, and makes an uneven grid of any shape and form; CSR more often.

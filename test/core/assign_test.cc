@@ -1,0 +1,106 @@
+// Assignment into dense and CSR targets.
+#include "support/fixture.h"
+#include "support/operations.h"
+
+namespace ms_test {
+namespace {
+
+using Assignment = BackendTest;
+ON_EVERY_BACKEND(Assignment);
+
+TEST_P(Assignment, AnySourceIntoAnySelection) {
+    for_each_seed(120, [&](Random &random) {
+        Subject target =
+            random_subject(*this, random, random.one_of(all_dtypes), Values::counts, 10'000);
+        const Cut cut = random_cut(random, target.grid);
+        const Grid shape = take(target.grid, cut);
+        SCOPED_TRACE(text(target.name(), cut.name()));
+        if (random.chance(0.3) || shape.cells.empty()) {
+            fill(*this, target, cut, random.one_of({0.0, 0.25, 7.0})).ok();
+        } else {
+            const ms_dtype dtype =
+                random.chance(0.5) ? target.grid.dtype : random.one_of(all_dtypes);
+            const Grid values = uneven_grid(random, shape.rows, shape.cols, dtype, Values::counts);
+            assign(*this, target, cut, make(*this, values, random.one_of(all_forms))).ok();
+        }
+        check_holds(target, target.grid);
+        check_slice_into(*this, target, {});
+    });
+}
+
+TEST_P(Assignment, KnownTraps) {
+    for (const Form form : all_forms) {
+        Subject m = make(*this, example(), form);
+        assign(*this, m, {range(2, 3), range(0, 2)}, make(*this, Grid(1, 2, MS_F32), Form::csr))
+            .ok();
+        check_same(take_rows(download(m), 2, 3), Grid({{0, 0, 0, 0, 6}}));
+        assign(*this, m, {range(MS_OPEN, MS_OPEN, -1), range(MS_OPEN, MS_OPEN, -1)}, m).ok();
+        check_same(download(m),
+                   Grid({{0, 8, 0, 7, 0}, {6, 0, 0, 0, 0}, {0, 0, 0, 0, 0}, {3, 0, 2, 0, 1}}));
+    }
+}
+
+TEST_P(Assignment, OverlappingBorrowedViews) {
+    for (const ms_location location : {MS_HOST, MS_DEVICE}) {
+        const DenseBuffer memory(device(), Grid({{10, 20, 30, 40, 50}}), {location});
+        ms_dense left = *memory.dense();
+        left.cols = 4;
+        Matrix target, source;
+        call(ms_matrix_borrow_dense, context(), memory.dense(), nullptr, target.out()).ok();
+        call(ms_matrix_borrow_dense, context(), &left, nullptr, source.out()).ok();
+        call(ms_matrix_assign, target, Selection(*this, {all(), range(1, 5)}, target), source).ok();
+        check_same(memory.read(), Grid({{10, 10, 20, 30, 40}}));
+    }
+}
+
+TEST_P(Assignment, ZeroingMostOfALargeIdentityNeedsNoDenseBuffer) {
+    const int64_t size = 200'000;
+    const CsrBuffers given(device(), MS_HOST, {size, size}, MS_F32,
+                           {span(0, size + 1), span(0, size), pack_reals(Reals(size, 1), MS_F32)});
+    Matrix identity;
+    const double zero = 0;
+    call(ms_matrix_from_csr, context(), &given.csr, identity.out()).ok();
+    call(ms_matrix_fill, identity, Selection(*this, {range(0, 150'000)}, identity), &zero, MS_F64)
+        .ok();
+    EXPECT_EQ(describe(identity).nnz, 50'000);
+    EXPECT_LT(totals(context()).peak_bytes, 16 * MiB);
+    const Pick edge = range(149'999, 150'001);
+    check_holds(slice(*this, identity, {edge, edge}, MS_CSR), Grid({{0, 0}, {0, 1}}));
+}
+
+TEST_P(Assignment, RewritesOnlyTheBlocksThatItTouches) {
+    restart(0, 4 * KiB);
+    Random random(1);
+    for (const Form form : {Form::csr_source, Form::dense_source}) {
+        Subject target = make(*this, uniform_grid(random, 2000, 40, MS_F32, 0.3), form);
+        fill(*this, target, {single(1000)}, 3).ok();
+        EXPECT_LT(target.source->rows_read, 100);
+        check_holds(target, target.grid);
+    }
+}
+
+TEST_P(Assignment, ASharedBlockIsCopiedFirst) {
+    for (const Form form : {Form::dense, Form::csr, Form::dense_source}) {
+        Subject part = make(*this, example(), form), whole;
+        whole.grid = example();
+        append_rows(whole.grid, example());
+        whole.matrix = stack({part, part});
+        fill(*this, whole, {single(0)}, 9).ok();
+        fill(*this, part, {single(1)}, 8).ok();
+        check_holds(whole, whole.grid);
+        check_holds(part, part.grid);
+    }
+}
+
+TEST_P(Assignment, AFailureChangesNothing) {
+    for (const Form form : plain_forms) {
+        Subject m = make(*this, example(), form);
+        assign(*this, m, {range(0, 2)}, make(*this, Grid(3, 5, MS_F32), form))
+            .fails(MS_ERROR_SHAPE, {"2 x 5", "3 x 5"});
+        fill(*this, m, {list({0, 4}, MS_DEVICE)}, 1).fails(MS_ERROR_INDEX, {"row 4"});
+        check_holds(m, example());
+    }
+}
+
+} // namespace
+} // namespace ms_test
