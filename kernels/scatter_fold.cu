@@ -246,7 +246,7 @@ cudaError_t fold_all(const ms_gpu &gpu, const ms_scatter_job &job, const Folding
 
 template <class Value>
 cudaError_t fold_values(const ms_gpu &gpu, ms_scatter_job job, const Folding &work) {
-    constexpr int wide = sizeof(Value) == 1 ? 8 : slot_bytes / sizeof(Value);
+    constexpr int wide = sizeof(Value) == 8 ? 2 : 4; // more would cost too many registers
     const bool aligned = common_alignment(job) >= int(wide * sizeof(Value));
     if constexpr (!std::is_integral_v<Value>) {
         if (ms_scatter_adds(&job)) { // to subtract is to add the negated updates, exactly

@@ -6,7 +6,8 @@
 namespace ms {
 namespace {
 
-constexpr int thread_units = 4;
+// Units that a thread has in flight. A shifted one takes twice the registers.
+constexpr int aligned_units = 4, shifted_units = 2;
 
 // Memory is written in sectors, and a warp should not share one with the next.
 constexpr int sector_bytes = 32;
@@ -19,6 +20,7 @@ struct Rows {
 };
 
 // Where a thread's units are: which row of the result, which unit of it, and the row's source.
+template <int thread_units>
 struct Places {
     Quotient at[thread_units];
     const char *from[thread_units]; // null for a bad index, and past the last row
@@ -44,13 +46,13 @@ struct Places {
 template <class Unit>
 __global__ void __launch_bounds__(block_threads)
     copy_aligned(const __grid_constant__ ms_slice_job job, const Rows rows) {
-    const Places places(job.region, rows);
-    Unit units[thread_units];
-    for (int k = 0; k < thread_units; k++)
+    const Places<aligned_units> places(job.region, rows);
+    Unit units[aligned_units];
+    for (int k = 0; k < aligned_units; k++)
         units[k] = places.from[k]
                        ? __ldg(reinterpret_cast<const Unit *>(places.from[k]) + places.at[k].rest)
                        : Unit{};
-    for (int k = 0; k < thread_units; k++) {
+    for (int k = 0; k < aligned_units; k++) {
         char *out = static_cast<char *>(job.out) + places.at[k].whole * rows.out_pitch;
         if (places.at[k].whole < job.region.rows.count)
             __stcs(reinterpret_cast<Unit *>(out) + places.at[k].rest, units[k]);
@@ -90,12 +92,12 @@ __device__ void copy_edge(const char *from, char *out, int64_t offset, int64_t r
 template <class Value>
 __global__ void __launch_bounds__(block_threads)
     copy_shifted(const __grid_constant__ ms_slice_job job, const Rows rows) {
-    const Places places(job.region, rows);
-    char *out[thread_units];
-    int64_t offsets[thread_units];
-    int shifts[thread_units]; // -1 at an end
-    uint4 low[thread_units], high[thread_units];
-    for (int k = 0; k < thread_units; k++) {
+    const Places<shifted_units> places(job.region, rows);
+    char *out[shifted_units];
+    int64_t offsets[shifted_units];
+    int shifts[shifted_units]; // -1 at an end
+    uint4 low[shifted_units], high[shifted_units];
+    for (int k = 0; k < shifted_units; k++) {
         out[k] = static_cast<char *>(job.out) + places.at[k].whole * rows.out_pitch;
         offsets[k] =
             places.at[k].rest * slot_bytes - reinterpret_cast<uintptr_t>(out[k]) % sector_bytes;
@@ -108,7 +110,7 @@ __global__ void __launch_bounds__(block_threads)
         high[k] = inner ? __ldg(source + 1) : uint4{};
     }
 #pragma unroll
-    for (int k = 0; k < thread_units; k++) {
+    for (int k = 0; k < shifted_units; k++) {
         if (shifts[k] >= 0)
             __stcs(reinterpret_cast<uint4 *>(out[k] + offsets[k]),
                    shifted(low[k], high[k], shifts[k]));
@@ -131,7 +133,7 @@ cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &job) {
     const bool shift = unit < slot_bytes && rows.bytes / unit >= units_worth_shifting;
     rows.units = Divisor(shift ? ms_divide_up(rows.bytes + sector_bytes - width, slot_bytes)
                                : rows.bytes / unit);
-    const Grid grid = grid_over(ms_divide_up(region.rows.count * rows.units.value(), thread_units));
+    const Grid grid = grid_over(ms_divide_up(region.rows.count * rows.units.value(), shift ? shifted_units : aligned_units));
     if (unit == slot_bytes)
         return launch(gpu, copy_aligned<uint4>, grid, job, rows);
     return with_width(shift ? width : unit, [&](auto bits) {

@@ -134,8 +134,8 @@ __device__ void place_listed(const ms_slice_job &job, const Run &run, int pitch,
     }
 }
 
-template <class Op, bool listed>
-__global__ void __launch_bounds__(most_block_warps *warp_size, Op::computes ? 8 : 12)
+template <class Op, bool listed, int occ = 10>
+__global__ void __launch_bounds__(most_block_warps *warp_size, Op::computes ? 8 : occ)
     build_runs(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
     const int64_t index = thread_index() / warp_size;
@@ -235,6 +235,9 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
                     warps * layout.warp_shared_bytes};
     return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
+        if constexpr (!Op::computes && sizeof(typename Op::Cell) >= 4) { // TUNING
+            if (!job.region.cols.list && TUNE("OCC", 10) != 10) return launch(gpu, TUNE("OCC", 10) == 8 ? build_runs<Op, false, 8> : build_runs<Op, false, 12>, grid, job, layout); // TUNING
+        } // TUNING
         return launch(gpu, job.region.cols.list ? build_runs<Op, true> : build_runs<Op, false>,
                       grid, job, layout);
     });

@@ -5,3 +5,7 @@ program_sources = files(
   'main.c',
   'terminal.c',
 )
+
+if get_option('benchmark')
+  subdir('bench')
+endif

@@ -1,0 +1,89 @@
+"""Times matslice beside its baselines and its peers. Every result is checked before it is timed."""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from peers import time_peers
+
+Record = dict[str, Any]
+
+COLUMNS = {
+    "time_us": "time",
+    "baseline_us": "baseline",
+    "wall_us": "wall",
+    "per_row_us": "per row",
+    "cusparse_us": "cuSPARSE",
+    "cupy_us": "CuPy",
+    "torch_us": "PyTorch",
+    "scipy_us": "SciPy",
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
+        "scatter, sweep, shapes and cpu (default: all that can run here)",
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
+    parser.add_argument("--cpu", action="store_true", help="run the GPU's cases on the CPU")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the Python libraries")
+    parser.add_argument(
+        "--program", type=Path, default=Path(__file__).with_name("matslice-bench"), help=argparse.SUPPRESS
+    )
+    return parser.parse_args()
+
+
+def complete(record: Record, arguments: argparse.Namespace) -> Record:
+    """Adds the peers and the ratio. What was not measured becomes None."""
+    recipe = record.pop("recipe")
+    if not arguments.no_peers:
+        record |= time_peers(recipe)
+    if record["baseline"] == "arrays":
+        record["baseline"] = "cupy" if recipe["gpu"] else "scipy"
+    record["baseline_us"] = record.get(f"{record['baseline']}_us", record["baseline_us"])
+    if record["baseline"] == "prototype" and "H200" not in record["device"]:
+        record["must"] = 0  # the prototype's time is that card's
+    record = {key: value or None for key, value in record.items()}
+    record["ratio"] = record["baseline_us"] and record["time_us"] / record["baseline_us"]
+    return record
+
+
+def print_table(records: list[Record]) -> None:
+    print(f"\n{records[0]['group']} on {records[0]['device']}, in microseconds")
+    shown = [key for key in COLUMNS if any(record.get(key) for record in records)]
+    width = max(len(record["case"]) for record in records)
+    titles = "".join(f"{COLUMNS[key]:>10}" for key in shown)
+    print(f"{'case':{width}}{titles}{'ratio':>8}{'must':>7}")
+    for record in records:
+        ratio, must = record["ratio"], record["must"]
+        line = f"{record['case']:{width}}"
+        line += "".join(f"{record[key]:10,.1f}" if record.get(key) else " " * 10 for key in shown)
+        line += f"{ratio:8.3f}" if ratio else " " * 8
+        line += f"{must:7g}" if must else ""
+        print(line + ("  missed" if ratio and must and ratio > must else ""))
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    command = [arguments.program, "--scale", arguments.scale, *arguments.cases]
+    # The peers start only once it has ended, so that they have the device to themselves.
+    ours = subprocess.run(command + ["--cpu"] * arguments.cpu, stdout=subprocess.PIPE, check=False)
+    records = [complete(json.loads(line), arguments) for line in ours.stdout.splitlines()]
+    for group in dict.fromkeys(record["group"] for record in records):
+        print_table([record for record in records if record["group"] == group])
+    if arguments.json:
+        arguments.json.write_text(json.dumps(records, indent=1) + "\n")
+    return ours.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,158 @@
+#include "measure.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With these no block fits on the device. */
+enum { HOST_CASE_BUDGET_BYTES = 16 << 20, HOST_CASE_BLOCK_BYTES = 64 << 20 };
+
+/* For costs too small to see in one run. */
+enum { ROUNDS = 21, BACK_TO_BACK = 50 };
+
+ms_status load_matrix(const machine *on, const host_matrix *data, const bench_case *spec,
+                      bool time_device, ms_matrix **matrix, ms_error *error) {
+    const bool on_host = spec->baseline == VERSUS_UPLOAD;
+    const ms_context_options options = {.size = sizeof options,
+                                        .backend = on->backend,
+                                        .budget_bytes = on_host ? HOST_CASE_BUDGET_BYTES : 0,
+                                        .block_bytes = on_host ? HOST_CASE_BLOCK_BYTES : 0,
+                                        .time_device = time_device};
+    const ms_dense dense = {data->rows, data->cols, data->dtype, MS_HOST, data->values, 0};
+    const ms_csr csr = {data->rows, data->cols, data->nnz,     data->dtype,   MS_HOST,
+                        MS_I32,     MS_I32,     data->offsets, data->columns, data->values};
+    ms_context *context = NULL;
+    TRY(ms_context_create(&options, &context, error));
+    ms_status status = ms_context_set_stream(context, on->stream, error);
+    if (status == MS_OK)
+        status = data->offsets ? ms_matrix_from_csr(context, &csr, matrix, error)
+                               : ms_matrix_from_dense(context, &dense, matrix, error);
+    ms_context_destroy(context);
+    return status;
+}
+
+/* A copy, or with no source a fill. */
+typedef struct {
+    const machine *on;
+    void *to, *from;
+    size_t bytes;
+} transfer;
+
+static ms_status run_transfer(void *state, ms_error *error) {
+    (void)error;
+    const transfer *work = state;
+    if (work->from)
+        work->on->copy(work->to, work->from, work->bytes);
+    else
+        work->on->fill(work->to, 0, work->bytes);
+    return MS_OK;
+}
+
+static ms_status time_transfer(const trial *self, double *time_us, ms_error *error) {
+    const machine *on = self->on;
+    const ms_dtype dtype = self->host.matrix->dtype;
+    const bool sparse = self->host.matrix->offsets, uploads = self->spec->baseline == VERSUS_UPLOAD;
+    transfer work = {on, NULL, NULL, uploads ? 0 : bytes_of(self->out.rows * self->out.cols, dtype)};
+    if (sparse)
+        work.bytes += (size_t)count_kept(&self->host) * (ms_dtype_size(dtype) + 4);
+    work.to = on->allocate(work.bytes);
+    if (uploads || !sparse)
+        work.from = uploads ? on->allocate_pinned(work.bytes) : on->allocate(work.bytes);
+    const ms_status status = median_device_us(on, run_transfer, &work, time_us, error);
+    (uploads ? on->release_pinned : on->release)(work.from);
+    on->release(work.to);
+    return status;
+}
+
+static ms_status time_enqueue(trial *self, double *time_us, ms_error *error) {
+    double times[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        const double began = now_us();
+        for (int k = 0; k < BACK_TO_BACK; k++)
+            TRY(trial_run(self, error));
+        times[round] = (now_us() - began) / BACK_TO_BACK;
+        self->on->wait();
+    }
+    *time_us = median(times, ROUNDS);
+    return MS_OK;
+}
+
+/* The two take turns, so that a drifting clock favours neither. */
+static ms_status time_timing(trial *self, timings *result, ms_error *error) {
+    double plain[ROUNDS], timed[ROUNDS];
+    trial twin = *self;
+    TRY(load_matrix(self->on, self->host.matrix, self->spec, true, &twin.matrix, error));
+    ms_status status = trial_check(&twin, error);
+    for (int round = 0; round < ROUNDS && status == MS_OK; round++) {
+        status = self->on->time(trial_run, self, BACK_TO_BACK, &plain[round], error);
+        if (status == MS_OK)
+            status = self->on->time(trial_run, &twin, BACK_TO_BACK, &timed[round], error);
+    }
+    ms_matrix_destroy(twin.matrix);
+    TRY(status);
+    result->time_us = median(timed, ROUNDS) / BACK_TO_BACK;
+    result->baseline_us = median(plain, ROUNDS) / BACK_TO_BACK;
+    return MS_OK;
+}
+
+typedef struct {
+    const trial *self;
+    ms_csr csr;
+} rival;
+
+static ms_status run_per_row(void *state, ms_error *error) {
+    (void)error;
+    const rival *work = state;
+    const trial *self = work->self;
+    self->on->slice_per_row(&work->csr, self->host.rows.start, self->host.cols.start, &self->out);
+    return MS_OK;
+}
+
+static ms_status time_rivals(const trial *self, timings *result, ms_error *error) {
+    const machine *on = self->on;
+    const host_matrix *data = self->host.matrix;
+    rival work = {self,
+                  {.dtype = data->dtype,
+                   .offsets = upload(on, data->offsets, bytes_of(data->rows + 1, MS_I32)),
+                   .columns = upload(on, data->columns, bytes_of(data->nnz, MS_I32)),
+                   .values = upload(on, data->values, bytes_of(data->nnz, data->dtype))}};
+    ms_status status = median_device_us(on, run_per_row, &work, &result->per_row_us, error);
+    if (status == MS_OK && self->spec->with & WITH_CUSPARSE)
+        status = on->time_cusparse(&work.csr, data->offsets, self->host.rows.start, &self->out,
+                                   &result->cusparse_us, error);
+    on->release(work.csr.offsets);
+    on->release(work.csr.columns);
+    on->release(work.csr.values);
+    return status;
+}
+
+ms_status measure(trial *self, timings *result, ms_error *error) {
+    const bench_case *spec = self->spec;
+    *result = (timings){.baseline_us = spec->stated_us};
+    TRY(median_device_us(self->on, trial_run, self, &result->device_us, error));
+    if (getenv("EACH")) { // TUNING
+        char *all = strdup(getenv("EACH")), *p = all, *v; // TUNING
+        fprintf(stderr, "%-24s %7.1f |", spec->name, result->device_us); // TUNING
+        while ((v = strsep(&p, " "))) { // TUNING
+            char *k, *keys[9]; int n = 0; double t; // TUNING
+            while ((k = strsep(&v, ","))) { keys[n] = strsep(&k, "="); setenv(keys[n++], k, 1); } // TUNING
+            TRY(median_device_us(self->on, trial_run, self, &t, error)); // TUNING
+            fprintf(stderr, " %7.1f", t); // TUNING
+            while (n) unsetenv(keys[--n]); // TUNING
+        } // TUNING
+        fprintf(stderr, "\n"); // TUNING
+    } // TUNING
+    if (spec->with & (WITH_ARRAYS | WITH_TORCH))
+        TRY(median_wall_us(self->on, trial_run_allocating, self, &result->wall_us, error));
+    if (spec->with & WITH_PER_ROW && self->on->slice_per_row && !getenv("EACH"))
+        TRY(time_rivals(self, result, error));
+    result->time_us = case_faces_peer(spec) ? result->wall_us : result->device_us;
+    switch (spec->baseline) {
+    case VERSUS_FLOOR:
+    case VERSUS_UPLOAD: return time_transfer(self, &result->baseline_us, error);
+    case VERSUS_GATHER: return median_device_us(self->on, trial_slice, self, &result->baseline_us, error);
+    case VERSUS_LIMIT: return time_enqueue(self, &result->time_us, error);
+    case VERSUS_UNTIMED: return time_timing(self, result, error);
+    default: return MS_OK;
+    }
+}

@@ -1,0 +1,19 @@
+/* Timing a checked trial, and what it is compared with. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include "trial.h"
+
+/* Microseconds; 0 for what was not measured. */
+typedef struct {
+    double time_us; /* what the case's baseline is compared with */
+    double device_us, wall_us, baseline_us, per_row_us, cusparse_us;
+} timings;
+
+/* A matrix that holds `data`, in a context of its own that works on the machine's stream. */
+ms_status load_matrix(const machine *on, const host_matrix *data, const bench_case *spec,
+                      bool time_device, ms_matrix **matrix, ms_error *error);
+
+ms_status measure(trial *self, timings *result, ms_error *error);
+
+#endif

@@ -1,0 +1,23 @@
+bench_sources = files(
+  'cases.c',
+  'check.c',
+  'data.c',
+  'machine.c',
+  'main.c',
+  'measure.c',
+  'support.c',
+  'trial.c',
+)
+bench_deps = [matslice_static, openmp, libm]
+bench_args = []
+if have_cuda
+  bench_sources += [files('machine_gpu.c'), compile_cuda.process('rivals.cu')]
+  bench_deps += [cuda_headers, cuda_runtime,
+                 cc.find_library('cusparse', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])]
+  bench_args += '-DBENCH_CUDA'
+endif
+
+executable('matslice-bench', bench_sources,
+  c_args: bench_args,
+  dependencies: bench_deps,
+  link_language: 'cpp')

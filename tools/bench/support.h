@@ -1,0 +1,43 @@
+/* Failure and host memory, for every part of the benchmark. */
+#ifndef BENCH_SUPPORT_H
+#define BENCH_SUPPORT_H
+
+#include <matslice/matslice.h>
+
+#include <inttypes.h>
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const ms_status try_status = (call);                                                       \
+        if (try_status != MS_OK)                                                                   \
+            return try_status;                                                                     \
+    } while (0)
+
+#define FAIL(error, ...) (set_message(error, __VA_ARGS__), MS_ERROR_STATE)
+
+__attribute__((format(printf, 2, 3))) void set_message(ms_error *error, const char *format, ...);
+
+/* Uninitialised memory, to be freed with free(). Ends the process if there is none. */
+__attribute__((malloc, returns_nonnull)) void *host_array(int64_t count, size_t item_bytes);
+
+/* memcpy and memset on every thread. */
+void threaded_copy(void *to, const void *from, size_t bytes);
+void threaded_fill(void *to, int byte, size_t bytes);
+
+/* Microseconds since some fixed moment. */
+double now_us(void);
+
+static inline int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t bytes_of(int64_t count, ms_dtype dtype) {
+    return (size_t)count * ms_dtype_size(dtype);
+}
+
+#endif
