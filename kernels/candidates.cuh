@@ -39,7 +39,7 @@ struct alignas(slot_bytes) Candidates {
             return;
         const ms_column_span span = ms_region_span(&region, 0, region.cols.count);
         const int begin = rank_alone(row, span.lowest, int(region.matrix.cols));
-        const int end = rank_alone(row, int64_t{span.highest} + 1, int(region.matrix.cols));
+        const int end = rank_alone(row, span.highest + 1, int(region.matrix.cols));
         direction = !region.cols.list && region.cols.step < 0 ? -1 : 1;
         first_entry = direction > 0 ? begin : end - 1;
         count = end - begin;

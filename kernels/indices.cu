@@ -7,9 +7,11 @@ namespace {
 __global__ void link_columns(const ms_map_job job) {
     const int64_t k = thread_index();
     const int column = k < job.cols.count ? int(ms_axis_at(&job.cols, k)) : -1;
-    if (column >= 0)
-        job.map.links[k] = {column,
-                            atomicExch(job.map.heads + ms_column_bucket(&job.map, column), int(k))};
+    if (column < 0)
+        return;
+    const uint32_t part = ms_column_part(&job.map, column);
+    atomicAnd(job.map.vacant + part / 32, ~(1U << part % 32));
+    job.map.links[k] = {column, atomicExch(job.map.heads + (part >> MS_BUCKET_PARTS_LOG2), int(k))};
 }
 
 __global__ void reindex(const ms_reindex_job job) {
@@ -61,7 +63,7 @@ using namespace ms;
 
 cudaError_t ms_launch_map_columns(const ms_gpu *gpu, const ms_map_job *job) {
     MS_CUDA_TRY(
-        cudaMemsetAsync(job->map.heads, 0xff, sizeof(int32_t) << job->map.bits, gpu->stream));
+        cudaMemsetAsync(job->map.heads, 0xff, ms_column_table_bytes(job->map.bits), gpu->stream));
     return launch(*gpu, link_columns, grid_over(job->cols.count), *job);
 }
 

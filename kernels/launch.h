@@ -11,11 +11,14 @@
 extern "C" {
 #endif
 
+/* No kernel that opts in to more shared memory declares more than this itself. */
+enum { MS_STATIC_SHARED_BYTES = 1024 };
+
 /* Where to launch. */
 typedef struct {
     cudaStream_t stream;
     int processors;
-    int shared_bytes; /* the most that one block can opt in to */
+    int shared_bytes; /* the most dynamic shared memory that a block can have */
 } ms_gpu;
 
 cudaError_t ms_launch_slice(const ms_gpu *gpu, const ms_slice_job *job);

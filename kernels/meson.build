@@ -40,6 +40,7 @@ library_sources += compile_cuda.process(
   'device_wide.cu',
   'indices.cu',
   'pack.cu',
+  'resident_sort.cu',
   'scatter.cu',
   'scatter_atomics.cu',
   'scatter_fold.cu',

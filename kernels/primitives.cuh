@@ -6,8 +6,11 @@
 
 #include <cuda_runtime.h>
 
-#include <cstdlib>
-#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : (value))
+#include <type_traits>
+
+#include <cstdlib> // TUNING
+static const bool tuning = getenv("EACH"); // TUNING
+#define TUNE(name, value) (tuning && getenv(name) ? atoll(getenv(name)) : (value))
 
 // Returns from the calling function if a CUDA call fails.
 #define MS_CUDA_TRY(call)                                                                          \
@@ -29,12 +32,13 @@ constexpr int block_threads = 256;
 constexpr int slot_bytes = 16, line_bytes = 128;
 
 // What a block may have without opting in to more.
-constexpr int default_shared_bytes = 48 << 10;
+constexpr int default_shared_bytes = (48 << 10) - MS_STATIC_SHARED_BYTES;
 
 struct Grid {
     int64_t blocks;
     int threads = block_threads;
     int shared_bytes = 0;
+    bool cooperative = false; // all blocks run at once, and may wait for each other
 };
 
 // A thread for each item.
@@ -62,6 +66,11 @@ cudaError_t launch(const ms_gpu &gpu, void (*kernel)(Parameters...), Grid grid,
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = gpu.stream;
+    cudaLaunchAttribute together{};
+    together.id = cudaLaunchAttributeCooperative;
+    together.val.cooperative = 1;
+    config.attrs = &together;
+    config.numAttrs = grid.cooperative;
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
@@ -95,28 +104,41 @@ private:
     int64_t bytes_ = 0;
 };
 
-struct Quotient {
-    int64_t whole, rest;
+template <class Number>
+struct QuotientOf {
+    Number whole, rest;
 };
 
-// Division by a number that the host knows, as a multiplication: 64-bit division has no hardware.
-class Divisor {
+// Division by a number that the host knows, as a multiplication: the GPU has no divider.
+template <class Number>
+class DivisorOf {
 public:
-    Divisor() = default;
-    explicit Divisor(int64_t value) : value_(value), inverse_(UINT64_MAX / value) {}
+    DivisorOf() = default;
+    explicit DivisorOf(int64_t value) : value_(Number(value)), inverse_(~Word{} / Word(value)) {}
 
-    __host__ __device__ int64_t value() const { return value_; }
+    __host__ __device__ Number value() const { return value_; }
 
-    __device__ Quotient divide(int64_t number) const {
-        const int64_t estimate = __umul64hi(number, inverse_); // at most one too small
-        const int64_t rest = number - estimate * value_;
-        return rest < value_ ? Quotient{estimate, rest} : Quotient{estimate + 1, rest - value_};
+    __device__ QuotientOf<Number> divide(Number number) const {
+        Number estimate; // at most one too small
+        if constexpr (sizeof(Number) == 8)
+            estimate = __umul64hi(number, inverse_);
+        else
+            estimate = __umulhi(number, inverse_);
+        const Number rest = number - estimate * value_;
+        const bool more = rest >= value_;
+        return {estimate + more, more ? rest - value_ : rest};
     }
 
 private:
-    int64_t value_;
-    uint64_t inverse_;
+    using Word = std::make_unsigned_t<Number>;
+
+    Number value_;
+    Word inverse_;
 };
+
+using Quotient = QuotientOf<int64_t>;
+using Divisor = DivisorOf<int64_t>;
+using SmallDivisor = DivisorOf<unsigned>;
 
 __device__ inline int lane_index() {
     return threadIdx.x % warp_size;
@@ -163,16 +185,78 @@ __device__ Bits read_bits(const void *values, int width, int64_t k) {
 
 // ms_row_column, likewise.
 __device__ inline int read_column(const void *columns, int column_width, int k) {
+    const char *at = static_cast<const char *>(columns) + int64_t{k} * column_width;
+    int column = k;
     if (column_width == 2)
-        return __ldg(static_cast<const uint16_t *>(columns) + k);
-    return column_width == 4 ? __ldg(static_cast<const int32_t *>(columns) + k) : k;
+        column = __ldg(reinterpret_cast<const uint16_t *>(at));
+    if (column_width == 4)
+        column = __ldg(reinterpret_cast<const int32_t *>(at));
+    return column;
 }
 
-// Where a row of a dense view begins.
-__device__ inline char *dense_row(const ms_matrix_view &view, int64_t row, int width) {
-    const ms_block_view block = ms_view_block(&view, row);
-    return static_cast<char *>(block.values) + (row - block.first_row) * block.row_stride * width;
+// Starts bringing the line around an address into the device's cache.
+__device__ inline void prefetch_line(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
+
+// Replaces positions by what ms_axis_at gives for them, with all loads in flight at once.
+template <int count>
+__device__ void resolve(const ms_axis &axis, int64_t (&places)[count]) {
+    if (!axis.list) {
+        for (int64_t &place : places)
+            place = axis.start + place * axis.step;
+    } else if (axis.list_width == 4) {
+        for (int64_t &place : places)
+            place = __ldg(static_cast<const int32_t *>(axis.list) + place);
+    } else {
+        for (int64_t &place : places)
+            place = __ldg(static_cast<const int64_t *>(axis.list) + place);
+    }
+    bool plain = true;
+    for (const int64_t place : places)
+        plain &= uint64_t(place) < uint64_t(axis.length);
+    if (!plain)
+        for (int64_t &place : places)
+            place = ms_axis_check(&axis, place);
+}
+
+// The rows of a dense view. Those of a single block are one multiplication away.
+class DenseRows {
+public:
+    explicit DenseRows(const ms_matrix_view &view)
+        : width_(ms_width(view.dtype)), single_(view.block_count == 1),
+          pitch_(view.near[0].row_stride * width_),
+          origin_(reinterpret_cast<uintptr_t>(view.near[0].values) - view.near[0].first_row * pitch_) {}
+
+    // `view` is the same one, among the kernel's parameters.
+    __device__ char *at(const ms_matrix_view &view, int64_t row) const {
+        return single_ ? reinterpret_cast<char *>(origin_ + row * pitch_) : search(view, row);
+    }
+
+    template <int count>
+    __device__ void at(const ms_matrix_view &view, const int64_t (&rows)[count],
+                       char *(&starts)[count]) const {
+        if (single_) {
+            for (int k = 0; k < count; k++)
+                starts[k] = reinterpret_cast<char *>(origin_ + rows[k] * pitch_);
+        } else {
+#pragma unroll
+            for (int k = 0; k < count; k++)
+                starts[k] = search(view, rows[k]);
+        }
+    }
+
+private:
+    __device__ char *search(const ms_matrix_view &view, int64_t row) const {
+        const ms_block_view block = ms_view_block(&view, row);
+        return static_cast<char *>(block.values) + (row - block.first_row) * block.row_stride * width_;
+    }
+
+    int width_;
+    bool single_;
+    int64_t pitch_;
+    uintptr_t origin_; // where row 0 would be
+};
 
 } // namespace ms
 

@@ -6,9 +6,26 @@
 
 namespace ms {
 
-// Neighbouring values of a row, which one thread moves in one access.
+// Neighbouring values of a row, which one thread moves as one word.
 template <class Value, int count>
-struct alignas(sizeof(Value) * count < slot_bytes ? sizeof(Value) * count : slot_bytes) Unit {
+struct Unit {
+    static constexpr int bytes = sizeof(Value) * count;
+    using Word = std::conditional_t<bytes == 16, uint4,
+                 std::conditional_t<bytes == 8, unsigned long long,
+                 std::conditional_t<bytes == 4, unsigned, std::conditional_t<bytes == 2, uint16_t, uint8_t>>>>;
+
+    __device__ static Unit of(Word word) {
+        Unit unit;
+        memcpy(&unit, &word, bytes);
+        return unit;
+    }
+
+    __device__ Word word() const {
+        Word word;
+        memcpy(&word, this, bytes);
+        return word;
+    }
+
     Value values[count];
 };
 

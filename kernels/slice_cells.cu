@@ -7,43 +7,55 @@
 namespace ms {
 namespace {
 
-// Cells of one row that a thread takes, to share the work of finding the row.
+// Cells of one dense row that a thread takes, to share the work of finding the row.
 constexpr int thread_cells = 4;
 
+template <class Op>
+__device__ void write_cell(const ms_slice_job &job, int64_t i, int j, bool stored,
+                           typename Op::Raw bits) {
+    __stcs(static_cast<typename Op::Cell *>(job.out) + i * job.out_stride + j,
+           stored ? Op::stored(job.transform, bits, i, j) : Op::unstored(job.transform, j));
+}
+
 // A team of neighbouring threads takes a strip of a row, and its threads take turns along it.
-template <class Op, bool dense>
-__global__ void fill_cells(const __grid_constant__ ms_slice_job job, Divisor row_threads,
-                           int team) {
+template <class Op>
+__global__ void pick_cells(const __grid_constant__ ms_slice_job job, const DenseRows rows,
+                           Divisor row_threads, int team) {
     const ms_region &region = job.region;
     const Quotient at = row_threads.divide(thread_index());
-    const int64_t i = at.whole;
-    if (i >= region.rows.count)
+    if (at.whole >= region.rows.count)
         return;
-    const int member = int(at.rest) & (team - 1), width = Op::width(job.transform);
-    const int64_t first = (at.rest - member) * thread_cells + member;
-    const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, i), width);
+    const unsigned member = unsigned(at.rest) & (team - 1), cols = unsigned(region.cols.count);
+    const unsigned first = (unsigned(at.rest) - member) * thread_cells + member;
+    int64_t row[] = {at.whole}, columns[thread_cells];
+    for (int k = 0; k < thread_cells; k++)
+        columns[k] = min(first + k * team, cols - 1);
+    resolve(region.rows, row);
+    resolve(region.cols, columns);
 
-    int64_t given[thread_cells];
-    int entries[thread_cells];
+    const char *values = rows.at(region.matrix, row[0]);
     typename Op::Raw bits[thread_cells];
     for (int k = 0; k < thread_cells; k++)
-        given[k] = ms_axis_given(&region.cols, ms_min(first + k * team, region.cols.count - 1));
+        bits[k] = (row[0] | columns[k]) < 0 ? 0 : Op::read(values, Op::width(job.transform), columns[k]);
 #pragma unroll
-    for (int k = 0; k < thread_cells; k++) {
-        const int64_t column = first + k * team < region.cols.count && row.length > 0
-                                   ? ms_axis_check(&region.cols, given[k])
-                                   : -1;
-        entries[k] = dense ? int(column) : find_alone(row, column, int(region.matrix.cols));
-        bits[k] = entries[k] < 0 ? 0 : Op::read(row.values, width, entries[k]);
-    }
-    auto *out = static_cast<typename Op::Cell *>(job.out) + i * job.out_stride;
-#pragma unroll
-    for (int k = 0; k < thread_cells; k++) {
-        const int64_t j = first + k * team;
-        if (j < region.cols.count)
-            __stcs(out + j, entries[k] < 0 ? Op::unstored(job.transform, int(j))
-                                           : Op::stored(job.transform, bits[k], i, int(j)));
-    }
+    for (int k = 0; k < thread_cells; k++)
+        if (first + k * team < cols)
+            write_cell<Op>(job, at.whole, first + k * team, (row[0] | columns[k]) >= 0, bits[k]);
+}
+
+// A thread to a cell. It does little but wait for memory, so as many as possible should be resident.
+// More probes in a round save time until memory is busy, and then cost some.
+template <class Op, int probes>
+__global__ void __launch_bounds__(block_threads, Op::computes ? 4 : 8)
+    search_cells(const __grid_constant__ ms_slice_job job, Divisor cols) {
+    const ms_region &region = job.region;
+    const Quotient at = cols.divide(thread_index());
+    if (at.whole >= region.rows.count)
+        return;
+    const int width = Op::width(job.transform);
+    const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, at.whole), width);
+    const int entry = find_alone<probes>(row, int(ms_axis_at(&region.cols, at.rest)), int(region.matrix.cols));
+    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0, entry < 0 ? 0 : Op::read(row.values, width, entry));
 }
 
 __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {
@@ -52,24 +64,22 @@ __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {
     if (k >= region.rows.count)
         return;
     const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, k), width);
-    const int entry = find_alone(row, ms_axis_at(&region.cols, k), int(region.matrix.cols));
+    const int entry = find_alone(row, int(ms_axis_at(&region.cols, k)), int(region.matrix.cols));
     ms_bits_store(job.out, width, k, entry < 0 ? 0 : read_bits<uint64_t>(row.values, width, entry));
 }
 
 } // namespace
 
 cudaError_t slice_by_cells(const ms_gpu &gpu, const ms_slice_job &job) {
-    const bool dense = job.region.matrix.dense;
-    const int64_t cols = job.region.cols.count;
-    // A thread's searches follow one another, so they get as many threads as a team can have.
-    const int64_t wanted = dense ? ms_divide_up(cols, thread_cells) : cols;
-    const int team = int(ms_min(int64_t{1} << ms_bit_width(wanted - 1), warp_size));
+    const int64_t rows = job.region.rows.count, cols = job.region.cols.count;
+    const int team = int(ms_min(1 << ms_bit_width((cols - 1) / thread_cells), warp_size));
     const Divisor row_threads(ms_divide_up(cols, team * thread_cells) * team);
-    const Grid grid = grid_over(job.region.rows.count * row_threads.value());
     return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
-        return launch(gpu, dense ? fill_cells<Op, true> : fill_cells<Op, false>, grid, job,
-                      row_threads, team);
+        if (!job.region.matrix.dense)
+            return launch(gpu, rows * cols <= cells_done_at_once ? search_cells<Op, 4> : search_cells<Op, 2>, grid_over(rows * cols), job, Divisor(cols));
+        return launch(gpu, pick_cells<Op>, grid_over(rows * row_threads.value()), job,
+                      DenseRows(job.region.matrix), row_threads, team);
     });
 }
 

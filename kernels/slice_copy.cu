@@ -14,30 +14,39 @@ constexpr int sector_bytes = 32;
 
 // The copy, in bytes.
 struct Rows {
-    Divisor units; // in one row
+    DenseRows source;
     int64_t from_offset, bytes, out_pitch;
-    int width;
+    Divisor units;                // in one row
+    unsigned step_rows, step_units; // from one unit of a thread to its next
 };
 
-// Where a thread's units are: which row of the result, which unit of it, and the row's source.
-template <int thread_units>
+// Where a thread's units are. Past the last row it repeats that, without writing.
+template <int count>
 struct Places {
-    Quotient at[thread_units];
-    const char *from[thread_units]; // null for a bad index, and past the last row
+    char *from[count], *out[count]; // the rows
+    unsigned unit[count];
+    bool readable[count], wanted[count];
 
-    __device__ Places(const ms_region &region, const Rows &rows) {
-        const int64_t first = int64_t{blockIdx.x} * block_threads * thread_units + threadIdx.x;
-        int64_t given[thread_units];
-        for (int k = 0; k < thread_units; k++) {
-            at[k] = rows.units.divide(first + k * block_threads);
-            given[k] = ms_axis_given(&region.rows, ms_min(at[k].whole, region.rows.count - 1));
+    __device__ Places(const ms_slice_job &job, const Rows &rows) {
+        const ms_region &region = job.region;
+        const Quotient first = rows.units.divide(int64_t{blockIdx.x} * block_threads * count + threadIdx.x);
+        const unsigned units = unsigned(rows.units.value());
+        int64_t indices[count], i = first.whole;
+        unsigned j = unsigned(first.rest);
+        for (int k = 0; k < count; k++) {
+            wanted[k] = i < region.rows.count;
+            indices[k] = wanted[k] ? i : region.rows.count - 1;
+            out[k] = static_cast<char *>(job.out) + i * rows.out_pitch;
+            unit[k] = j;
+            j += rows.step_units;
+            i += rows.step_rows + (j >= units);
+            j -= j >= units ? units : 0;
         }
-#pragma unroll
-        for (int k = 0; k < thread_units; k++) {
-            const int64_t row = ms_axis_check(&region.rows, given[k]);
-            from[k] = row < 0 || at[k].whole >= region.rows.count
-                          ? nullptr
-                          : dense_row(region.matrix, row, rows.width) + rows.from_offset;
+        resolve(region.rows, indices);
+        rows.source.at(region.matrix, indices, from);
+        for (int k = 0; k < count; k++) {
+            readable[k] = indices[k] >= 0;
+            from[k] += rows.from_offset;
         }
     }
 };
@@ -46,17 +55,14 @@ struct Places {
 template <class Unit>
 __global__ void __launch_bounds__(block_threads)
     copy_aligned(const __grid_constant__ ms_slice_job job, const Rows rows) {
-    const Places<aligned_units> places(job.region, rows);
-    Unit units[aligned_units];
+    const Places<aligned_units> places(job, rows);
+    Unit units[aligned_units] = {};
     for (int k = 0; k < aligned_units; k++)
-        units[k] = places.from[k]
-                       ? __ldg(reinterpret_cast<const Unit *>(places.from[k]) + places.at[k].rest)
-                       : Unit{};
-    for (int k = 0; k < aligned_units; k++) {
-        char *out = static_cast<char *>(job.out) + places.at[k].whole * rows.out_pitch;
-        if (places.at[k].whole < job.region.rows.count)
-            __stcs(reinterpret_cast<Unit *>(out) + places.at[k].rest, units[k]);
-    }
+        if (places.readable[k])
+            units[k] = __ldg(reinterpret_cast<const Unit *>(places.from[k]) + places.unit[k]);
+    for (int k = 0; k < aligned_units; k++)
+        if (places.wanted[k])
+            __stcs(reinterpret_cast<Unit *>(places.out[k]) + places.unit[k], units[k]);
 }
 
 // The 16 bytes that start `shift` bytes into `low`, which `high` follows.
@@ -92,30 +98,28 @@ __device__ void copy_edge(const char *from, char *out, int64_t offset, int64_t r
 template <class Value>
 __global__ void __launch_bounds__(block_threads)
     copy_shifted(const __grid_constant__ ms_slice_job job, const Rows rows) {
-    const Places<shifted_units> places(job.region, rows);
-    char *out[shifted_units];
+    const Places<shifted_units> places(job, rows);
     int64_t offsets[shifted_units];
     int shifts[shifted_units]; // -1 at an end
-    uint4 low[shifted_units], high[shifted_units];
+    uint4 low[shifted_units] = {}, high[shifted_units] = {};
     for (int k = 0; k < shifted_units; k++) {
-        out[k] = static_cast<char *>(job.out) + places.at[k].whole * rows.out_pitch;
-        offsets[k] =
-            places.at[k].rest * slot_bytes - reinterpret_cast<uintptr_t>(out[k]) % sector_bytes;
+        offsets[k] = int64_t{places.unit[k]} * slot_bytes -
+                     reinterpret_cast<uintptr_t>(places.out[k]) % sector_bytes;
         const int shift = (reinterpret_cast<uintptr_t>(places.from[k]) + offsets[k]) % slot_bytes;
         const int64_t first = offsets[k] - shift;
-        const bool inner = places.from[k] && first >= 0 && first + 2 * slot_bytes <= rows.bytes;
+        const bool inner = places.readable[k] && first >= 0 && first + 2 * slot_bytes <= rows.bytes;
         const auto *source = reinterpret_cast<const uint4 *>(places.from[k] + first);
         shifts[k] = inner ? shift : -1;
-        low[k] = inner ? __ldg(source) : uint4{};
-        high[k] = inner ? __ldg(source + 1) : uint4{};
+        if (inner)
+            low[k] = __ldg(source), high[k] = __ldg(source + 1);
     }
 #pragma unroll
     for (int k = 0; k < shifted_units; k++) {
-        if (shifts[k] >= 0)
-            __stcs(reinterpret_cast<uint4 *>(out[k] + offsets[k]),
+        if (places.wanted[k] && shifts[k] >= 0)
+            __stcs(reinterpret_cast<uint4 *>(places.out[k] + offsets[k]),
                    shifted(low[k], high[k], shifts[k]));
-        else if (places.at[k].whole < job.region.rows.count)
-            copy_edge<Value>(places.from[k], out[k], offsets[k], rows.bytes);
+        else if (places.wanted[k])
+            copy_edge<Value>(places.readable[k] ? places.from[k] : nullptr, places.out[k], offsets[k], rows.bytes);
     }
 }
 
@@ -126,14 +130,15 @@ cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &job) {
     const int64_t units_worth_shifting = TUNE("SHIFT", 128);
     const ms_region &region = job.region;
     const int width = ms_width(region.matrix.dtype);
-    Rows rows{Divisor(1), region.cols.start * width, region.cols.count * width,
-              job.out_stride * width, width};
-    const int unit = ms_alignment(region.matrix.alignment | rows.from_offset | rows.bytes |
-                                  rows.out_pitch | reinterpret_cast<intptr_t>(job.out));
-    const bool shift = unit < slot_bytes && rows.bytes / unit >= units_worth_shifting;
-    rows.units = Divisor(shift ? ms_divide_up(rows.bytes + sector_bytes - width, slot_bytes)
-                               : rows.bytes / unit);
-    const Grid grid = grid_over(ms_divide_up(region.rows.count * rows.units.value(), shift ? shifted_units : aligned_units));
+    const int64_t offset = region.cols.start * width, bytes = region.cols.count * width;
+    const int64_t out_pitch = job.out_stride * width;
+    const int unit = ms_alignment(region.matrix.alignment | offset | bytes | out_pitch |
+                                  reinterpret_cast<intptr_t>(job.out));
+    const bool shift = unit < slot_bytes && bytes / unit >= units_worth_shifting;
+    const int64_t units = shift ? ms_divide_up(bytes + sector_bytes - width, slot_bytes) : bytes / unit;
+    const Rows rows{DenseRows(region.matrix), offset, bytes, out_pitch, Divisor(units),
+                    unsigned(block_threads / units), unsigned(block_threads % units)};
+    const Grid grid = grid_over(ms_divide_up(region.rows.count * units, shift ? shifted_units : aligned_units));
     if (unit == slot_bytes)
         return launch(gpu, copy_aligned<uint4>, grid, job, rows);
     return with_width(shift ? width : unit, [&](auto bits) {

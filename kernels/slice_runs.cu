@@ -17,27 +17,35 @@ namespace {
 // Two searches for each row, and at least one lane for each search.
 constexpr int most_run_rows = warp_size / 2;
 
-constexpr int most_block_warps = 4;
+// More warps would need fewer registers each, and spill.
+constexpr int most_block_warps = 4, least_resident_blocks = 8;
 
 // Entries that each lane has in flight.
 constexpr int lane_entries = 4;
 
+// The size of a tile that slides. Larger ones would leave room for fewer warps.
+constexpr int sliding_stripes = 4;
+
+// Each kind of run has a kernel of its own.
+enum class Kind { piece, rows, listed };
+
 // How the result is cut. Runs form a grid of bands of rows by pieces of columns.
 struct Layout {
-    int64_t runs;
-    Divisor inner;    // the pieces in a band, or the bands in a piece
-    bool bands_inner; // so that neighbouring warps need the same part of the column vectors
-    int rows, cols;   // of a full run
-    int team_log2;
+    unsigned runs;
+    SmallDivisor inner; // the pieces in a band, or the bands in a piece
+    bool bands_inner;   // so that neighbouring warps need the same part of the column vectors
+    int rows, cols;     // of a full run
+    int team_log2, pre;
     Pitch pitch;
-    int tile_cells, warp_shared_bytes;
+    SmallDivisor column_step; // its magnitude
+    int stripes, warp_shared_bytes;
 
-    __device__ Run locate(const ms_region &region, int64_t index) const {
-        const Quotient at = inner.divide(index);
-        const int64_t first_row = (bands_inner ? at.rest : at.whole) * rows;
-        const int64_t first_column = (bands_inner ? at.whole : at.rest) * cols;
-        return {first_row, int(ms_min(rows, region.rows.count - first_row)), int(first_column),
-                int(ms_min(cols, region.cols.count - first_column))};
+    __device__ Run locate(const ms_region &region, unsigned index, bool one_row) const {
+        const auto at = inner.divide(index);
+        const int64_t first_row = int64_t{bands_inner ? at.rest : at.whole} * (one_row ? 1 : rows);
+        const int first_column = (bands_inner ? at.whole : at.rest) * cols;
+        return {first_row, one_row ? 1 : int(ms_min(rows, region.rows.count - first_row)),
+                first_column, min(cols, int(region.cols.count) - first_column)};
     }
 };
 
@@ -48,123 +56,187 @@ struct alignas(slot_bytes) Segment {
     int column_width;
 };
 
-// Fills in a segment for each row of the run, and returns the length of the sequence.
-__device__ unsigned find_segments(const ms_region &region, const Run &run, const ms_row &row,
-                                  int team_log2, int direction, Segment *segments) {
-    const int team = lane_index() >> team_log2;
-    const ms_column_span span =
-        ms_region_span(&region, run.first_column, run.first_column + run.cols);
-    const int rank = rank_in_teams(row, team % 2 ? int64_t{span.highest} + 1 : span.lowest,
-                                   int(region.matrix.cols), team_log2);
-    const int end_rank = __shfl_xor_sync(all_lanes, rank, 1 << team_log2);
-    const bool leads = lane_index() % (2 << team_log2) == 0;
-    const unsigned length = leads ? end_rank - rank : 0;
-    const unsigned end = run.rows == 1 ? length : warp_scan(length);
-    if (leads)
-        segments[team / 2] = {row.columns, row.values,
-                              direction > 0 ? rank - (end - length) : end_rank - 1 + (end - length),
-                              end, row.column_width};
-    __syncwarp();
-    return segments[run.rows - 1].end;
-}
+// The entries of a run, in the order of their cells unless the columns are a list.
+template <class Op, Kind kind>
+class Sequence {
+public:
+    struct Entry {
+        typename Op::Raw bits;
+        int row, column; // the column is -1 past the end
+    };
 
-template <class Op>
-struct Entry {
-    typename Op::Raw bits;
-    int row, column; // the column is -1 past the end of the sequence
+    // `row` is the one that this lane's team searches.
+    __device__ Sequence(const ms_slice_job &job, const Run &run, const ms_row &row, int team_log2,
+                        Segment *segments, int lp)
+        : segments_(segments), slots_(most_run_rows >> team_log2), width_(Op::width(job.transform)),
+          direction_(kind != Kind::listed && job.region.cols.step < 0 ? -1 : 1) {
+        const int team = lane_index() >> team_log2, cols = int(job.region.matrix.cols);
+        const ms_column_span span = span_of(job.region, run);
+        const int column = team % 2 ? span.highest + 1 : span.lowest;
+        const int rank = rank_in_teams<kind == Kind::piece ? 4 : 2>(row, column, cols, team_log2);
+        const int other = __shfl_xor_sync(all_lanes, rank, 1 << team_log2);
+        const unsigned begin = min(rank, other), length = max(rank, other) - begin;
+        const int row_lanes = 2 << team_log2, member = lane_index() & (row_lanes - 1);
+        const bool leads = member == 0;
+        if (length > lane_entries * row_lanes && !job.region.matrix.over_bus && lp & 2) {
+            prefetch(row.columns, row.column_width, begin, length, member, row_lanes);
+            prefetch(row.values, width_, begin, length, member, row_lanes);
+        }
+        const unsigned end = kind == Kind::piece ? length : warp_scan(leads ? length : 0);
+        const unsigned origin = direction_ > 0 ? begin - (end - length) : begin + end - 1;
+        own_ = {row.columns, row.values, origin, end, row.column_width};
+        total = end;
+        if (kind == Kind::piece)
+            return;
+        if (leads)
+            segments[team / 2] = own_;
+        __syncwarp();
+        total = __shfl_sync(all_lanes, end, warp_size - 1);
+    }
+
+    __device__ Entry read(unsigned e) const {
+        Entry entry{0, 0, -1};
+        if (e >= total)
+            return entry;
+        if (kind != Kind::piece)
+#pragma unroll
+            for (int step = most_run_rows / 2; step > 0; step /= 2)
+                if (step < slots_ && segments_[entry.row + step - 1].end <= e)
+                    entry.row += step;
+        const Segment segment = kind == Kind::piece ? own_ : segments_[entry.row];
+        const int k = int(segment.origin + direction_ * e);
+        entry.bits = Op::read(segment.values, width_, k);
+        entry.column = read_column(segment.columns, segment.column_width, k);
+        return entry;
+    }
+
+    unsigned total;
+
+private:
+    // Later batches would each wait for memory in turn, so their first few lines are sent for now.
+    __device__ static void prefetch(const void *array, int width, unsigned begin, unsigned length,
+                                    int member, int lanes) {
+        constexpr int most_lane_lines = 4;
+        const char *first = static_cast<const char *>(array) + int64_t{begin} * width;
+        const int bytes = int(ms_min(int64_t{length} * width, most_lane_lines * lanes * line_bytes));
+#pragma unroll 1
+        for (int at = member * line_bytes; at < bytes; at += lanes * line_bytes)
+            prefetch_line(first + at);
+    }
+
+    __device__ static ms_column_span span_of(const ms_region &region, const Run &run) {
+        if (kind == Kind::listed)
+            return ms_region_span(&region, run.first_column, run.first_column + run.cols);
+        const int first = int(region.cols.start) + run.first_column * int(region.cols.step);
+        const int last = first + (run.cols - 1) * int(region.cols.step);
+        return {min(first, last), max(first, last)};
+    }
+
+    const Segment *segments_;
+    Segment own_;
+    int slots_, width_, direction_;
 };
 
-template <class Op>
-__device__ Entry<Op> read_entry(const Segment *segments, int rows, unsigned e, unsigned total,
-                                int direction, int width) {
-    if (e >= total)
-        return {0, 0, -1};
-    int row = 0;
-    for (int count = rows; count > 1; count -= count / 2)
-        if (segments[row + count / 2 - 1].end <= e)
-            row += count / 2;
-    const Segment segment = segments[row];
-    const int k = int(segment.origin + direction * e);
-    return {Op::read(segment.values, width, k), row,
-            read_column(segment.columns, segment.column_width, k)};
-}
-
 // A range keeps the order of entries, so the tile moves on as soon as one lies beyond it.
-template <class Op>
-__device__ void merge_in_order(const ms_slice_job &job, const Run &run, int pitch,
-                               const Entry<Op> (&entries)[lane_entries], Tile<Op> &tile) {
-    int places[lane_entries], last = -1;
-    typename Op::Cell cells[lane_entries];
+template <class Op, class Entry, class Tile>
+__device__ void merge_in_order(const ms_slice_job &job, const Layout &layout, const Run &run,
+                               const Entry (&entries)[lane_entries], bool last_batch, Tile &tile) {
+    constexpr int nowhere = INT32_MIN / 2;
+    int places[lane_entries], last = nowhere;
+    typename Op::Cell cells[lane_entries] = {};
+#pragma unroll
     for (int k = 0; k < lane_entries; k++) {
-        const Entry<Op> &entry = entries[k];
-        const int j = entry.column < 0 ? -1 : ms_range_position(&job.region.cols, entry.column);
-        places[k] = j < 0 ? INT32_MIN / 2 : entry.row * pitch + j - run.first_column;
-        cells[k] = j < 0 ? 0 : Op::stored(job.transform, entry.bits, run.first_row + entry.row, j);
+        const Entry &entry = entries[k];
+        const auto j = layout.column_step.divide(abs(entry.column - int(job.region.cols.start)));
+        const bool kept = entry.column >= 0 && j.rest == 0;
+        places[k] = kept ? tile.place(entry.row, j.whole) : nowhere;
+        if (kept || !Op::computes)
+            cells[k] = Op::stored(job.transform, entry.bits, run.first_row + entry.row, j.whole);
         last = max(last, places[k]);
     }
-    last = __reduce_max_sync(all_lanes, last);
-    for (;;) {
+    last = last_batch ? INT32_MAX : __reduce_max_sync(all_lanes, last);
+    do {
         for (int k = 0; k < lane_entries; k++)
             tile.put(places[k], cells[k]);
         if (!tile.is_past(last))
             return;
         tile.advance();
-    }
+    } while (!tile.finished());
 }
 
 // A list sends an entry anywhere, and to any number of cells, so there the tile holds the whole
-// run.
-template <class Op>
-__device__ void place_listed(const ms_slice_job &job, const Run &run, int pitch,
-                             const Entry<Op> (&entries)[lane_entries], Tile<Op> &tile) {
+// run. A lane follows the chains of its entries side by side.
+template <class Op, class Entry, class Tile>
+__device__ void place_listed(const ms_slice_job &job, const Run &run,
+                             const Entry (&entries)[lane_entries], bool last_batch, Tile &tile) {
     const ms_column_map &map = job.region.map;
-    int heads[lane_entries];
+    int positions[lane_entries];
     for (int k = 0; k < lane_entries; k++)
-        heads[k] = entries[k].column < 0
-                       ? -1
-                       : __ldg(map.heads + ms_column_bucket(&map, entries[k].column));
+        positions[k] = entries[k].column < 0 ? -1 : ms_column_head(&map, entries[k].column);
+    for (bool more = true; more;) {
+        int2 links[lane_entries]; // ms_column_link, in one load
+        for (int k = 0; k < lane_entries; k++)
+            links[k] = positions[k] < 0 ? int2{-2, -1} : __ldg(reinterpret_cast<const int2 *>(map.links) + positions[k]);
+        more = false;
 #pragma unroll
-    for (int k = 0; k < lane_entries; k++) {
-        const Entry<Op> &entry = entries[k];
-        for (int j = ms_column_follow(&map, entry.column, heads[k]); j >= 0;
-             j = ms_column_next(&map, entry.column, j))
-            if (unsigned(j - run.first_column) < unsigned(run.cols))
-                tile.put(entry.row * pitch + j - run.first_column,
-                         Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
+        for (int k = 0; k < lane_entries; k++) {
+            const Entry &entry = entries[k];
+            const int j = positions[k];
+            if (links[k].x == entry.column && unsigned(j - run.first_column) < unsigned(run.cols))
+                tile.put(tile.place(entry.row, j), Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
+            positions[k] = links[k].y;
+            more |= positions[k] >= 0;
+        }
     }
+    if (last_batch)
+        tile.advance();
 }
 
-template <class Op, bool listed, int occ = 10>
-__global__ void __launch_bounds__(most_block_warps *warp_size, Op::computes ? 8 : occ)
+// Once the stores saturate memory, every read queues behind them. So the first warps fetch the row
+// offsets for all the others, a sector to a thread.
+__device__ void prefetch_offsets(const ms_region &region, int64_t thread) {
+    constexpr int sector_offsets = 4;
+    const int64_t i = thread * (ms_axis_is_run(&region.rows) ? sector_offsets : 1);
+    const int64_t row = i < region.rows.count && !region.matrix.over_bus ? ms_axis_at(&region.rows, i) : -1;
+    if (row < 0)
+        return;
+    const ms_block_view block = ms_view_block(&region.matrix, row);
+    if (block.offsets)
+        prefetch_line(static_cast<char *>(block.offsets) + (row - block.first_row) * block.offset_width);
+}
+
+template <class Op, Kind kind>
+__global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_blocks)
     build_runs(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
-    const int64_t index = thread_index() / warp_size;
+    constexpr bool one_row = kind == Kind::piece;
+    const unsigned warp = threadIdx.x / warp_size, index = blockIdx.x * (blockDim.x / warp_size) + warp;
     if (index >= layout.runs)
         return;
     const ms_region &region = job.region;
-    const Run run = layout.locate(region, index);
-    const int width = Op::width(job.transform), r = lane_index() >> (layout.team_log2 + 1);
-    const int direction = !listed && region.cols.step < 0 ? -1 : 1;
-    const ms_row row = ms_view_row(
-        &region.matrix, r < run.rows ? ms_axis_at(&region.rows, run.first_row + r) : -1, width);
+    if (layout.pre & 1) prefetch_offsets(region, int64_t{index} * warp_size + lane_index());
+    const Run run = layout.locate(region, index, one_row);
+    const int team_log2 = one_row ? 4 : layout.team_log2, r = lane_index() >> (team_log2 + 1);
+    const ms_row row =
+        ms_view_row(&region.matrix, r < run.rows ? ms_axis_at(&region.rows, run.first_row + r) : -1,
+                    Op::width(job.transform));
 
-    auto *segments = reinterpret_cast<Segment *>(
-        reinterpret_cast<char *>(shared) + threadIdx.x / warp_size * layout.warp_shared_bytes);
-    Tile<Op> tile(job, run, layout.pitch, segments + most_run_rows, layout.tile_cells);
-    const unsigned total = find_segments(region, run, row, layout.team_log2, direction, segments);
+    auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) + warp * layout.warp_shared_bytes);
+    Tile<Op, kind == Kind::listed ? 0 : sliding_stripes> tile(
+        job, run, one_row ? nullptr : &layout.pitch, segments + most_run_rows, layout.stripes);
+    const Sequence<Op, kind> sequence(job, run, row, team_log2, segments, layout.pre);
 
-    for (unsigned first = 0; first < total; first += lane_entries * warp_size) {
-        Entry<Op> entries[lane_entries];
+    for (unsigned first = 0; !tile.finished(); first += lane_entries * warp_size) {
+        typename Sequence<Op, kind>::Entry entries[lane_entries];
+#pragma unroll
         for (int k = 0; k < lane_entries; k++)
-            entries[k] = read_entry<Op>(segments, run.rows, first + k * warp_size + lane_index(),
-                                        total, direction, width);
-        if constexpr (listed)
-            place_listed(job, run, layout.pitch.cells, entries, tile);
+            entries[k] = sequence.read(first + k * warp_size + lane_index());
+        const bool last_batch = first + lane_entries * warp_size >= sequence.total;
+        if constexpr (kind == Kind::listed)
+            place_listed<Op>(job, run, entries, last_batch, tile);
         else
-            merge_in_order(job, run, layout.pitch.cells, entries, tile);
+            merge_in_order<Op>(job, layout, run, entries, last_batch, tile);
     }
-    while (!tile.finished())
-        tile.advance();
 }
 
 // Long runs spread the cost of their searches, but a small result needs short ones to occupy the
@@ -172,7 +244,7 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, Op::computes ? 8 
 int64_t choose_run_bytes(const ms_gpu &gpu, const ms_slice_job &job) {
     const int64_t shortest = TUNE("MINRUN", 512), longest = TUNE("RUN", 8 << 10),
                   longest_over_bus = 128 << 10;
-    const int warps_per_processor = TUNE("WPP", 32), warps_over_bus = 512;
+    const int warps_per_processor = TUNE("WPP", 16), warps_over_bus = 512;
     const ms_region &region = job.region;
     const int64_t row_bytes = region.cols.count * ms_width(job.transform.to);
     const int64_t bytes = region.rows.count * row_bytes;
@@ -197,7 +269,6 @@ Pitch choose_pitch(const ms_slice_job &job, int rows, int cols) {
 }
 
 Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
-    const int64_t tile_bytes = TUNE("TILE", 2 << 10);
     const ms_region &region = job.region;
     const int width = ms_width(job.transform.to);
     const int64_t run_cells = choose_run_bytes(gpu, job) / width, cols = region.cols.count;
@@ -209,18 +280,19 @@ Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
     layout.cols = int(ms_min(
         ms_round_up(ms_divide_up(cols, ms_divide_up(cols, run_cells)), line_bytes / width), cols));
     layout.team_log2 = ms_bit_width(most_run_rows / layout.rows) - 1;
+    layout.pre = TUNE("PRE", 3);
     layout.pitch = choose_pitch(job, layout.rows, layout.cols);
 
     const int64_t bands = ms_divide_up(region.rows.count, layout.rows);
     const int64_t pieces = ms_divide_up(cols, layout.cols);
-    layout.runs = bands * pieces;
+    layout.runs = unsigned(ms_min(bands * pieces, UINT32_MAX));
     layout.bands_inner = TUNE("BANDS", job.transform.column_shift.data != nullptr);
-    layout.inner = Divisor(layout.bands_inner ? bands : pieces);
+    layout.inner = SmallDivisor(layout.bands_inner ? bands : pieces);
+    layout.column_step = SmallDivisor(ms_max(region.cols.step, -region.cols.step));
 
     const int64_t whole_run_bytes = layout.rows * layout.pitch.cells * width + line_bytes;
-    const int64_t bytes = region.cols.list ? ms_round_up(whole_run_bytes, line_bytes) : tile_bytes;
-    layout.tile_cells = int(bytes / width);
-    layout.warp_shared_bytes = int(most_run_rows * sizeof(Segment) + bytes);
+    layout.stripes = region.cols.list ? int(ms_divide_up(whole_run_bytes, stripe_bytes)) : sliding_stripes;
+    layout.warp_shared_bytes = int(most_run_rows * sizeof(Segment) + layout.stripes * stripe_bytes);
     return layout;
 }
 
@@ -228,6 +300,8 @@ Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
 
 cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
     const Layout layout = lay_out(gpu, job);
+    if (layout.runs > INT32_MAX) // no device holds such a result
+        return cudaErrorInvalidConfiguration;
     const int warps = int(ms_clamp(
         ms_min(default_shared_bytes / layout.warp_shared_bytes, layout.runs / gpu.processors), 1,
         TUNE("WARPS", most_block_warps)));
@@ -235,11 +309,10 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
                     warps * layout.warp_shared_bytes};
     return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
-        if constexpr (!Op::computes && sizeof(typename Op::Cell) >= 4) { // TUNING
-            if (!job.region.cols.list && TUNE("OCC", 10) != 10) return launch(gpu, TUNE("OCC", 10) == 8 ? build_runs<Op, false, 8> : build_runs<Op, false, 12>, grid, job, layout); // TUNING
-        } // TUNING
-        return launch(gpu, job.region.cols.list ? build_runs<Op, true> : build_runs<Op, false>,
-                      grid, job, layout);
+        const auto kernel = job.region.cols.list ? build_runs<Op, Kind::listed>
+                            : layout.rows == 1   ? build_runs<Op, Kind::piece>
+                                                 : build_runs<Op, Kind::rows>;
+        return launch(gpu, kernel, grid, job, layout);
     });
 }
 

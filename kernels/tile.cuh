@@ -23,101 +23,124 @@ struct Pitch {
     __device__ int row_of(int place) const { return __umulhi(place, inverse); }
 };
 
-template <class Op>
+// What a warp writes with one store in each lane. A tile is some number of these.
+constexpr int stripe_bytes = warp_size * slot_bytes;
+
+// `stripes` is the tile's size if that is known, which lets the loops unroll, and else 0.
+template <class Op, int stripes>
 class Tile {
 public:
     using Cell = typename Op::Cell;
-    static constexpr int slot_cells = slot_bytes / sizeof(Cell);
 
-    __device__ Tile(const ms_slice_job &job, const Run &run, const Pitch &pitch, void *shared,
-                    int cells)
-        : job_(job), run_(run), pitch_(pitch), cells_(static_cast<Cell *>(shared)), size_(cells),
+    // `pitch` is null for a run in one row.
+    __device__ Tile(const ms_slice_job &job, const Run &run, const Pitch *pitch, void *shared,
+                    int given_stripes)
+        : job_(job), run_(run), pitch_(pitch), cells_(static_cast<Cell *>(shared)),
+          stripes_(stripes ? stripes : given_stripes),
           out_(static_cast<Cell *>(job.out) + run.first_row * job.out_stride + run.first_column),
           begin_(-int(reinterpret_cast<uintptr_t>(out_) % line_bytes / sizeof(Cell))),
-          extent_((run.rows - 1) * pitch.cells + run.cols) {
+          extent_(place(run.rows - 1, run.first_column + run.cols)) {
         reset();
     }
 
-    __device__ bool is_past(int place) const { return place >= begin_ + size_; }
+    // Of the run's row r and the result's column j.
+    __device__ int place(int r, int j) const {
+        return (pitch_ ? r * pitch_->cells : 0) + j - run_.first_column;
+    }
+
+    __device__ bool is_past(int place) const { return place >= begin_ + size(); }
     __device__ bool finished() const { return begin_ >= extent_; }
 
     // Ignores a place outside the tile.
     __device__ void put(int place, Cell cell) {
-        if (unsigned(place - begin_) < unsigned(size_))
+        if (unsigned(place - begin_) < unsigned(size()))
             cells_[place - begin_] = cell;
     }
 
     // Writes the tile out, and moves on to the next.
     __device__ void advance() {
         __syncwarp();
-        const bool whole = begin_ >= 0 && begin_ + size_ <= extent_ && !pitch_.gapped;
-        if (whole) {
-#pragma unroll 4
-            for (int k = lane_index() * slot_cells; k < size_; k += warp_size * slot_cells)
-                __stcs(reinterpret_cast<uint4 *>(out_ + begin_ + k), slot(k));
-        } else {
-            for (int k = lane_index() * slot_cells; k < used(); k += warp_size * slot_cells)
-                store_slot(k);
-        }
-        begin_ += size_;
+        if (pitch_ && pitch_->gapped)
+            store_rows();
+        else
+            store_span();
+        begin_ += size();
         if (!finished())
             reset();
     }
 
 private:
-    __device__ int used() const {
-        return min(size_, extent_ - begin_);
-    }
-    __device__ uint4 &slot(int k) const {
-        return *reinterpret_cast<uint4 *>(cells_ + k);
-    }
+    static constexpr int slot_cells = slot_bytes / sizeof(Cell);
+    static constexpr int stripe_cells = stripe_bytes / sizeof(Cell);
 
-    // A slot may straddle an end of the run, or of a row that a gap follows.
-    __device__ void store_slot(int k) const {
-        int column = begin_ + k, cols = extent_;
-        Cell *line = out_;
-        if (column <= -slot_cells)
-            return;
-        if (pitch_.gapped) {
-            const int row = min(pitch_.row_of(column + slot_cells - 1), run_.rows - 1);
-            column -= row * pitch_.cells;
-            cols = run_.cols;
-            line += row * job_.out_stride;
-        }
-        if (column >= 0 && column + slot_cells <= cols) {
-            __stcs(reinterpret_cast<uint4 *>(line + column), slot(k));
-            return;
-        }
+    __device__ int size() const { return stripes_ * stripe_cells; }
+    __device__ static int first_cell() { return lane_index() * slot_cells; }
+    __device__ uint4 &slot(int k) const { return *reinterpret_cast<uint4 *>(cells_ + k); }
+
+    // The cells of a slot that straddles an end, which begins at `column` of a line.
+    __device__ void store_edge(int k, Cell *line, int column, int cols) const {
 #pragma unroll 1
         for (int c = max(-column, 0); c < min(slot_cells, cols - column); c++)
             line[column + c] = cells_[k + c];
+    }
+
+    __device__ void store_span() const {
+        const int first = begin_ + first_cell();
+        const unsigned whole_end = max(extent_ - slot_cells + 1, 0);
+        Cell *out = out_ + first;
+#pragma unroll 4
+        for (int s = 0; s < stripes_; s++)
+            if (unsigned(first + s * stripe_cells) < whole_end)
+                __stcs(reinterpret_cast<uint4 *>(out + s * stripe_cells), slot(first_cell() + s * stripe_cells));
+        const int head = -begin_, tail = extent_ - begin_;
+        const bool head_here = lane_index() == max(head, 0) / slot_cells && head > 0;
+        const bool tail_here = lane_index() == tail / slot_cells % warp_size && tail < size();
+        if (head_here && head % slot_cells != 0)
+            store_edge(first_cell(), out_, first, extent_);
+        if (tail_here && tail % slot_cells != 0)
+            store_edge(tail & -slot_cells, out_, begin_ + (tail & -slot_cells), extent_);
+    }
+
+    __device__ void store_rows() const {
+#pragma unroll 1
+        for (int k = first_cell(); k < min(size(), extent_ - begin_); k += stripe_cells) {
+            const int r = min(pitch_->row_of(max(begin_ + k + slot_cells - 1, 0)), run_.rows - 1);
+            const int column = begin_ + k - r * pitch_->cells;
+            Cell *line = out_ + r * job_.out_stride;
+            if (column >= 0 && column + slot_cells <= run_.cols)
+                __stcs(reinterpret_cast<uint4 *>(line + column), slot(k));
+            else
+                store_edge(k, line, column, run_.cols);
+        }
+    }
+
+    __device__ void fill_with_shifts(const ms_transform &transform) {
+#pragma unroll 8
+        for (int k = lane_index(); k < size(); k += warp_size) {
+            const int place = max(begin_ + k, 0);
+            const int column = pitch_ ? place - pitch_->row_of(place) * pitch_->cells : place;
+            cells_[k] = Op::unstored(transform, run_.first_column + min(column, run_.cols - 1));
+        }
     }
 
     // Gives every cell the value of one that is not stored.
     __device__ void reset() {
         if (Op::computes && job_.transform.column_shift.data) {
             __syncwarp();
-#pragma unroll 8
-            for (int k = lane_index(); k < used(); k += warp_size) {
-                const int place = max(begin_ + k, 0);
-                const int column =
-                    run_.rows == 1 ? place : place - pitch_.row_of(place) * pitch_.cells;
-                cells_[k] =
-                    Op::unstored(job_.transform, run_.first_column + min(column, run_.cols - 1));
-            }
+            specialise<Cell>(job_.transform, [&](const ms_transform &known) { fill_with_shifts(known); });
         } else { // each lane clears the slots that it has just read
 #pragma unroll 4
-            for (int k = lane_index() * slot_cells; k < used(); k += warp_size * slot_cells)
-                slot(k) = uint4{};
+            for (int s = 0; s < stripes_; s++)
+                slot(first_cell() + s * stripe_cells) = uint4{};
         }
         __syncwarp();
     }
 
     const ms_slice_job &job_;
     const Run &run_;
-    const Pitch &pitch_;
+    const Pitch *pitch_;
     Cell *cells_;
-    int size_;
+    int stripes_;
     Cell *out_;
     int begin_, extent_; // places
 };

@@ -89,6 +89,28 @@ __device__ Real transform_value(const ms_transform &transform, BitsOf<Real> bits
     return transform_column(transform, value, j);
 }
 
+// For a loop over every cell, which cannot afford to branch. Calls `function` with the transform,
+// in separate copies for the usual cases: f32 vectors, and each floating type as wide as `Cell`.
+template <class Cell, class Function>
+__device__ void specialise(const ms_transform &transform, Function function) {
+    const bool usual = !transform.column_shift.wide && !transform.column_scale.wide &&
+                       transform.column_shift.data && transform.column_scale.data;
+    const auto as = [&](ms_dtype to) {
+        ms_transform known = transform;
+        known.to = to;
+        known.column_shift.wide = known.column_scale.wide = false;
+        function(known);
+    };
+    if (usual && sizeof(Cell) == 4 && transform.to == MS_F32)
+        as(MS_F32);
+    else if (usual && sizeof(Cell) == 2 && transform.to == MS_F16)
+        as(MS_F16);
+    else if (usual && sizeof(Cell) == 2 && transform.to == MS_BF16)
+        as(MS_BF16);
+    else
+        function(transform);
+}
+
 // Kernels take one of these two, which say how to read a value and what to write for it. `Cell` is
 // an unsigned type as wide as the result's.
 template <class Bits>

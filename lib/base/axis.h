@@ -99,16 +99,32 @@ typedef struct {
 } ms_column_link;
 
 typedef struct {
-    int32_t *heads; /* 2^bits positions, or -1 */
     ms_column_link *links;
+    int32_t *heads; /* 2^bits positions, or -1 */
+    /* Follows the heads. A bit for each eighth of a bucket, set if no listed column falls there. It
+     * turns most columns away, and is small enough to stay in the nearest cache. */
+    uint32_t *vacant;
     int bits;
     int32_t lowest, highest; /* no listed column is outside these */
     bool rising;             /* known to be sorted, with no repeats */
 } ms_column_map;
 
+enum { MS_BUCKET_PARTS_LOG2 = 3 };
+
+/* What the heads and the bits of a map take together. All of it is 0xff while the map is empty. */
+MS_INLINE int64_t ms_column_table_bytes(int bits) {
+    return (int64_t)(sizeof(int32_t) + 1) << bits;
+}
+
 /* Fibonacci hashing, which spreads runs and strides of columns evenly. */
-MS_INLINE uint32_t ms_column_bucket(const ms_column_map *map, int32_t column) {
-    return ((uint32_t)column * 2654435769U) >> (32 - map->bits);
+MS_INLINE uint32_t ms_column_part(const ms_column_map *map, int32_t column) {
+    return ((uint32_t)column * 2654435769U) >> (32 - MS_BUCKET_PARTS_LOG2 - map->bits);
+}
+
+/* The start of the only chain that can list `column`, or -1. */
+MS_INLINE int32_t ms_column_head(const ms_column_map *map, int32_t column) {
+    const uint32_t part = ms_column_part(map, column);
+    return map->vacant[part / 32] >> part % 32 & 1 ? -1 : map->heads[part >> MS_BUCKET_PARTS_LOG2];
 }
 
 /* From position `k` on along a chain, the first that lists `column`, or -1. */
@@ -120,7 +136,7 @@ MS_INLINE int32_t ms_column_follow(const ms_column_map *map, int32_t column, int
 
 /* The positions that list `column`, in no particular order: first, then next until -1. */
 MS_INLINE int32_t ms_column_first(const ms_column_map *map, int32_t column) {
-    return ms_column_follow(map, column, map->heads[ms_column_bucket(map, column)]);
+    return ms_column_follow(map, column, ms_column_head(map, column));
 }
 
 MS_INLINE int32_t ms_column_next(const ms_column_map *map, int32_t column, int32_t k) {

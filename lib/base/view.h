@@ -53,21 +53,18 @@ MS_INLINE ms_matrix_view ms_view_of_block(const ms_block_view *block, int64_t co
     return view;
 }
 
-/* The last block that starts at or before `row`. */
+/* The last block that starts at or before `row`. The two tables are kept apart, because a kernel
+ * reads its parameters with other instructions than it reads memory. */
 MS_INLINE ms_block_view ms_view_block(const ms_matrix_view *view, int64_t row) {
-    if (view->block_count == 1)
-        return view->near[0];
-    int low = 0, high = view->block_count - 1;
-    while (low < high) {
-        const int middle = (low + high + 1) >> 1;
-        if ((view->far ? view->far[middle].first_row : view->near[middle].first_row) <= row)
-            low = middle;
-        else
-            high = middle - 1;
+    int k = 0;
+    if (view->far) {
+        for (int count = view->block_count; count > 1; count -= count / 2)
+            k += view->far[k + count / 2].first_row <= row ? count / 2 : 0;
+        return view->far[k];
     }
-    if (view->far)
-        return view->far[low];
-    return view->near[low];
+    while (k + 1 < view->block_count && view->near[k + 1].first_row <= row)
+        k++;
+    return view->near[k];
 }
 
 /* Where row k of a CSR block starts in its columns and values. */

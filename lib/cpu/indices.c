@@ -10,12 +10,14 @@ int64_t ms_cpu_scan(int64_t *offsets, int64_t count) {
 
 void ms_cpu_map_columns(const ms_map_job *job) {
     const ms_column_map *map = &job->map;
-    memset(map->heads, 0xff, sizeof *map->heads << map->bits);
+    memset(map->heads, 0xff, (size_t)ms_column_table_bytes(map->bits));
     for (int32_t k = 0; k < job->cols.count; k++) {
         const int32_t column = (int32_t)ms_axis_at(&job->cols, k);
         if (column < 0)
             continue;
-        int32_t *head = &map->heads[ms_column_bucket(map, column)];
+        const uint32_t part = ms_column_part(map, column);
+        int32_t *head = &map->heads[part >> MS_BUCKET_PARTS_LOG2];
+        map->vacant[part / 32] &= ~(1U << part % 32);
         map->links[k] = (ms_column_link){column, *head};
         *head = k;
     }

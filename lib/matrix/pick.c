@@ -156,15 +156,16 @@ ms_status ms_pick_map(ms_call *call, ms_pick *pick) {
     MS_TRY(ms_pick_upload(call, pick));
     if (!pick->device.list || pick->map.heads)
         return MS_OK;
-    /* Four buckets or more per column: most entries are not listed, and meet an empty one. */
-    ms_column_map map = {.bits = (int)ms_min(ms_bit_width(pick->count) + 2, 31),
+    /* Two buckets or more for each column keep the chains short. */
+    ms_column_map map = {.bits = (int)ms_min(ms_bit_width(pick->count) + 1, 32 - MS_BUCKET_PARTS_LOG2),
                          .lowest = (int32_t)pick->lowest,
                          .highest = (int32_t)pick->highest,
                          .rising = pick->rising};
     const int64_t link_bytes = pick->count * (int64_t)sizeof *map.links;
-    const int64_t bytes = link_bytes + ((int64_t)sizeof *map.heads << map.bits);
+    const int64_t bytes = link_bytes + ms_column_table_bytes(map.bits);
     MS_TRY(ms_scope_scratch(&call->scope, bytes, 1, &map.links, call->error));
     map.heads = (int32_t *)(map.links + pick->count);
+    map.vacant = (uint32_t *)map.heads + ((int64_t)1 << map.bits);
     pick->map = map;
     ms_job job = {.kind = MS_JOB_MAP_COLUMNS, .map = {pick->device, map}};
     return ms_call_run(call, &job, bytes);
