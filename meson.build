@@ -20,6 +20,10 @@ openmp = dependency('openmp', language: 'c')
 libm = cc.find_library('m')
 zlib = dependency('zlib', required: get_option('zlib'))
 json = dependency('json-c', required: get_option('json'), include_type: 'system')
+archive = dependency('libarchive', required: get_option('archive'), include_type: 'system')
+hdf5 = dependency('hdf5', method: 'pkg-config', required: get_option('hdf5'), include_type: 'system')
+lzf = dependency('liblzf', required: get_option('lzf'), include_type: 'system')
+png = dependency('libpng', required: get_option('png'), include_type: 'system')
 
 # Each folder of the library adds its own.
 library_sources = []
@@ -33,4 +37,5 @@ subdir('test')
 
 install_subdir('include/matslice', install_dir: get_option('includedir'))
 
-summary({'CUDA': have_cuda}, bool_yn: true)
+summary({'CUDA': have_cuda, 'zlib': zlib.found(), 'json': json.found(), 'archive': archive.found(),
+         'hdf5': hdf5.found(), 'lzf': lzf.found(), 'png': png.found()}, bool_yn: true)

@@ -12,6 +12,9 @@ typedef struct ms_names ms_names;
 MS_API ms_status ms_names_create(const char *const *strings, int64_t count, ms_names **names,
                                  ms_error *error);
 
+/* The lines of a text file, blank ones too. "-" is standard input. */
+MS_API ms_status ms_names_read(const char *path, ms_names **names, ms_error *error);
+
 MS_API void ms_names_destroy(ms_names *names);
 
 /* 0 for NULL. */

@@ -1,0 +1,181 @@
+#include "io/contents.h"
+
+#include <matslice/algebra.h>
+#include <matslice/slice.h>
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void ms_make_printable(char *message) {
+    for (; *message; message++)
+        if ((unsigned char)*message < ' ' || *message == '\x7f')
+            *message = '?';
+}
+
+void ms_warn(const ms_audience *audience, const char *format, ...) {
+    if (!audience->observer.warn)
+        return;
+    ms_error line;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line.message, sizeof line.message, format, arguments);
+    va_end(arguments);
+    ms_error_prefix(&line, "%s: ", audience->name);
+    ms_make_printable(line.message);
+    audience->observer.warn(audience->observer.state, line.message);
+}
+
+void ms_report_progress(const ms_audience *audience, int64_t done, int64_t total) {
+    if (audience->observer.progress)
+        audience->observer.progress(audience->observer.state, done, total);
+}
+
+ms_status ms_refuse_complex(ms_error *error) {
+    return ms_fail(error, MS_ERROR_TYPE,
+                   "it holds complex values, and matslice has only real ones");
+}
+
+ms_status ms_contents_choose(ms_contents *contents, const char *wanted, const char *usual,
+                             ms_error *error) {
+    ms_names *all = NULL;
+    MS_TRY(ms_names_adopt(&contents->members, &all, error));
+    const int64_t count = ms_names_count(all);
+    const char *name = wanted ? wanted : usual ? usual : count == 1 ? ms_names_get(all, 0) : NULL;
+    bool found = false;
+    ms_error list = {""};
+    ms_heap_add_name(&contents->members, ms_text_of(name ? name : ""));
+    for (int64_t k = count - 1; k >= 0; k--)
+        ms_error_prefix(&list, "%s%s", k > 0 ? ", " : "", ms_names_get(all, k));
+    for (int64_t k = 0; k < count; k++) {
+        const bool chosen = name && strcmp(ms_names_get(all, k), name) == 0;
+        found |= chosen;
+        if (!chosen)
+            ms_heap_add_name(&contents->members, ms_text_of(ms_names_get(all, k)));
+    }
+    ms_status status = contents->members.failed ? ms_fail_no_memory(error) : MS_OK;
+    if (!found && count == 0)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds no %.80s", name ? name : "matrix");
+    else if (!found)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds %s%.80s; write FILE:NAME for one of %s",
+                         name ? "no " : "several matrices", name ? name : "", list.message);
+    ms_names_destroy(all);
+    return status;
+}
+
+static void free_arrays(ms_contents *contents) {
+    ms_heap_free(&contents->major);
+    ms_heap_free(&contents->minor);
+    ms_heap_free(&contents->values);
+    if (contents->source.close)
+        contents->source.close(contents->source.state);
+    contents->source = (ms_row_source){0};
+}
+
+void ms_contents_free(ms_contents *contents) {
+    free_arrays(contents);
+    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
+        ms_names_destroy(contents->names[kind]);
+    if (contents->close_names)
+        contents->close_names(contents->names_state);
+    ms_heap_free(&contents->members);
+}
+
+/* A source that casts what another one reads. */
+typedef struct {
+    ms_row_source inner;
+    ms_dtype dtype;
+} caster;
+
+static ms_status read_and_cast(void *state, int64_t first_row, int64_t rows, int64_t *columns,
+                               void *values, ms_error *error) {
+    const caster *self = state;
+    const ms_row_source *inner = &self->inner;
+    const int64_t count = inner->offsets
+                              ? inner->offsets[first_row + rows] - inner->offsets[first_row]
+                              : rows * inner->cols;
+    ms_heap uncast = {0};
+    ms_status status = ms_heap_resize(&uncast, count, ms_width(inner->dtype))
+                           ? inner->read(inner->state, first_row, rows, columns, uncast.data, error)
+                           : ms_fail_no_memory(error);
+    if (status == MS_OK)
+        status = ms_vector_cast(&(ms_vector){uncast.data, count, inner->dtype, MS_HOST},
+                                &(ms_vector){values, count, self->dtype, MS_HOST}, error);
+    ms_heap_free(&uncast);
+    return status;
+}
+
+static void close_caster(void *state) {
+    const caster *self = state;
+    self->inner.close(self->inner.state);
+    free(state);
+}
+
+static ms_status open_source(ms_row_source *source, ms_context *context, ms_dtype dtype,
+                             ms_matrix **matrix, ms_error *error) {
+    if (source->dtype != dtype) {
+        caster *outer = malloc(sizeof *outer);
+        if (!outer)
+            return ms_fail_no_memory(error);
+        *outer = (caster){*source, dtype};
+        source->dtype = dtype;
+        source->read = read_and_cast;
+        source->close = close_caster;
+        source->state = outer;
+    }
+    MS_TRY(ms_matrix_from_source(context, source, matrix, error));
+    *source = (ms_row_source){0};
+    return MS_OK;
+}
+
+/* Entries are turned for nothing, which leaves `*turn` false. */
+static ms_status create(ms_contents *contents, ms_context *context, ms_dtype dtype, bool *turn,
+                        ms_matrix **matrix, ms_error *error) {
+    const int64_t rows = contents->rows, cols = contents->cols;
+    const int64_t nnz = contents->values.bytes / ms_width(contents->dtype);
+    void *major = contents->major.data, *minor = contents->minor.data,
+         *values = contents->values.data;
+    const ms_dtype own = contents->dtype, major_type = contents->major_type,
+                   minor_type = contents->minor_type;
+    switch (contents->holding) {
+    case MS_HELD_SOURCE: return open_source(&contents->source, context, dtype, matrix, error);
+    case MS_HELD_DENSE:
+        return ms_matrix_from_dense(context, &(ms_dense){rows, cols, own, MS_HOST, values, 0},
+                                    matrix, error);
+    case MS_HELD_CSR:
+        return ms_matrix_from_csr(
+            context,
+            &(ms_csr){rows, cols, nnz, own, MS_HOST, major_type, minor_type, major, minor, values},
+            matrix, error);
+    default: break;
+    }
+    const ms_coo coo =
+        *turn ? (ms_coo){cols, rows, nnz, own, minor_type, major_type, minor, major, values}
+              : (ms_coo){rows, cols, nnz, own, major_type, minor_type, major, minor, values};
+    *turn = false;
+    return ms_matrix_from_coo(context, &coo, matrix, error);
+}
+
+ms_status ms_contents_load(ms_contents *contents, ms_context *context, bool transpose,
+                           ms_dtype dtype, ms_matrix **matrix, ms_error *error) {
+    bool turn = contents->turned != transpose;
+    ms_matrix *made = NULL, *next = NULL;
+    ms_status status = create(contents, context, dtype, &turn, &made, error);
+    free_arrays(contents);
+    if (status == MS_OK && dtype != contents->dtype && contents->holding != MS_HELD_SOURCE) {
+        const ms_slice_options cast = {.size = sizeof cast,
+                                       .dtype = dtype,
+                                       .layout =
+                                           contents->holding == MS_HELD_DENSE ? MS_DENSE : MS_CSR};
+        status = ms_matrix_slice(made, NULL, &cast, &next, error);
+        ms_matrix_destroy(made);
+        made = next;
+    }
+    if (status == MS_OK && turn) {
+        status = ms_matrix_transpose(made, matrix, error);
+        ms_matrix_destroy(made);
+    } else if (status == MS_OK) {
+        *matrix = made;
+    }
+    return status == MS_ERROR_ARGUMENT ? MS_ERROR_FORMAT : status; /* the arrays were the file's */
+}

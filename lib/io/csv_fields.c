@@ -1,0 +1,123 @@
+/* Splitting a line into fields, and reading one as a number. */
+#include "io/csv.h"
+
+#include <math.h>
+
+enum { LONGEST_LOCAL_NUMBER = 64 };
+
+static const char *closing_quote(const char *at, const char *end) {
+    for (; at < end; at += *at == '"' ? 2 : 1) /* a doubled quote stands for itself */
+        if (*at == '"' && (at + 1 == end || at[1] != '"'))
+            return at;
+    return NULL;
+}
+
+bool ms_fields_next(ms_fields *fields) {
+    const char separator = fields->separator, *at = fields->rest.begin, *end = fields->rest.end;
+    while (at < end && ms_is_blank(*at) && (*at != separator || separator == ' '))
+        at++;
+    if (fields->done || (separator == ' ' && at == end))
+        return false;
+    const char *begin = at, *close = at < end && *at == '"' ? closing_quote(at + 1, end) : NULL;
+    at = close ? close : at;
+    if (separator == ' ')
+        while (at < end && !ms_is_blank(*at))
+            at++;
+    else
+        while (at < end && *at != separator)
+            at++;
+    fields->text = ms_text_trim((ms_text){begin, at});
+    fields->quoted = close && fields->text.end == close + 1;
+    if (fields->quoted)
+        fields->text = (ms_text){begin + 1, close};
+    fields->done = at == end;
+    fields->rest.begin = at + !fields->done;
+    return true;
+}
+
+bool ms_name_needs_guard(ms_text name) {
+    while (!ms_text_is_empty(name) && *name.begin == '\'')
+        name.begin++;
+    return !ms_text_is_empty(name) && strchr("=+-@\t\r", *name.begin);
+}
+
+void ms_fields_add_name(const ms_fields *fields, ms_heap *names) {
+    ms_text name = fields->text;
+    if (!ms_text_is_empty(name) && *name.begin == '\'' && ms_name_needs_guard(name))
+        name.begin++;
+    for (const char *quote = NULL;
+         fields->quoted && (quote = ms_text_find(name, '"')) && quote + 1 < name.end;) {
+        ms_heap_add_utf8(names, (ms_text){name.begin, quote + 1});
+        name.begin = quote + 2;
+    }
+    ms_heap_add_name(names, name);
+}
+
+bool ms_line_is_idle(ms_text line, char separator) {
+    line = ms_text_trim(line);
+    if (ms_text_length(line) > 0 && *line.begin == '#' &&
+        (ms_text_length(line) < 4 || memcmp(line.begin, "#N/A", 4) != 0))
+        return true;
+    while (line.begin < line.end && (*line.begin == separator || ms_is_blank(*line.begin)))
+        line.begin++;
+    return ms_text_is_empty(line);
+}
+
+static bool begins_group(const char *at, const char *end) {
+    const char *digit = at;
+    while (digit < end && (unsigned)(*digit - '0') < 10)
+        digit++;
+    return digit - at == 3;
+}
+
+/* With the dialect's marks, a typographic minus, or a space that does not break at either end. */
+static bool read_local_number(const ms_dialect *dialect, ms_text cell, ms_number *number) {
+    const char other = dialect->decimal == ',' ? '.' : ',';
+    char copy[LONGEST_LOCAL_NUMBER], *to = copy;
+    if (ms_text_length(cell) > LONGEST_LOCAL_NUMBER)
+        return false;
+    bool fraction = false;
+    for (const char *at = cell.begin; at < cell.end; at++) {
+        if (cell.end - at >= 3 && memcmp(at, "\xe2\x88\x92", 3) == 0) {
+            *to++ = '-', at += 2;
+        } else if (cell.end - at >= 2 && memcmp(at, "\xc2\xa0", 2) == 0) {
+            *to++ = ' ', at++;
+        } else if (*at == other) {
+            if (!dialect->grouped || fraction || to == copy || !begins_group(at + 1, cell.end))
+                return false;
+        } else {
+            fraction |= *at == dialect->decimal;
+            *to++ = (char)(*at == dialect->decimal ? '.' : *at);
+        }
+    }
+    return ms_number_read(ms_text_trim((ms_text){copy, to}), number);
+}
+
+static bool is_missing(const ms_dialect *dialect, ms_text cell) {
+    static const char *const words[] = {"NA", "N/A", "#N/A", "#NA", "<NA>", "null", "None"};
+    for (size_t k = 0; k < sizeof words / sizeof *words; k++)
+        if (ms_text_is(cell, words[k]))
+            return true;
+    for (int64_t k = 0; k < ms_names_count(dialect->missing_words); k++)
+        if (ms_text_is(cell, ms_names_get(dialect->missing_words, k)))
+            return true;
+    return false;
+}
+
+ms_cell_kind ms_cell_read(const ms_dialect *dialect, ms_text cell, ms_number *number) {
+    if (!dialect->missing_words && dialect->decimal == '.' && ms_number_read(cell, number))
+        return MS_CELL_NUMBER;
+    cell = ms_text_trim(cell);
+    *number = (ms_number){.is_real = true, .real = NAN};
+    if (is_missing(dialect, cell))
+        return MS_CELL_MISSING;
+    if (ms_text_is_empty(cell)) {
+        number->real = dialect->fills_empty ? dialect->fill : NAN;
+        return MS_CELL_EMPTY;
+    }
+    if (ms_text_is(cell, "true") || ms_text_is(cell, "false")) {
+        *number = (ms_number){.integer = ms_text_is(cell, "true")};
+        return MS_CELL_NUMBER;
+    }
+    return read_local_number(dialect, cell, number) ? MS_CELL_NUMBER : MS_CELL_TEXT;
+}

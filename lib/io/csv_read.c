@@ -1,0 +1,90 @@
+#include "io/csv.h"
+#include "io/formats.h"
+
+static ms_status refuse_cell(const ms_dialect *dialect, ms_text cell, int64_t k, ms_error *error) {
+    const char *hint = "";
+    if (ms_text_find(cell, dialect->decimal == '.' ? ',' : '.'))
+        hint = "; --decimal and --separator say how the file is written";
+    else if (k == 0)
+        hint = "; --row-names yes reads names there, and --skip-rows leaves out titles";
+    return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' in column %" PRId64 " is not a number%s",
+                   MS_SHOWN(cell), k + 1, hint);
+}
+
+static ms_status parse_line(const void *rules, ms_text line, ms_batch *batch, ms_error *error) {
+    const ms_dialect *dialect = rules;
+    if (ms_line_is_idle(line, dialect->separator))
+        return MS_OK;
+    ms_fields fields = ms_fields_of(line, dialect->separator);
+    int64_t k = 0, used = 0;
+    if (dialect->row_names && ms_fields_next(&fields)) {
+        ms_fields_add_name(&fields, &batch->labels);
+        k++;
+    }
+    for (; k < dialect->fields && ms_fields_next(&fields); k++) {
+        ms_number number;
+        const ms_cell_kind kind = ms_cell_read(dialect, fields.text, &number);
+        if (kind == MS_CELL_TEXT)
+            return refuse_cell(dialect, fields.text, k, error);
+        if (kind == MS_CELL_EMPTY && !dialect->fills_empty && !batch->oddity)
+            batch->oddity = fields.text.begin;
+        ms_numbers_add(&batch->values, number);
+    }
+    for (used = k; ms_fields_next(&fields); k++)
+        used = ms_text_is_empty(fields.text) ? used : k + 1;
+    if (used != dialect->fields)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it has %" PRId64 " fields, but other lines have %" PRId64, used,
+                       dialect->fields);
+    ms_heap_add_char(&batch->major, 0); /* counts the rows */
+    return MS_OK;
+}
+
+/* R leaves out the corner above the row names. */
+static ms_status read_header(const ms_reading *reading, const ms_dialect *dialect, int64_t cols,
+                             ms_names **names, ms_error *error) {
+    int64_t count = 0;
+    ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
+    while (count < dialect->fields && ms_fields_next(&fields))
+        count++;
+    if (count < cols)
+        return ms_blame_line(&reading->bytes, dialect->header.begin,
+                             ms_fail(error, MS_ERROR_FORMAT,
+                                     "there are %" PRId64 " names for %" PRId64
+                                     " columns; see --row-names, --separator and --decimal",
+                                     count, cols),
+                             error);
+    ms_heap heap = {0};
+    fields = ms_fields_of(dialect->header, dialect->separator);
+    for (int64_t k = 0; k < count && ms_fields_next(&fields); k++)
+        if (k >= count - cols)
+            ms_fields_add_name(&fields, &heap);
+    return ms_names_adopt(&heap, names, error);
+}
+
+ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_contents *contents,
+                         ms_error *error) {
+    MS_TRY(ms_dialect_find(reading, dialect, error));
+    contents->holding = MS_HELD_DENSE;
+    contents->cols = ms_max(dialect->fields - dialect->row_names, 0);
+    if (dialect->header.begin)
+        MS_TRY(read_header(reading, dialect, contents->cols, &contents->names[MS_COLUMN_NAMES],
+                           error));
+    ms_batch batch = {0};
+    ms_status status = ms_lines_parse(reading, dialect->body,
+                                      &(ms_grammar){parse_line, dialect, true}, &batch, error);
+    if (status == MS_OK && batch.oddity)
+        ms_warn(&reading->audience,
+                "line %" PRId64 ": empty cells are read as NaN, here and further on",
+                ms_text_line_number(&reading->bytes, batch.oddity));
+    if (status == MS_OK && dialect->row_names)
+        status = ms_names_adopt(&batch.labels, &contents->names[MS_ROW_NAMES], error);
+    contents->rows = batch.major.bytes;
+    ms_batch_deliver(&batch, contents);
+    ms_batch_free(&batch);
+    return status;
+}
+
+ms_status ms_csv_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    return ms_csv_read_as(reading, &(ms_dialect){0}, contents, error);
+}

@@ -1,0 +1,56 @@
+/* The little of HDF5 that its formats need. An identifier below zero stands for failure, and every
+ * function accepts one and fails in turn, so a chain of calls is checked once. */
+#ifndef MS_IO_H5_H
+#define MS_IO_H5_H
+
+#include "io/contents.h"
+
+#include <hdf5.h>
+
+/* HDF5 prints its errors unless told not to, and the host program may want that for itself. */
+typedef struct {
+    H5E_auto2_t report;
+    void *state;
+} ms_h5_voice;
+
+ms_h5_voice ms_h5_hush(void);
+void ms_h5_unhush(ms_h5_voice voice);
+
+/* Closes an identifier of any kind. */
+void ms_h5_close(hid_t id);
+
+hid_t ms_h5_open_file(const char *path);
+bool ms_h5_has(hid_t group, const char *path);
+
+/* With a cache that holds a row of chunks. Fails for a group. */
+hid_t ms_h5_open_dataset(hid_t group, const char *path);
+
+/* The number of axes, or -1. `lengths` has room for H5S_MAX_RANK. */
+int ms_h5_shape(hid_t dataset, hsize_t *lengths);
+
+/* The type of ours that holds a dataset's values. */
+ms_status ms_h5_dtype(hid_t dataset, ms_dtype *dtype, bool *boolean, ms_error *error);
+
+/* A new identifier for one of our types; not bf16. */
+hid_t ms_h5_type(ms_dtype dtype);
+
+/* Reads or writes `count` rows of a dataset of one or two axes, from `first` on. */
+ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
+                          ms_error *error);
+bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
+                      const void *values);
+
+/* Adds the strings of a dataset or an attribute as names. `field` picks a member of records. */
+bool ms_h5_read_strings(hid_t holder, const char *field, ms_heap *names);
+
+/* An attribute's one string; empty if there is none. */
+typedef struct {
+    char text[256];
+} ms_h5_word;
+
+ms_h5_word ms_h5_attribute(hid_t file, const char *path, const char *name);
+
+/* The names at `path`: strings, or the index of an AnnData table. NULL if there are none. */
+ms_status ms_h5_read_names(hid_t file, const char *path, ms_names **names, ms_error *error);
+
+#endif

@@ -1,0 +1,167 @@
+#include "io/h5.h"
+
+#include "io/npy_header.h"
+
+#ifdef MS_HAVE_LZF
+#include <lzf.h>
+#endif
+
+enum { LZF_FILTER = 32000, CACHE_SLOTS = 4001 };
+#define CHUNK_CACHE_BYTES (48 * MS_MIB)
+
+ms_h5_voice ms_h5_hush(void) {
+    ms_h5_voice voice = {0};
+    (void)H5Eget_auto2(H5E_DEFAULT, &voice.report, &voice.state);
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return voice;
+}
+
+void ms_h5_unhush(ms_h5_voice voice) {
+    (void)H5Eset_auto2(H5E_DEFAULT, voice.report, voice.state);
+}
+
+void ms_h5_close(hid_t id) {
+    if (id > 0)
+        (void)H5Idec_ref(id);
+}
+
+#ifdef MS_HAVE_LZF
+/* h5py's filter. Its third setting is the size of a chunk. */
+static size_t expand_lzf(unsigned flags, size_t setting_count, const unsigned settings[],
+                         size_t bytes, size_t *capacity, void **buffer) {
+    if (!(flags & H5Z_FLAG_REVERSE))
+        return 0;
+    const unsigned room =
+        setting_count > 2 && settings[2] > 0 ? settings[2] : (unsigned)(16 * MS_MIB);
+    void *chunk = H5allocate_memory(room, false);
+    const size_t size = chunk ? lzf_decompress(*buffer, (unsigned)bytes, chunk, room) : 0;
+    (void)H5free_memory(size > 0 ? *buffer : chunk);
+    if (size > 0)
+        *buffer = chunk, *capacity = room;
+    return size;
+}
+#endif
+
+hid_t ms_h5_open_file(const char *path) {
+#ifdef MS_HAVE_LZF
+    static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, LZF_FILTER, 0, 1, "lzf", NULL, NULL,
+                                     expand_lzf};
+    if (H5Zfilter_avail(LZF_FILTER) <= 0)
+        (void)H5Zregister(&lzf);
+#endif
+    return H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+}
+
+bool ms_h5_has(hid_t group, const char *path) {
+    return H5Lexists(group, path, H5P_DEFAULT) > 0;
+}
+
+hid_t ms_h5_open_dataset(hid_t group, const char *path) {
+    const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    (void)H5Pset_chunk_cache(access, CACHE_SLOTS, CHUNK_CACHE_BYTES, 1);
+    const hid_t dataset = H5Dopen2(group, path, access);
+    ms_h5_close(access);
+    return dataset;
+}
+
+int ms_h5_shape(hid_t dataset, hsize_t *lengths) {
+    const hid_t space = H5Dget_space(dataset);
+    const int axes = H5Sget_simple_extent_dims(space, lengths, NULL);
+    ms_h5_close(space);
+    return axes;
+}
+
+ms_status ms_h5_dtype(hid_t dataset, ms_dtype *dtype, bool *boolean, ms_error *error) {
+    const hid_t type = H5Dget_type(dataset);
+    const H5T_class_t family = H5Tget_class(type);
+    const int size = (int)H5Tget_size(type);
+    char kind = family == H5T_FLOAT ? 'f' : 'V';
+    if (family == H5T_INTEGER)
+        kind = H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i';
+    else if (family == H5T_ENUM) /* how h5py stores booleans, and below complex numbers */
+        kind = 'b';
+    else if (family == H5T_COMPOUND && H5Tget_member_index(type, "i") >= 0)
+        kind = 'c';
+    ms_h5_close(type);
+    *boolean = kind == 'b';
+    return ms_type_holding(kind, size, dtype, error);
+}
+
+hid_t ms_h5_type(ms_dtype dtype) {
+    const hid_t like[] = {
+        [MS_F64] = H5T_NATIVE_DOUBLE, [MS_F32] = H5T_NATIVE_FLOAT, [MS_F16] = H5T_NATIVE_FLOAT,
+        [MS_I64] = H5T_NATIVE_INT64,  [MS_I32] = H5T_NATIVE_INT32, [MS_U16] = H5T_NATIVE_UINT16,
+        [MS_U8] = H5T_NATIVE_UINT8};
+    const hid_t type = H5Tcopy(like[dtype]);
+    if (dtype ==
+        MS_F16) { /* the sign at bit 15, 5 bits of exponent at 10, and 10 of fraction at 0 */
+        (void)H5Tset_fields(type, 15, 10, 5, 0, 10);
+        (void)H5Tset_size(type, 2);
+        (void)H5Tset_ebias(type, 15);
+    }
+    return type;
+}
+
+static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t what, hid_t from, hid_t to,
+                                      void *from_value, void *to_value, void *overflowed) {
+    (void)from, (void)to, (void)from_value, (void)to_value;
+    if (what != H5T_CONV_EXCEPT_RANGE_HI)
+        return H5T_CONV_UNHANDLED;
+    *(bool *)overflowed = true;
+    return H5T_CONV_ABORT;
+}
+
+static bool transfer(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
+                     bool writes, bool *overflowed) {
+    hsize_t lengths[H5S_MAX_RANK], starts[H5S_MAX_RANK] = {(hsize_t)first};
+    const int axes = ms_h5_shape(dataset, lengths);
+    if (count == 0 || (axes == 2 && lengths[1] == 0))
+        return true;
+    lengths[0] = (hsize_t)count;
+    const hid_t on_disk = H5Dget_space(dataset), in_memory = H5Screate_simple(axes, lengths, NULL);
+    const hid_t type = ms_h5_type(dtype), manner = H5Pcreate(H5P_DATASET_XFER);
+    const bool done =
+        H5Pset_type_conv_cb(manner, refuse_overflow, overflowed) >= 0 &&
+        H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, starts, NULL, lengths, NULL) >= 0 &&
+        (writes ? H5Dwrite(dataset, type, in_memory, on_disk, manner, values)
+                : H5Dread(dataset, type, in_memory, on_disk, manner, values)) >= 0;
+    ms_h5_close(manner);
+    ms_h5_close(type);
+    ms_h5_close(in_memory);
+    ms_h5_close(on_disk);
+    return done;
+}
+
+/* Names the likeliest cause. */
+static ms_status refuse_read(hid_t dataset, ms_error *error) {
+    const hid_t creation = H5Dget_create_plist(dataset);
+    H5Z_filter_t lacking = 0;
+    for (int k = 0; k < H5Pget_nfilters(creation); k++) {
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)k, NULL, NULL, NULL, 0, NULL, NULL);
+        lacking = H5Zfilter_avail(filter) > 0 ? lacking : filter;
+    }
+    ms_h5_close(creation);
+    if (lacking == LZF_FILTER)
+        return ms_fail_without(error, "LZF", "lzf");
+    if (lacking)
+        return ms_fail(error, MS_ERROR_UNSUPPORTED,
+                       "it needs the HDF5 filter %d: point HDF5_PLUGIN_PATH at that", lacking);
+    return ms_fail(error, MS_ERROR_FORMAT, "HDF5 cannot read one of its arrays, so it is damaged");
+}
+
+ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
+                          ms_error *error) {
+    bool overflowed = false;
+    if (transfer(dataset, first, count, dtype, values, false, &overflowed))
+        return MS_OK;
+    return overflowed ? ms_fail(error, MS_ERROR_TYPE, "one of its values does not fit %s",
+                                ms_dtype_name(dtype))
+                      : refuse_read(dataset, error);
+}
+
+bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
+                      const void *values) {
+    bool overflowed = false;
+    return transfer(dataset, first, count, dtype, (void *)values, true, &overflowed);
+}

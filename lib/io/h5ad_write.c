@@ -1,0 +1,165 @@
+/* AnnData: `X`, and the names as the indices of `obs` and `var`. */
+#include "io/formats.h"
+#include "io/h5.h"
+#include "io/numbers.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const ms_writing *writing;
+    hid_t values, columns, offsets;
+    int64_t entries; /* so far */
+} arrays;
+
+static ms_status check(const ms_writing *writing, bool succeeded, ms_error *error) {
+    return succeeded ? MS_OK
+                     : ms_fail(error, MS_ERROR_IO,
+                               "cannot write %s: HDF5 failed; is the disk full?", writing->path);
+}
+
+static hid_t utf8_type(void) {
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    (void)H5Tset_size(type, H5T_VARIABLE);
+    (void)H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+/* Takes over the type. A count of -1 makes a scalar. */
+static bool set_attribute(hid_t object, const char *name, hid_t type, int64_t count,
+                          const void *data) {
+    const hid_t space =
+        count < 0 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
+    const hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    const bool done = attribute >= 0 && (count == 0 || H5Awrite(attribute, type, data) >= 0);
+    ms_h5_close(attribute);
+    ms_h5_close(space);
+    ms_h5_close(type);
+    return done;
+}
+
+static bool set_encoding(hid_t object, const char *kind, const char *version) {
+    return set_attribute(object, "encoding-type", utf8_type(), -1, &kind) &&
+           set_attribute(object, "encoding-version", utf8_type(), -1, &version);
+}
+
+/* Takes over the type. A width of -1 makes one axis. */
+static hid_t create_dataset(hid_t group, const char *name, hid_t type, int64_t length,
+                            int64_t width) {
+    const hid_t space =
+        H5Screate_simple(width < 0 ? 1 : 2, (hsize_t[]){(hsize_t)length, (hsize_t)width}, NULL);
+    const hid_t dataset =
+        H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    ms_h5_close(space);
+    ms_h5_close(type);
+    return dataset;
+}
+
+/* AnnData numbers an axis that has no names. */
+static bool write_index(hid_t table, const ms_names *names, int64_t length) {
+    ms_heap numbers = {0}, strings = {0};
+    for (int64_t k = 0; k < length && !names && !numbers.failed; k++) {
+        ms_heap_add_integer(&numbers, k);
+        ms_heap_add_char(&numbers, '\0');
+    }
+    const char **pointers =
+        numbers.failed ? NULL : ms_heap_resize(&strings, length, sizeof *pointers);
+    for (int64_t k = 0; pointers && k < length; k++)
+        pointers[k] = names    ? ms_names_get(names, k)
+                      : k == 0 ? numbers.data
+                               : strchr(pointers[k - 1], '\0') + 1;
+    const hid_t type = utf8_type(),
+                index = create_dataset(table, "_index", utf8_type(), length, -1);
+    const bool done = pointers &&
+                      H5Dwrite(index, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, pointers) >= 0 &&
+                      set_encoding(index, "string-array", "0.2.0");
+    ms_h5_close(index);
+    ms_h5_close(type);
+    ms_heap_free(&strings);
+    ms_heap_free(&numbers);
+    return done;
+}
+
+static bool write_table(hid_t file, const char *name, const ms_names *names, int64_t length) {
+    const hid_t table = H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const bool done = set_encoding(table, "dataframe", "0.2.0") &&
+                      set_attribute(table, "_index", utf8_type(), -1, &(const char *){"_index"}) &&
+                      set_attribute(table, "column-order", ms_h5_type(MS_F64), 0, NULL) &&
+                      write_index(table, names, length);
+    ms_h5_close(table);
+    return done;
+}
+
+static ms_status write_band(const ms_band *band, void *state, ms_error *error) {
+    arrays *out = state;
+    int64_t *offsets = band->view.offsets;
+    if (!offsets)
+        return check(out->writing,
+                     ms_h5_write_rows(out->values, band->first_row, band->rows, band->dtype,
+                                      band->view.values),
+                     error);
+    const int64_t first = out->entries;
+    out->entries += band->nnz;
+    for (int64_t k = 0; k <= band->rows; k++)
+        offsets[k] += first;
+    return check(
+        out->writing,
+        ms_h5_write_rows(out->offsets, band->first_row, band->rows + 1, MS_I64, offsets) &&
+            ms_h5_write_rows(out->columns, first, band->nnz, MS_I32, band->view.columns) &&
+            ms_h5_write_rows(out->values, first, band->nnz, band->dtype, band->view.values),
+        error);
+}
+
+static ms_status write_dense(hid_t file, arrays *out, ms_error *error) {
+    const ms_matrix_info *info = &out->writing->info;
+    const ms_dtype dtype = ms_portable_type(info->dtype);
+    out->values = create_dataset(file, "X", ms_h5_type(dtype), info->rows, info->cols);
+    MS_TRY(check(out->writing, set_encoding(out->values, "array", "0.2.0"), error));
+    return ms_bands_visit(out->writing, MS_DENSE, dtype, write_band, out, error);
+}
+
+static ms_status write_sparse(hid_t file, arrays *out, ms_error *error) {
+    const ms_matrix_info *info = &out->writing->info;
+    const ms_dtype dtype = ms_portable_sparse_type(info->dtype);
+    int64_t nnz = 0;
+    MS_TRY(ms_bands_count(out->writing, &nnz, error));
+    const hid_t group = H5Gcreate2(file, "X", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const ms_dtype index_type = nnz <= INT32_MAX ? MS_I32 : MS_I64; /* SciPy wants both alike */
+    out->values = create_dataset(group, "data", ms_h5_type(dtype), nnz, -1);
+    out->columns = create_dataset(group, "indices", ms_h5_type(index_type), nnz, -1);
+    out->offsets = create_dataset(group, "indptr", ms_h5_type(index_type), info->rows + 1, -1);
+    const bool begun =
+        set_encoding(group, "csr_matrix", "0.1.0") &&
+        set_attribute(group, "shape", ms_h5_type(MS_I64), 2, (int64_t[]){info->rows, info->cols}) &&
+        ms_h5_write_rows(out->offsets, 0, 1, MS_I64, &out->entries);
+    ms_h5_close(group);
+    MS_TRY(check(out->writing, begun, error));
+    return ms_bands_visit(out->writing, MS_CSR, dtype, write_band, out, error);
+}
+
+ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
+    const int descriptor = ms_output_descriptor(writing->sink->output);
+    if (descriptor < 0)
+        return ms_fail(error, MS_ERROR_UNSUPPORTED,
+                       "HDF5 is written in place, so it cannot go into a pipe");
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    const ms_h5_voice voice = ms_h5_hush();
+    const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    arrays out = {.writing = writing};
+    ms_status status =
+        check(writing,
+              set_encoding(file, "anndata", "0.1.0") &&
+                  write_table(file, "obs", writing->options.row_names, writing->info.rows) &&
+                  write_table(file, "var", writing->options.column_names, writing->info.cols),
+              error);
+    if (status == MS_OK)
+        status = (writing->info.layout == MS_DENSE ? write_dense : write_sparse)(file, &out, error);
+    if (status == MS_OK)
+        status = check(writing, H5Fflush(file, H5F_SCOPE_LOCAL) >= 0, error);
+    ms_h5_close(out.values);
+    ms_h5_close(out.columns);
+    ms_h5_close(out.offsets);
+    ms_h5_close(file);
+    ms_h5_unhush(voice);
+    return status;
+}

@@ -1,0 +1,152 @@
+/* LIBSVM and SVMlight: `labels qid:N index:value ... # comment`, a line for each row. */
+#include "io/formats.h"
+#include "io/lines.h"
+
+#include <matslice/slice.h>
+
+static bool are_labels(ms_text word) {
+    ms_number number;
+    while (!ms_text_is_empty(word))
+        if (!ms_number_read(ms_text_take_until(&word, ','), &number))
+            return false;
+    return true;
+}
+
+static ms_status parse_feature(const ms_read_options *options, ms_text word, ms_batch *batch,
+                               ms_error *error) {
+    const char *colon = word.begin;
+    while (colon < word.end && *colon != ':')
+        colon++;
+    int64_t index = 0;
+    ms_number number;
+    if (colon == word.end || !ms_index_read((ms_text){word.begin, colon}, &index) ||
+        !ms_number_read((ms_text){colon + 1, word.end}, &number))
+        return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' is not index:value", MS_SHOWN(word));
+    if (index == 0 && options->base == MS_BASE_ONE)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "there is an index 0, which --base 1 does not allow");
+    if (index < 0 || index > MS_MAX_COLS)
+        return ms_fail(error, MS_ERROR_FORMAT, "index %" PRId64 " is outside 0 to 2^31 - 1", index);
+    ms_heap_add_index(&batch->minor, 4, index);
+    ms_numbers_add(&batch->values, number);
+    return MS_OK;
+}
+
+/* `major` gets the row's length, and `notes` its query. */
+static ms_status parse_line(const void *options, ms_text line, ms_batch *batch, ms_error *error) {
+    line = ms_text_take_until(&line, '#');
+    ms_text word = ms_text_take_word(&line), labels = {word.begin, word.begin}, query = labels;
+    if (ms_text_is_empty(word))
+        return MS_OK;
+    if (!ms_text_find(word, ':')) {
+        if (!are_labels(word))
+            return ms_fail(error, MS_ERROR_FORMAT, "the label '%.*s' is not a number",
+                           MS_SHOWN(word));
+        labels = word;
+        word = ms_text_take_word(&line);
+    }
+    if (ms_text_length(word) > 4 && ms_text_is((ms_text){word.begin, word.begin + 4}, "qid:")) {
+        query = (ms_text){word.begin + 4, word.end};
+        word = ms_text_take_word(&line);
+    }
+    int64_t length = 0;
+    for (; !ms_text_is_empty(word); word = ms_text_take_word(&line), length++)
+        MS_TRY(parse_feature(options, word, batch, error));
+    ms_heap_add_index(&batch->major, 8, length);
+    ms_heap_add_name(&batch->labels, labels);
+    ms_heap_add_name(&batch->notes, query);
+    return MS_OK;
+}
+
+static ms_status settle_columns(const ms_read_options *options, ms_contents *contents,
+                                ms_error *error) {
+    int32_t *columns = (int32_t *)contents->minor.data, lowest = INT32_MAX, highest = 0;
+    const int64_t count = contents->minor.bytes / (int64_t)sizeof *columns;
+    for (int64_t k = 0; k < count; k++) {
+        lowest = columns[k] < lowest ? columns[k] : lowest;
+        highest = columns[k] > highest ? columns[k] : highest;
+    }
+    const int32_t base = options->base == MS_BASE_AUTO ? lowest > 0 : options->base == MS_BASE_ONE;
+    for (int64_t k = 0; k < count && base; k++)
+        columns[k]--;
+    const int64_t needed = count > 0 ? (int64_t)highest - base + 1 : 0;
+    contents->cols = options->cols ? options->cols : needed;
+    if (needed > contents->cols)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "index %" PRId32 " is past the %" PRId64 " columns of --cols", highest,
+                       options->cols);
+    return MS_OK;
+}
+
+ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    ms_batch batch = {0};
+    ms_heap_add_index(&batch.major, 8, 0);
+    ms_status status =
+        ms_lines_parse(reading, reading->bytes.data,
+                       &(ms_grammar){parse_line, &reading->options, false}, &batch, error);
+    int64_t *offsets = (int64_t *)batch.major.data;
+    contents->holding = MS_HELD_CSR;
+    contents->rows = batch.major.bytes / (int64_t)sizeof *offsets - 1;
+    contents->major_type = MS_I64;
+    contents->minor_type = MS_I32;
+    for (int64_t row = 0; row < contents->rows; row++)
+        offsets[row + 1] += offsets[row];
+    ms_batch_deliver(&batch, contents);
+    if (status == MS_OK)
+        status = ms_names_adopt(&batch.labels, &contents->names[MS_LABELS], error);
+    if (status == MS_OK && batch.notes.bytes > contents->rows)
+        status = ms_names_adopt(&batch.notes, &contents->names[MS_QUERY_IDS], error);
+    ms_batch_free(&batch);
+    return status == MS_OK ? settle_columns(&reading->options, contents, error) : status;
+}
+
+static void print_row(const void *style, const ms_band *band, int64_t k, ms_heap *text) {
+    const ms_write_options *options = style;
+    const ms_row row = ms_band_row(band, k);
+    const char *labels = ms_names_get(options->labels, band->first_row + k);
+    const char *query = ms_names_get(options->query_ids, band->first_row + k);
+    /* A line with nothing on it would not count as a row. */
+    ms_heap_add_text(text, labels && (*labels || row.length > 0) ? labels : "0");
+    if (query && *query) {
+        ms_heap_add_text(text, " qid:");
+        ms_heap_add_text(text, query);
+    }
+    for (int32_t entry = 0; entry < row.length; entry++) {
+        ms_heap_add_char(text, ' ');
+        ms_heap_add_integer(text,
+                            (int64_t)ms_row_column(&row, entry) + (options->base != MS_BASE_ZERO));
+        ms_heap_add_char(text, ':');
+        ms_heap_add_value(text, row.values, band->dtype, entry);
+    }
+    ms_heap_add_char(text, '\n');
+}
+
+static ms_status check_labels(const ms_names *labels, ms_error *error) {
+    for (int64_t row = 0; row < ms_names_count(labels); row++)
+        if (!are_labels(ms_text_of(ms_names_get(labels, row))))
+            return ms_fail(error, MS_ERROR_FORMAT,
+                           "LIBSVM's labels are numbers, and that of row %" PRId64 " is not", row);
+    return MS_OK;
+}
+
+static ms_status warn_if_narrower(const ms_writing *writing, ms_error *error) {
+    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR};
+    const ms_selection last = {.cols = ms_select_range(-1, MS_OPEN, 1)};
+    ms_matrix *column = NULL;
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_slice(writing->matrix, &last, &options, &column, error));
+    const ms_status status = ms_matrix_describe(column, &info, error);
+    ms_matrix_destroy(column);
+    if (status == MS_OK && info.nnz == 0 && info.cols > 0)
+        ms_warn(&writing->audience,
+                "its last column is empty and LIBSVM has no width: read it with --cols %" PRId64,
+                writing->info.cols);
+    return status;
+}
+
+ms_status ms_libsvm_write(const ms_writing *writing, ms_error *error) {
+    MS_TRY(check_labels(writing->options.labels, error));
+    MS_TRY(check_labels(writing->options.query_ids, error));
+    MS_TRY(ms_bands_print(writing, MS_CSR, print_row, &writing->options, error));
+    return writing->audience.observer.warn ? warn_if_narrower(writing, error) : MS_OK;
+}

@@ -1,0 +1,110 @@
+#include "io/npy.h"
+
+#include "io/formats.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Rows come from the file itself where it is a plain one: a mapping would keep them in memory. */
+typedef struct {
+    ms_npy npy;
+    ms_dtype dtype;
+    int64_t cols;
+    int descriptor;    /* or -1 */
+    ms_bytes_in bytes; /* if so */
+    char *name;
+} npy_rows;
+
+static ms_status read_bytes(const npy_rows *self, char *to, int64_t offset, int64_t bytes,
+                            ms_error *error) {
+    if (self->descriptor < 0)
+        memcpy(to, self->bytes.data + offset, (size_t)bytes);
+    for (int64_t done = 0; self->descriptor >= 0 && done < bytes;) {
+        const ssize_t got =
+            pread(self->descriptor, to + done, (size_t)(bytes - done), offset + done);
+        if (got == 0)
+            return ms_fail(error, MS_ERROR_IO, "it has shrunk since it was opened");
+        if (got < 0 && errno != EINTR)
+            return ms_fail_to_read(error);
+        done += ms_max(got, 0);
+    }
+    return MS_OK;
+}
+
+static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t *columns,
+                           void *values, ms_error *error) {
+    (void)columns;
+    const npy_rows *self = state;
+    const int64_t row_bytes = self->cols * self->npy.item_bytes;
+    ms_status status = read_bytes(self, values, self->npy.data_offset + first_row * row_bytes,
+                                  rows * row_bytes, error);
+    if (status == MS_OK)
+        status = ms_npy_convert(&self->npy, self->dtype, values, rows * self->cols, error);
+    if (status != MS_OK)
+        ms_error_prefix(error, "%s: ", self->name);
+    return status;
+}
+
+static void close_rows(void *state) {
+    npy_rows *self = state;
+    if (self->descriptor >= 0)
+        (void)close(self->descriptor);
+    ms_bytes_free(&self->bytes);
+    free(self->name);
+    free(self);
+}
+
+ms_status ms_npy_describe(const ms_npy *npy, ms_contents *contents, ms_error *error) {
+    if (npy->axes > 2)
+        return ms_fail(error, MS_ERROR_SHAPE, "it has %d dimensions, and a matrix has two",
+                       npy->axes);
+    contents->turned = npy->fortran && npy->axes == 2;
+    contents->rows = npy->axes > 0 ? npy->shape[contents->turned] : 1;
+    contents->cols = npy->axes > 1 ? npy->shape[!contents->turned] : 1;
+    contents->boolean = npy->kind == 'b';
+    return ms_type_holding(npy->kind, npy->item_bytes, &contents->dtype, error);
+}
+
+ms_status ms_npy_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    ms_npy npy;
+    MS_TRY(ms_npy_parse(ms_text_in(&reading->bytes), &npy, error));
+    MS_TRY(ms_npy_describe(&npy, contents, error));
+    npy_rows *self = malloc(sizeof *self);
+    if (!self)
+        return ms_fail_no_memory(error);
+    *self =
+        (npy_rows){npy, contents->dtype, contents->cols, -1, {0}, strdup(reading->audience.name)};
+    contents->holding = MS_HELD_SOURCE;
+    contents->source = (ms_row_source){sizeof contents->source,
+                                       contents->rows,
+                                       contents->cols,
+                                       contents->dtype,
+                                       NULL,
+                                       read_rows,
+                                       close_rows,
+                                       self};
+    if (!self->name)
+        return ms_fail_no_memory(error);
+    if (reading->bytes.mapping)
+        return (self->descriptor = open(reading->path, O_RDONLY | O_CLOEXEC)) < 0
+                   ? ms_fail_to_read(error)
+                   : MS_OK;
+    self->bytes = reading->bytes;
+    reading->bytes = (ms_bytes_in){0};
+    return MS_OK;
+}
+
+static ms_status write_band(const ms_band *band, void *sink, ms_error *error) {
+    return ms_sink_write(sink, band->view.values, band->nnz * ms_width(band->dtype), error);
+}
+
+ms_status ms_npy_write(const ms_writing *writing, ms_error *error) {
+    const ms_matrix_info *info = &writing->info;
+    const ms_dtype dtype = ms_portable_type(info->dtype);
+    ms_heap header = {0};
+    ms_npy_add_header(&header, ms_npy_descr(dtype), 2, (const int64_t[]){info->rows, info->cols});
+    MS_TRY(ms_sink_drain(writing->sink, &header, error));
+    return ms_bands_visit(writing, MS_DENSE, dtype, write_band, writing->sink, error);
+}

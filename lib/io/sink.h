@@ -1,0 +1,24 @@
+/* Where a writer's bytes go: an output file, through gzip if its name asks for that. */
+#ifndef MS_IO_SINK_H
+#define MS_IO_SINK_H
+
+#include "base/output.h"
+#include "io/bytes.h"
+
+typedef struct {
+    ms_output *output;
+    void *compressor; /* or NULL */
+} ms_sink;
+
+bool ms_path_ends_with(const char *path, const char *ending);
+
+ms_status ms_sink_open(const char *path, ms_sink *sink, ms_error *error);
+ms_status ms_sink_write(ms_sink *sink, const void *data, int64_t bytes, ms_error *error);
+
+/* Writes a heap and frees it. */
+ms_status ms_sink_drain(ms_sink *sink, ms_heap *heap, ms_error *error);
+
+/* As ms_output_close. */
+ms_status ms_sink_close(ms_sink *sink, ms_status status, ms_error *error);
+
+#endif

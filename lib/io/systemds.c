@@ -1,0 +1,194 @@
+/* SystemDS: `i j v` text or CSV, in a file or a folder of parts, described by a .mtd file. */
+#include "base/arrays.h"
+#include "io/csv.h"
+#include "io/formats.h"
+#include "io/triplets.h"
+
+#include <dirent.h>
+#include <json.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+typedef struct {
+    char text[PATH_MAX + NAME_MAX + 2];
+} long_path;
+
+static long_path join(const char *path, const char *glue, const char *more) {
+    long_path joined;
+    (void)snprintf(joined.text, sizeof joined.text, "%s%s%s", path, glue, more);
+    return joined;
+}
+
+static ms_status load_text(const char *path, ms_bytes_in *bytes, ms_error *error) {
+    MS_TRY(ms_bytes_load(path, bytes, error));
+    return ms_text_decode(bytes, error);
+}
+
+/* Hadoop leaves _SUCCESS and hidden checksums beside the parts. */
+static int is_part(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && entry->d_name[0] != '_';
+}
+
+static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *error) {
+    struct dirent **parts = NULL;
+    const int count = scandir(path, &parts, is_part, versionsort);
+    if (count < 0)
+        return ms_fail_to_read(error);
+    ms_heap all = {0};
+    ms_status status = MS_OK;
+    for (int k = 0; k < count; k++) {
+        if (status == MS_OK &&
+            (status = load_text(join(path, "/", parts[k]->d_name).text, bytes, error)) != MS_OK)
+            ms_error_prefix(error, "%s: ", parts[k]->d_name);
+        ms_heap_add(&all, bytes->data, bytes->size);
+        if (bytes->size > 0 && bytes->data[bytes->size - 1] != '\n')
+            ms_heap_add_char(&all, '\n');
+        ms_bytes_free(bytes);
+        free(parts[k]);
+    }
+    free(parts);
+    const ms_status adopted = ms_bytes_adopt(bytes, &all, status == MS_OK ? error : NULL);
+    return status == MS_OK ? adopted : status;
+}
+
+static ms_status load_metadata(const char *path, json_object **metadata, ms_error *error) {
+    ms_bytes_in bytes;
+    ms_status status = load_text(join(path, "", ".mtd").text, &bytes, error);
+    json_tokener *parser = status == MS_OK ? json_tokener_new() : NULL;
+    if (parser) {
+        *metadata = json_tokener_parse_ex(parser, bytes.data, (int)ms_min(bytes.size, INT_MAX));
+        json_tokener_free(parser);
+    }
+    if (status == MS_OK && !json_object_is_type(*metadata, json_type_object))
+        status = ms_fail(error, MS_ERROR_FORMAT, "it is not a JSON object");
+    ms_bytes_free(&bytes);
+    if (status != MS_OK)
+        ms_error_prefix(error, "its .mtd file: ");
+    return status;
+}
+
+static const char *text_of(json_object *metadata, const char *key, const char *fallback) {
+    const char *text = json_object_get_string(json_object_object_get(metadata, key));
+    return text ? text : fallback;
+}
+
+/* -1 if it is not stated. */
+static int64_t count_of(json_object *metadata, const char *key) {
+    int64_t count = -1;
+    return ms_index_read(ms_text_of(text_of(metadata, key, "")), &count) ? ms_max(count, -1) : -1;
+}
+
+static ms_status read_missing_words(json_object *metadata, ms_names **words, ms_error *error) {
+    json_object *list = json_object_object_get(metadata, "naStrings");
+    if (!json_object_is_type(list, json_type_array))
+        return MS_OK;
+    ms_heap heap = {0};
+    for (size_t k = 0; k < json_object_array_length(list); k++) {
+        const char *word = json_object_get_string(json_object_array_get_idx(list, k));
+        ms_heap_add_name(&heap, ms_text_of(word ? word : "null"));
+    }
+    return ms_names_adopt(&heap, words, error);
+}
+
+static ms_status read_csv(ms_reading *reading, json_object *metadata, ms_contents *contents,
+                          ms_error *error) {
+    ms_read_options *options = &reading->options;
+    if (!options->header)
+        options->header =
+            strcasecmp(text_of(metadata, "header", ""), "true") == 0 ? MS_CHOICE_YES : MS_CHOICE_NO;
+    if (!options->separator)
+        options->separator = *text_of(metadata, "sep", ",");
+    ms_names *words = NULL;
+    ms_dialect dialect = {.fills_empty = true,
+                          .fill =
+                              json_object_get_double(json_object_object_get(metadata, "default"))};
+    MS_TRY(read_missing_words(metadata, &words, error));
+    dialect.missing_words = words;
+    const ms_status status = ms_csv_read_as(reading, &dialect, contents, error);
+    ms_names_destroy(words);
+    return status;
+}
+
+static ms_status read_described(ms_reading *reading, json_object *metadata, ms_contents *contents,
+                                ms_error *error) {
+    const char *format = text_of(metadata, "format", "text"),
+               *kind = text_of(metadata, "data_type", "matrix");
+    const char *type = text_of(metadata, "value_type", "double");
+    const ms_triplet_rules rules = {.rows = count_of(metadata, "rows"),
+                                    .cols = count_of(metadata, "cols"),
+                                    .real = strncasecmp(type, "int", 3) != 0 &&
+                                            reading->options.dtype != MS_I64,
+                                    .empty_marker = true};
+    contents->format = reading->options.format;
+    if (!contents->format && strcasecmp(format, "text") == 0)
+        contents->format =
+            ms_format_by_text(&reading->bytes) == MS_FORMAT_MTX ? MS_FORMAT_MTX : MS_FORMAT_IJV;
+    if (!contents->format && ms_format_parse(strcasecmp(format, "mm") == 0 ? "mtx" : format,
+                                             &contents->format, NULL) != MS_OK)
+        contents->format = MS_FORMAT_AUTO;
+    if (!contents->format || !ms_format_entry_of(contents->format)->text ||
+        strcasecmp(kind, "scalar") == 0)
+        return ms_fail(error, MS_ERROR_UNSUPPORTED,
+                       "its .mtd file describes a %.20s in %.20s; matslice reads matrices in text, "
+                       "csv, mm and libsvm",
+                       kind, format);
+    MS_TRY(ms_shape_check(ms_max(rules.rows, 0), ms_max(rules.cols, 0), error));
+    if (!reading->options.cols)
+        reading->options.cols = ms_max(rules.cols, 0);
+    if (contents->format == MS_FORMAT_IJV)
+        MS_TRY(ms_triplets_read(reading, reading->bytes.data, &rules, contents, error));
+    else if (contents->format == MS_FORMAT_CSV || contents->format == MS_FORMAT_TSV)
+        MS_TRY(read_csv(reading, metadata, contents, error));
+    else
+        MS_TRY(ms_format_entry_of(contents->format)->read(reading, contents, error));
+    if (rules.real && contents->dtype == MS_I64 && json_object_object_get(metadata, "value_type")) {
+        ms_numbers_make_real(&(ms_numbers){contents->values, false});
+        contents->dtype = MS_F64;
+    }
+    const int64_t rows = contents->turned ? contents->cols : contents->rows,
+                  cols = contents->turned ? contents->rows : contents->cols;
+    if ((rules.rows >= 0 && rules.rows != rows) || (rules.cols >= 0 && rules.cols != cols))
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it is %" PRId64 " x %" PRId64 ", but its .mtd file says %" PRId64
+                       " x %" PRId64,
+                       rows, cols, rules.rows, rules.cols);
+    const int64_t entries = contents->values.bytes / ms_width(contents->dtype);
+    if (contents->format == MS_FORMAT_IJV && entries < count_of(metadata, "nnz"))
+        ms_warn(&reading->audience,
+                "it has %" PRId64 " entries, but its .mtd file says %" PRId64
+                ": is some of it missing?",
+                entries, count_of(metadata, "nnz"));
+    return MS_OK;
+}
+
+ms_status ms_systemds_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    struct stat about;
+    json_object *metadata = NULL;
+    const bool folder = stat(reading->path, &about) == 0 && S_ISDIR(about.st_mode);
+    ms_status status = load_metadata(reading->path, &metadata, error);
+    if (status == MS_OK)
+        status = (folder ? load_parts : load_text)(reading->path, &reading->bytes, error);
+    if (status == MS_OK)
+        status = read_described(reading, metadata, contents, error);
+    json_object_put(metadata);
+    return status;
+}
+
+ms_status ms_ijv_write(const ms_writing *writing, ms_error *error) {
+    const ms_matrix_info *info = &writing->info;
+    int64_t nnz = 0;
+    MS_TRY(ms_bands_count(writing, &nnz, error));
+    MS_TRY(ms_triplets_write(writing, error));
+    if (ms_output_descriptor(writing->sink->output) < 0) /* a stream has nothing beside it */
+        return MS_OK;
+    char text[256];
+    const int length = snprintf(
+        text, sizeof text,
+        "{\n    \"data_type\": \"matrix\",\n    \"value_type\": \"%s\",\n    \"rows\": %" PRId64
+        ",\n    \"cols\": %" PRId64 ",\n    \"nnz\": %" PRId64 ",\n    \"format\": \"text\"\n}\n",
+        ms_is_floating(info->dtype) ? "double" : "int", info->rows, info->cols, nnz);
+    ms_output *beside = NULL;
+    MS_TRY(ms_output_open(join(writing->path, "", ".mtd").text, &beside, error));
+    return ms_output_close(beside, ms_output_write(beside, text, (size_t)length, error), error);
+}

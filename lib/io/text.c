@@ -1,0 +1,76 @@
+#include "io/text.h"
+
+#include <iconv.h>
+
+/* Adds what it can, and says whether that was all. No character grows more than threefold. */
+static bool convert(ms_heap *heap, ms_text text, const char *encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return false;
+    char *from = (char *)text.begin, *to = ms_heap_room(heap, 3 * ms_text_length(text));
+    size_t from_left = (size_t)ms_text_length(text), to_left = 3 * from_left;
+    const bool whole = to && iconv(converter, &from, &from_left, &to, &to_left) != (size_t)-1;
+    if (whole)
+        heap->bytes = to - heap->data;
+    (void)iconv_close(converter);
+    return whole;
+}
+
+void ms_heap_add_utf8(ms_heap *heap, ms_text text) {
+    bool ascii = true;
+    for (const char *at = text.begin; at < text.end; at++)
+        ascii &= *at > 0;
+    if (ascii)
+        ms_heap_add(heap, text.begin, ms_text_length(text));
+    else if (!convert(heap, text, "UTF-8") && !convert(heap, text, "WINDOWS-1252"))
+        (void)convert(heap, text, "ISO-8859-1");
+}
+
+static ms_status end_lines_with_feeds(ms_bytes_in *bytes, ms_error *error) {
+    const ms_text start = {bytes->data, bytes->data + ms_min(bytes->size, MS_MIB)};
+    const char *first = ms_text_find(start, '\r');
+    if (!first || first + 1 == start.end || first[1] == '\n' || first[1] == '\r')
+        return MS_OK;
+    ms_heap heap = {0};
+    ms_heap_add(&heap, bytes->data, bytes->size);
+    for (int64_t k = 0; k < heap.bytes; k++)
+        if (heap.data[k] == '\r' && (k + 1 == heap.bytes || heap.data[k + 1] != '\n'))
+            heap.data[k] = '\n';
+    return ms_bytes_adopt(bytes, &heap, error);
+}
+
+ms_status ms_text_decode(ms_bytes_in *bytes, ms_error *error) {
+    const bool utf32 = bytes->size >= 4 && (memcmp(bytes->data, "\xff\xfe\0\0", 4) == 0 ||
+                                            memcmp(bytes->data, "\0\0\xfe\xff", 4) == 0);
+    if (utf32 || ms_bytes_begin_with(bytes, "\xff\xfe") || ms_bytes_begin_with(bytes, "\xfe\xff")) {
+        ms_heap heap = {0};
+        const char *encoding = utf32 ? "UTF-32" : "UTF-16";
+        const bool whole = convert(&heap, ms_text_in(bytes), encoding);
+        MS_TRY(ms_bytes_adopt(bytes, &heap, error));
+        if (!whole)
+            return ms_fail(error, MS_ERROR_FORMAT, "it begins as %s, but is not", encoding);
+    }
+    while (ms_bytes_begin_with(bytes, "\xef\xbb\xbf"))
+        bytes->data += 3, bytes->size -= 3;
+    if (bytes->size > 0 && bytes->data[bytes->size - 1] == '\x1a') /* DOS's end of file */
+        bytes->size--;
+    if (ms_text_find((ms_text){bytes->data, bytes->data + ms_min(bytes->size, 4096)}, '\0'))
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it holds zero bytes, so it is not text, or is UTF-16 with no byte-order "
+                       "mark: save it as UTF-8");
+    return end_lines_with_feeds(bytes, error);
+}
+
+int64_t ms_text_line_number(const ms_bytes_in *bytes, const char *at) {
+    int64_t line = 1;
+    for (const char *letter = bytes->data; letter < at; letter++)
+        line += *letter == '\n';
+    return line;
+}
+
+ms_status ms_blame_line(const ms_bytes_in *bytes, const char *at, ms_status status,
+                        ms_error *error) {
+    if (status != MS_OK)
+        ms_error_prefix(error, "line %" PRId64 ": ", ms_text_line_number(bytes, at));
+    return status;
+}

@@ -1,0 +1,111 @@
+#include "io/triplets.h"
+
+#include "io/formats.h"
+
+#include <math.h>
+
+static int row_width(const ms_triplet_rules *rules) {
+    return rules->rows >= 0 && rules->rows <= INT32_MAX ? 4 : 8;
+}
+
+static ms_status read_place(ms_text word, int64_t length, int64_t most, const char *noun,
+                            int64_t *index, ms_error *error) {
+    if (ms_text_is_empty(word))
+        return ms_fail(error, MS_ERROR_FORMAT, "the %s is missing", noun);
+    if (!ms_index_read(word, index))
+        return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' is not a %s index", MS_SHOWN(word), noun);
+    if (*index < 1 || *index > (length < 0 ? most : length))
+        return ms_fail(error, MS_ERROR_FORMAT, "%s %" PRId64 " is outside 1 to %" PRId64, noun,
+                       *index, length < 0 ? most : length);
+    return MS_OK;
+}
+
+ms_status ms_triplet_value(const ms_triplet_rules *rules, ms_text word, ms_batch *batch,
+                           ms_error *error) {
+    ms_number number = {.integer = 1};
+    if (!rules->pattern && ms_text_is_empty(word))
+        return ms_fail(error, MS_ERROR_FORMAT, "the value is missing");
+    if (!rules->pattern && !ms_number_read(word, &number))
+        return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' is not a number%s", MS_SHOWN(word),
+                       ms_text_find(word, ',') ? ": this format has a decimal point" : "");
+    if (rules->integer && number.is_real && number.real == trunc(number.real)) {
+        if (fabs(number.real) >= 0x1p63)
+            return ms_fail(error, MS_ERROR_FORMAT, "%.*s does not fit a 64-bit integer",
+                           MS_SHOWN(word));
+        number = (ms_number){.integer = (int64_t)number.real};
+    }
+    batch->values.real |= rules->real;
+    ms_numbers_add(&batch->values, number);
+    return MS_OK;
+}
+
+static ms_status parse_line(const void *state, ms_text line, ms_batch *batch, ms_error *error) {
+    const ms_triplet_rules *rules = state;
+    const ms_text first = ms_text_take_word(&line), second = ms_text_take_word(&line);
+    if (ms_text_is_empty(first) || *first.begin == '%' || *first.begin == '#' ||
+        (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0")))
+        return MS_OK;
+    int64_t row = 0, column = 0;
+    MS_TRY(read_place(first, rules->rows, MS_TOO_LARGE - 1, "row", &row, error));
+    MS_TRY(read_place(second, rules->cols, MS_MAX_COLS, "column", &column, error));
+    MS_TRY(
+        ms_triplet_value(rules, rules->pattern ? second : ms_text_take_word(&line), batch, error));
+    ms_heap_add_index(&batch->major, row_width(rules), row - 1);
+    ms_heap_add_index(&batch->minor, 4, column - 1);
+    const ms_text more = ms_text_take_word(&line);
+    if (!ms_text_is_empty(more) && *more.begin != '%' && !batch->oddity)
+        batch->oddity = more.begin;
+    return MS_OK;
+}
+
+static int64_t extent(const ms_heap *indices, int width) {
+    int64_t highest = -1;
+    for (int64_t k = 0; k < indices->bytes / width; k++)
+        highest = ms_max(highest, ms_index_load(indices->data, width, k));
+    return highest + 1;
+}
+
+ms_status ms_triplets_read(const ms_reading *reading, const char *begin,
+                           const ms_triplet_rules *rules, ms_contents *contents, ms_error *error) {
+    ms_batch batch = {.values.real = rules->real};
+    const ms_status status =
+        ms_lines_parse(reading, begin, &(ms_grammar){parse_line, rules, false}, &batch, error);
+    if (status == MS_OK && batch.oddity)
+        ms_warn(&reading->audience,
+                "line %" PRId64 ": what follows the %s is ignored, here and further on",
+                ms_text_line_number(&reading->bytes, batch.oddity),
+                rules->pattern ? "column" : "value");
+    contents->holding = MS_HELD_COO;
+    contents->rows = rules->rows >= 0 ? rules->rows : extent(&batch.major, row_width(rules));
+    contents->cols = rules->cols >= 0 ? rules->cols : extent(&batch.minor, 4);
+    contents->major_type = row_width(rules) == 4 ? MS_I32 : MS_I64;
+    contents->minor_type = MS_I32;
+    ms_batch_deliver(&batch, contents);
+    ms_batch_free(&batch);
+    return status;
+}
+
+/* SystemDS's text, when its .mtd file has been lost. */
+ms_status ms_ijv_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    const ms_triplet_rules rules = {.rows = -1, .cols = -1, .empty_marker = true};
+    MS_TRY(ms_triplets_read(reading, reading->bytes.data, &rules, contents, error));
+    ms_warn(&reading->audience, "it has no .mtd file, so its shape is that of its entries");
+    return MS_OK;
+}
+
+static void print_row(const void *style, const ms_band *band, int64_t k, ms_heap *text) {
+    (void)style;
+    const ms_row row = ms_band_row(band, k);
+    for (int32_t entry = 0; entry < row.length; entry++) {
+        ms_heap_add_integer(text, band->first_row + k + 1);
+        ms_heap_add_char(text, ' ');
+        ms_heap_add_integer(text, (int64_t)ms_row_column(&row, entry) + 1);
+        ms_heap_add_char(text, ' ');
+        ms_heap_add_value(text, row.values, band->dtype, entry);
+        ms_heap_add_char(text, '\n');
+    }
+}
+
+ms_status ms_triplets_write(const ms_writing *writing, ms_error *error) {
+    return ms_bands_print(writing, MS_CSR, print_row, NULL, error);
+}
