@@ -35,6 +35,12 @@ subdir('lib')
 subdir('tools')
 subdir('test')
 
+# Defined here, so that it is build/matslice. Linked statically, it starts sooner and needs no rpath.
+executable('matslice', program_sources,
+  dependencies: matslice_static,
+  link_language: 'cpp',
+  install: true)
+
 install_subdir('include/matslice', install_dir: get_option('includedir'))
 
 summary({'CUDA': have_cuda, 'zlib': zlib.found(), 'json': json.found(), 'archive': archive.found(),

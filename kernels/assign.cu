@@ -11,7 +11,8 @@ __global__ void assign_cells(const __grid_constant__ ms_assign_job job, Divisor 
         const uint64_t bits =
             job.source.block_count == 0
                 ? job.constant
-                : read_bits<uint64_t>(ms_view_row(&job.source, at.whole, width).values, width, at.rest);
+                : read_bits<uint64_t>(ms_view_row(&job.source, at.whole, width).values, width,
+                                      at.rest);
         ms_bits_store(job.block.values, width,
                       row * job.block.row_stride + ms_axis_given(&job.cols, at.rest), bits);
     }

@@ -8,10 +8,6 @@
 
 #include <type_traits>
 
-#include <cstdlib> // TUNING
-static const bool tuning = getenv("EACH"); // TUNING
-#define TUNE(name, value) (tuning && getenv(name) ? atoll(getenv(name)) : (value))
-
 // Returns from the calling function if a CUDA call fails.
 #define MS_CUDA_TRY(call)                                                                          \
     do {                                                                                           \
@@ -226,7 +222,8 @@ public:
     explicit DenseRows(const ms_matrix_view &view)
         : width_(ms_width(view.dtype)), single_(view.block_count == 1),
           pitch_(view.near[0].row_stride * width_),
-          origin_(reinterpret_cast<uintptr_t>(view.near[0].values) - view.near[0].first_row * pitch_) {}
+          origin_(reinterpret_cast<uintptr_t>(view.near[0].values) -
+                  view.near[0].first_row * pitch_) {}
 
     // `view` is the same one, among the kernel's parameters.
     __device__ char *at(const ms_matrix_view &view, int64_t row) const {
@@ -249,7 +246,8 @@ public:
 private:
     __device__ char *search(const ms_matrix_view &view, int64_t row) const {
         const ms_block_view block = ms_view_block(&view, row);
-        return static_cast<char *>(block.values) + (row - block.first_row) * block.row_stride * width_;
+        return static_cast<char *>(block.values) +
+               (row - block.first_row) * block.row_stride * width_;
     }
 
     int width_;

@@ -153,7 +153,8 @@ __global__ void __launch_bounds__(threads) sort_resident(const __grid_constant__
     resolve(work.indices, indices);
     uint2 pairs[thread_keys];
     for (int k = 0; k < thread_keys; k++)
-        pairs[k] = {unsigned(indices[k] < 0 ? work.indices.length : indices[k]), first + tile_place(k)};
+        pairs[k] = {unsigned(indices[k] < 0 ? work.indices.length : indices[k]),
+                    first + tile_place(k)};
 
 #pragma unroll 1
     for (int pass = 0;; pass++) {
@@ -173,7 +174,8 @@ __global__ void __launch_bounds__(threads) sort_resident(const __grid_constant__
 } // namespace
 
 ResidentSort::ResidentSort(Arena &arena, int64_t count)
-    : counts_(arena.take<uint32_t>((ms_min(ms_divide_up(count, tile_keys), most_blocks) + 1) * digits)) {}
+    : counts_(arena.take<uint32_t>((ms_min(ms_divide_up(count, tile_keys), most_blocks) + 1) *
+                                   digits)) {}
 
 bool ResidentSort::holds(const ms_gpu &gpu, int64_t count) {
     return count <= ms_min(gpu.processors, most_blocks) * tile_keys &&
@@ -183,7 +185,11 @@ bool ResidentSort::holds(const ms_gpu &gpu, int64_t count) {
 cudaError_t ResidentSort::run(const ms_gpu &gpu, const ms_axis &indices, int bits,
                               uint32_t *const (&keys)[2], uint32_t *const (&items)[2]) const {
     const int passes = int(ms_max(ms_divide_up(bits, most_digit_bits), 1));
-    const Sorting work{indices, {keys[0], keys[1]}, {items[0], items[1]}, counts_, passes,
+    const Sorting work{indices,
+                       {keys[0], keys[1]},
+                       {items[0], items[1]},
+                       counts_,
+                       passes,
                        int(ms_divide_up(bits, passes))};
     return launch(gpu, sort_resident,
                   {ms_divide_up(indices.count, tile_keys), threads, sizeof(Shared), true}, work);

@@ -5,7 +5,7 @@ namespace {
 // Sorting has a price for each index and a fixed one; atomics have a price for each value. So
 // atomics win on narrow rows and on small jobs. Neither minds how the indices are distributed.
 bool atomics_win(const ms_scatter_job &job) {
-    const int64_t widest_row_bytes = TUNE("NARROW", 32), most_small_bytes = TUNE("SMALL", 8 << 20);
+    constexpr int64_t widest_row_bytes = 32, most_small_bytes = 8 << 20;
     const int width = ms_width(job.table.dtype);
     const int64_t row_bytes = job.table.cols * width;
     const bool order_matters = job.repeatable && ms_is_floating(job.table.dtype);

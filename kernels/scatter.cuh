@@ -10,9 +10,11 @@ namespace ms {
 template <class Value, int count>
 struct Unit {
     static constexpr int bytes = sizeof(Value) * count;
-    using Word = std::conditional_t<bytes == 16, uint4,
-                 std::conditional_t<bytes == 8, unsigned long long,
-                 std::conditional_t<bytes == 4, unsigned, std::conditional_t<bytes == 2, uint16_t, uint8_t>>>>;
+    using Word = std::conditional_t<
+        bytes == 16, uint4,
+        std::conditional_t<bytes == 8, unsigned long long,
+                           std::conditional_t<bytes == 4, unsigned,
+                                              std::conditional_t<bytes == 2, uint16_t, uint8_t>>>>;
 
     __device__ static Unit of(Word word) {
         Unit unit;

@@ -1,10 +1,10 @@
 // Scatter-add by atomics, with collisions settled on the way to memory.
 //
-// Atomics on one address queue up, so updates to the same unit of the table are summed wherever they
-// meet: in a thread, if all of a batch agree; in a warp, if neighbouring lanes do; and in the block's
-// shared memory. That holds the whole table if it is small. If not, it holds the units of each
-// thread's first update, a sample that the hot ones are sure to be in. Only what has no place there
-// goes straight to the table.
+// Atomics on one address queue up, so updates to the same unit of the table are summed wherever
+// they meet: in a thread, if its consecutive updates agree; in a warp, if neighbouring lanes do;
+// and in the block's shared memory. That holds the whole table if it is small. If not, it holds the
+// units of each thread's first update, a sample that the hot ones are sure to be in. Only what has
+// no place there goes straight to the table.
 #include "kernels/scatter.cuh"
 
 namespace ms {
@@ -84,7 +84,7 @@ public:
 
     // The whole warp calls this, with no_key in the lanes that have nothing to add.
     __device__ void add(unsigned key, Sum sum) {
-        const int apart = min(keys_.row_units.value(), warp_size);
+        const int apart = min(int(keys_.row_units.value()), warp_size);
         const bool agrees = __shfl_up_sync(all_lanes, key, apart) == key && lane_index() >= apart;
         if (__any_sync(all_lanes, agrees && key != no_key))
             fold_and_hold(key, sum);
@@ -147,7 +147,8 @@ private:
 
     __device__ void add_to_table(unsigned key, Sum sum) const {
         const auto at = keys_.row_units.divide(key);
-        Value *unit = reinterpret_cast<Value *>(keys_.table.at(job_.table, at.whole)) + at.rest * count;
+        Value *unit =
+            reinterpret_cast<Value *>(keys_.table.at(job_.table, at.whole)) + at.rest * count;
         __builtin_assume(__isGlobal(unit));
 #if __CUDA_ARCH__ >= 900
         if constexpr (count == 2)
@@ -173,13 +174,16 @@ struct Batch {
     using Sum = Unit<Value, count>;
 
     // Nothing here waits for the loads of the values.
-    __device__ Batch(const ms_scatter_job &job, const Keys &layout, QuotientOf<unsigned> at, unsigned first) {
+    __device__ Batch(const ms_scatter_job &job, const Keys &layout, QuotientOf<unsigned> at,
+                     unsigned first) {
         const unsigned end = at.whole < layout.updates_apart ? unsigned(job.indices.count) : 0;
         const Value *column = static_cast<const Value *>(job.updates) + at.rest * count;
         int64_t rows[batch_updates];
         for (int k = 0; k < batch_updates; k++) {
-            rows[k] = min(first + k * layout.updates_apart + at.whole, unsigned(job.indices.count) - 1);
-            sums[k] = Sum::of(__ldcs(reinterpret_cast<const typename Sum::Word *>(column + rows[k] * job.update_stride)));
+            rows[k] =
+                min(first + k * layout.updates_apart + at.whole, unsigned(job.indices.count) - 1);
+            sums[k] = Sum::of(__ldcs(reinterpret_cast<const typename Sum::Word *>(
+                column + rows[k] * job.update_stride)));
         }
         resolve(job.indices, rows);
         for (int k = 0; k < batch_updates; k++)
@@ -215,12 +219,14 @@ struct Batch {
 
 template <class Value, int count>
 __global__ void __launch_bounds__(threads)
-    add_updates(const __grid_constant__ ms_scatter_job job, const __grid_constant__ Keys keys, Value factor) {
+    add_updates(const __grid_constant__ ms_scatter_job job, const __grid_constant__ Keys keys,
+                Value factor) {
     extern __shared__ uint4 shared[];
     Collector<Value, count> collector(job, keys, shared);
     const auto at = keys.row_units.divide(unsigned(thread_index()));
 #pragma unroll 1
-    for (int64_t first = 0; first < job.indices.count; first += batch_updates * keys.updates_apart) {
+    for (int64_t first = 0; first < job.indices.count;
+         first += batch_updates * keys.updates_apart) {
         Batch<Value, count> batch(job, keys, at, unsigned(first));
         if (first == 0)
             collector.sample(batch.keys[0]);
@@ -240,11 +246,13 @@ cudaError_t add_all(const ms_gpu &gpu, const ms_scatter_job &job, Value factor) 
     // A slot for every key is worth clearing if a block has about as many updates.
     const int64_t sampled_slots = 1 << sampled_slots_log2;
     const bool sampled = ms_round_up(table_units, warp_size) * unit_bytes > gpu.shared_bytes ||
-                         table_units > ms_max(sampled_slots, TUNE("DIRECT", 4) * items / blocks);
-    const Keys keys{DenseRows(job.table), SmallDivisor(row_units), unsigned(blocks * threads / row_units),
+                         table_units > ms_max(sampled_slots, 4 * items / blocks);
+    const Keys keys{DenseRows(job.table), SmallDivisor(row_units),
+                    unsigned(blocks * threads / row_units),
                     int(sampled ? sampled_slots : ms_round_up(table_units, warp_size)), sampled};
     const int shared_bytes = keys.slots * (unit_bytes + (sampled ? sizeof(unsigned) : 0));
-    return launch(gpu, add_updates<Value, count>, {blocks, threads, shared_bytes}, job, keys, factor);
+    return launch(gpu, add_updates<Value, count>, {blocks, threads, shared_bytes}, job, keys,
+                  factor);
 }
 
 } // namespace

@@ -19,8 +19,11 @@ namespace {
 constexpr int batch_items = 4; // the keys of one 16-byte load
 constexpr int fold_threads = 128;
 
+// Shorter chunks leave more partial results, and longer ones too few threads for narrow rows.
+constexpr int chunk_items = 32;
+
 // Room behind each list, for its last chunk and the batch after that to read and ignore.
-constexpr int padding_items = 64 + batch_items;
+constexpr int padding_items = chunk_items + batch_items;
 constexpr unsigned no_row = UINT32_MAX;
 
 template <class Value>
@@ -67,7 +70,6 @@ struct List {
     const uint32_t *order; // which row of `values` belongs to each key; null for the same
     void *values;
     int64_t stride, items, chunks;
-    int chunk_items;
 };
 
 // What one launch folds, and where the partial results go.
@@ -93,7 +95,7 @@ public:
 
     // Keys are read a batch ahead, so a batch waits for memory once and not twice.
     __device__ void run() {
-        const unsigned begin = chunk_ * list_.chunk_items, end = begin + list_.chunk_items;
+        const unsigned begin = chunk_ * chunk_items, end = begin + chunk_items;
         before_ = chunk_ > 0 ? list_.keys[begin - 1] : no_row;
         const unsigned head = list_.keys[begin], last = key_at(end - 1), after = key_at(end);
         uint4 keys = four(list_.keys, begin), order = order_at(begin);
@@ -123,17 +125,23 @@ private:
         return __ldg(reinterpret_cast<const uint4 *>(words + place));
     }
 
-    __device__ unsigned key_at(unsigned place) const { return place < list_.items ? list_.keys[place] : no_row; }
-
-    __device__ uint4 order_at(unsigned place) const {
-        return list_.order ? four(list_.order, place) : uint4{place, place + 1, place + 2, place + 3};
+    __device__ unsigned key_at(unsigned place) const {
+        return place < list_.items ? list_.keys[place] : no_row;
     }
 
-    __device__ bool in_table(unsigned key) const { return key < unsigned(job_.indices.length); }
+    __device__ uint4 order_at(unsigned place) const {
+        return list_.order ? four(list_.order, place)
+                           : uint4{place, place + 1, place + 2, place + 3};
+    }
+
+    __device__ bool in_table(unsigned key) const {
+        return key < unsigned(job_.indices.length);
+    }
 
     __device__ void hand_on(int side) const {
         const List &next = level_.next;
-        Number *unit = static_cast<Number *>(next.values) + (2 * chunk_ + side) * next.stride + column_;
+        Number *unit =
+            static_cast<Number *>(next.values) + (2 * chunk_ + side) * next.stride + column_;
         using Piece = Unit<Number, partial_count<Value>(count)>;
         for (int c = 0; c < count; c += partial_count<Value>(count)) {
             Piece piece;
@@ -151,7 +159,9 @@ private:
     // The keys say in advance which rows of the table will be needed, so all loads go out together.
     __device__ void fold_batch(const unsigned (&keys)[batch_items], unsigned next_key,
                                const unsigned (&sources)[batch_items]) {
-        const auto ends_row = [&](int k) { return keys[k] != (k + 1 < batch_items ? keys[k + 1] : next_key); };
+        const auto ends_row = [&](int k) {
+            return keys[k] != (k + 1 < batch_items ? keys[k + 1] : next_key);
+        };
         const int64_t rows[] = {keys[0], keys[1], keys[2], keys[3]};
         char *starts[batch_items];
         typename Update::Word updates[batch_items] = {};
@@ -159,7 +169,8 @@ private:
         const Item *column = static_cast<const Item *>(list_.values) + column_;
         for (int k = 0; k < batch_items; k++)
             if (in_table(keys[k]))
-                updates[k] = __ldcs(reinterpret_cast<const typename Update::Word *>(column + sources[k] * list_.stride));
+                updates[k] = __ldcs(reinterpret_cast<const typename Update::Word *>(
+                    column + sources[k] * list_.stride));
         level_.table.at(job_.table, rows, starts);
         const auto unit = [&](int k) {
             return reinterpret_cast<typename Row::Word *>(starts[k] + column_ * sizeof(Value));
@@ -185,13 +196,16 @@ private:
             Number value = Number(update.values[c]);
             if constexpr (!std::is_integral_v<Number>)
                 value = times(value, factor_);
-            partial_.values[c] = fresh_ ? value : combine(ms_scatter_fold_op(op_), partial_.values[c], value);
+            partial_.values[c] =
+                fresh_ ? value : combine(ms_scatter_fold_op(op_), partial_.values[c], value);
         }
     }
 
     __device__ Row applied(Row row) const {
         for (int c = 0; c < count; c++)
-            row.values[c] = Value(op_ == MS_SCATTER_SET ? partial_.values[c] : combine(op_, Number(row.values[c]), partial_.values[c]));
+            row.values[c] = Value(op_ == MS_SCATTER_SET
+                                      ? partial_.values[c]
+                                      : combine(op_, Number(row.values[c]), partial_.values[c]));
         return row;
     }
 
@@ -219,7 +233,8 @@ constexpr int last_threads = 1024, most_last_items = last_threads * batch_items;
 // A short list of partial results is finished at once: a block scans one column of it.
 template <class Value, bool sums>
 __global__ void __launch_bounds__(last_threads)
-    finish_list(const __grid_constant__ ms_scatter_job job, const DenseRows table, const List list) {
+    finish_list(const __grid_constant__ ms_scatter_job job, const DenseRows table,
+                const List list) {
     using Number = Accumulator<Value>;
     struct Item {
         unsigned key;
@@ -240,7 +255,8 @@ __global__ void __launch_bounds__(last_threads)
         items[k].value = Number{};
         if (!in_table(items[k].key))
             continue;
-        items[k].value = static_cast<const Number *>(list.values)[(first + k) * list.stride + blockIdx.x];
+        items[k].value =
+            static_cast<const Number *>(list.values)[(first + k) * list.stride + blockIdx.x];
         if (items[k].key != (k + 1 < batch_items ? items[k + 1].key : after)) {
             cells[k] = reinterpret_cast<Value *>(table.at(job.table, items[k].key)) + blockIdx.x;
             old[k] = *cells[k];
@@ -272,15 +288,15 @@ __global__ void list_updates(const ms_axis indices, uint32_t *keys, uint32_t *or
 }
 
 List list_of(int64_t items, int64_t stride) {
-    const int chunk_items = TUNE("CHUNK", 32);
-    return {nullptr, nullptr, nullptr, stride, items, ms_divide_up(items, chunk_items), chunk_items};
+    return {nullptr, nullptr, nullptr, stride, items, ms_divide_up(items, chunk_items)};
 }
 
 // The lists after the first take turns in two buffers, each as large as the first that it holds.
 struct Folding {
     Folding(const ms_scatter_job &job, void *workspace)
         : bits(ms_bit_width(job.indices.length - (job.indices.fault ? 0 : 1))), arena(workspace),
-          sort(arena, job.indices.count, bits, padding_items), resident_sort(arena, job.indices.count) {
+          sort(arena, job.indices.count, bits, padding_items),
+          resident_sort(arena, job.indices.count) {
         const ms_dtype dtype = job.table.dtype;
         const int number_bytes =
             ms_is_floating(dtype) ? int(ms_max(ms_width(dtype), 4)) : ms_width(dtype);
@@ -321,7 +337,9 @@ cudaError_t fold_all(const ms_gpu &gpu, const ms_scatter_job &job, const Folding
         next.values = work.buffers[level % 2].values;
         const Divisor row_units(job.table.cols / (level == 0 ? count : later_count));
         const Grid grid{ms_divide_up(list.chunks * row_units.value(), fold_threads), fold_threads};
-        MS_CUDA_TRY(launch(gpu, level == 0 ? fold_list<Value, Value, count, sums> : fold_list<Value, Accumulator<Value>, later_count, sums>,
+        MS_CUDA_TRY(launch(gpu,
+                           level == 0 ? fold_list<Value, Value, count, sums>
+                                      : fold_list<Value, Accumulator<Value>, later_count, sums>,
                            grid, job, Level{DenseRows(job.table), row_units, list, next}));
         if (list.chunks == 1)
             return cudaSuccess;
@@ -334,13 +352,13 @@ cudaError_t fold_all(const ms_gpu &gpu, const ms_scatter_job &job, const Folding
 
 template <class Value>
 cudaError_t fold_values(const ms_gpu &gpu, ms_scatter_job job, const Folding &work) {
-    constexpr int wide = std::is_integral_v<Value> && sizeof(Value) < 4 ? 4 : slot_bytes / sizeof(Value);
+    constexpr int wide =
+        std::is_integral_v<Value> && sizeof(Value) < 4 ? 4 : slot_bytes / sizeof(Value);
     const bool aligned = common_alignment(job) >= int(wide * sizeof(Value));
     if constexpr (!std::is_integral_v<Value>) {
         if (ms_scatter_adds(&job)) { // to subtract is to add the negated updates, exactly
             job.factor = ms_scatter_signed_factor(&job);
             job.scaled = job.factor != 1;
-            if constexpr (sizeof(Value) == 2) if (aligned && TUNE("V4", 0)) return fold_all<Value, 4, true>(gpu, job, work); // TUNING
             return aligned ? fold_all<Value, wide, true>(gpu, job, work)
                            : fold_all<Value, 1, true>(gpu, job, work);
         }

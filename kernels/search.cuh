@@ -30,7 +30,8 @@ struct Bracket {
     __device__ int aim(int wanted, int probes, int &first) const {
         const bool few = probes <= 8;
         const int count = high - low;
-        const float share = __fdividef(float(wanted - below) - 0.5F, float(unsigned(above - below)));
+        const float share =
+            __fdividef(float(wanted - below) - 0.5F, float(unsigned(above - below)));
         const float guess = float(count) * share, variance = fmaxf(guess * (1 - share), 0.01F);
         const int span = int((few ? float(probes) : 6) * variance * rsqrtf(variance)) + probes;
         const int reach = misses >= (few ? 2 : 1) ? count : min(count, span);

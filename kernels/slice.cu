@@ -8,7 +8,7 @@ constexpr float entries_per_search = 24;
 // Whether reading every entry that might be selected is cheaper than a search for each cell.
 bool entries_are_few(const ms_slice_job &job) {
     const ms_region &region = job.region;
-    if (region.cols.count <= TUNE("NC", 2)) // a run takes two searches per row
+    if (region.cols.count <= 2) // a run takes two searches per row
         return false;
     if (region.rows.count * region.cols.count <= ms::cells_done_at_once)
         return false;

@@ -36,15 +36,16 @@ __global__ void pick_cells(const __grid_constant__ ms_slice_job job, const Dense
     const char *values = rows.at(region.matrix, row[0]);
     typename Op::Raw bits[thread_cells];
     for (int k = 0; k < thread_cells; k++)
-        bits[k] = (row[0] | columns[k]) < 0 ? 0 : Op::read(values, Op::width(job.transform), columns[k]);
+        bits[k] =
+            (row[0] | columns[k]) < 0 ? 0 : Op::read(values, Op::width(job.transform), columns[k]);
 #pragma unroll
     for (int k = 0; k < thread_cells; k++)
         if (first + k * team < cols)
             write_cell<Op>(job, at.whole, first + k * team, (row[0] | columns[k]) >= 0, bits[k]);
 }
 
-// A thread to a cell. It does little but wait for memory, so as many as possible should be resident.
-// More probes in a round save time until memory is busy, and then cost some.
+// A thread to a cell. It does little but wait for memory, so as many as possible should be
+// resident. More probes in a round save time until memory is busy, and then cost some.
 template <class Op, int probes>
 __global__ void __launch_bounds__(block_threads, Op::computes ? 4 : 8)
     search_cells(const __grid_constant__ ms_slice_job job, Divisor cols) {
@@ -54,8 +55,10 @@ __global__ void __launch_bounds__(block_threads, Op::computes ? 4 : 8)
         return;
     const int width = Op::width(job.transform);
     const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, at.whole), width);
-    const int entry = find_alone<probes>(row, int(ms_axis_at(&region.cols, at.rest)), int(region.matrix.cols));
-    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0, entry < 0 ? 0 : Op::read(row.values, width, entry));
+    const int entry =
+        find_alone<probes>(row, int(ms_axis_at(&region.cols, at.rest)), int(region.matrix.cols));
+    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0,
+                   entry < 0 ? 0 : Op::read(row.values, width, entry));
 }
 
 __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {
@@ -77,7 +80,9 @@ cudaError_t slice_by_cells(const ms_gpu &gpu, const ms_slice_job &job) {
     return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
         if (!job.region.matrix.dense)
-            return launch(gpu, rows * cols <= cells_done_at_once ? search_cells<Op, 4> : search_cells<Op, 2>, grid_over(rows * cols), job, Divisor(cols));
+            return launch(
+                gpu, rows * cols <= cells_done_at_once ? search_cells<Op, 4> : search_cells<Op, 2>,
+                grid_over(rows * cols), job, Divisor(cols));
         return launch(gpu, pick_cells<Op>, grid_over(rows * row_threads.value()), job,
                       DenseRows(job.region.matrix), row_threads, team);
     });

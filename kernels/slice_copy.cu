@@ -16,7 +16,7 @@ constexpr int sector_bytes = 32;
 struct Rows {
     DenseRows source;
     int64_t from_offset, bytes, out_pitch;
-    Divisor units;                // in one row
+    Divisor units;                  // in one row
     unsigned step_rows, step_units; // from one unit of a thread to its next
 };
 
@@ -29,7 +29,8 @@ struct Places {
 
     __device__ Places(const ms_slice_job &job, const Rows &rows) {
         const ms_region &region = job.region;
-        const Quotient first = rows.units.divide(int64_t{blockIdx.x} * block_threads * count + threadIdx.x);
+        const Quotient first =
+            rows.units.divide(int64_t{blockIdx.x} * block_threads * count + threadIdx.x);
         const unsigned units = unsigned(rows.units.value());
         int64_t indices[count], i = first.whole;
         unsigned j = unsigned(first.rest);
@@ -119,7 +120,8 @@ __global__ void __launch_bounds__(block_threads)
             __stcs(reinterpret_cast<uint4 *>(places.out[k] + offsets[k]),
                    shifted(low[k], high[k], shifts[k]));
         else if (places.wanted[k])
-            copy_edge<Value>(places.readable[k] ? places.from[k] : nullptr, places.out[k], offsets[k], rows.bytes);
+            copy_edge<Value>(places.readable[k] ? places.from[k] : nullptr, places.out[k],
+                             offsets[k], rows.bytes);
     }
 }
 
@@ -127,7 +129,7 @@ __global__ void __launch_bounds__(block_threads)
 
 cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &job) {
     // Shifting pays once a row has this many units, so that few of its slots are at an end.
-    const int64_t units_worth_shifting = TUNE("SHIFT", 128);
+    constexpr int64_t units_worth_shifting = 128;
     const ms_region &region = job.region;
     const int width = ms_width(region.matrix.dtype);
     const int64_t offset = region.cols.start * width, bytes = region.cols.count * width;
@@ -135,10 +137,17 @@ cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &job) {
     const int unit = ms_alignment(region.matrix.alignment | offset | bytes | out_pitch |
                                   reinterpret_cast<intptr_t>(job.out));
     const bool shift = unit < slot_bytes && bytes / unit >= units_worth_shifting;
-    const int64_t units = shift ? ms_divide_up(bytes + sector_bytes - width, slot_bytes) : bytes / unit;
-    const Rows rows{DenseRows(region.matrix), offset, bytes, out_pitch, Divisor(units),
-                    unsigned(block_threads / units), unsigned(block_threads % units)};
-    const Grid grid = grid_over(ms_divide_up(region.rows.count * units, shift ? shifted_units : aligned_units));
+    const int64_t units =
+        shift ? ms_divide_up(bytes + sector_bytes - width, slot_bytes) : bytes / unit;
+    const Rows rows{DenseRows(region.matrix),
+                    offset,
+                    bytes,
+                    out_pitch,
+                    Divisor(units),
+                    unsigned(block_threads / units),
+                    unsigned(block_threads % units)};
+    const Grid grid =
+        grid_over(ms_divide_up(region.rows.count * units, shift ? shifted_units : aligned_units));
     if (unit == slot_bytes)
         return launch(gpu, copy_aligned<uint4>, grid, job, rows);
     return with_width(shift ? width : unit, [&](auto bits) {

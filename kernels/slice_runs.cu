@@ -35,7 +35,7 @@ struct Layout {
     SmallDivisor inner; // the pieces in a band, or the bands in a piece
     bool bands_inner;   // so that neighbouring warps need the same part of the column vectors
     int rows, cols;     // of a full run
-    int team_log2, pre;
+    int team_log2;
     Pitch pitch;
     SmallDivisor column_step; // its magnitude
     int stripes, warp_shared_bytes;
@@ -67,18 +67,19 @@ public:
 
     // `row` is the one that this lane's team searches.
     __device__ Sequence(const ms_slice_job &job, const Run &run, const ms_row &row, int team_log2,
-                        Segment *segments, int lp)
+                        Segment *segments)
         : segments_(segments), slots_(most_run_rows >> team_log2), width_(Op::width(job.transform)),
           direction_(kind != Kind::listed && job.region.cols.step < 0 ? -1 : 1) {
         const int team = lane_index() >> team_log2, cols = int(job.region.matrix.cols);
         const ms_column_span span = span_of(job.region, run);
         const int column = team % 2 ? span.highest + 1 : span.lowest;
-        const int rank = rank_in_teams<kind == Kind::piece ? 4 : 2>(row, column, cols, team_log2);
+        const int rank =
+            rank_in_teams < kind == Kind::piece ? 4 : 2 > (row, column, cols, team_log2);
         const int other = __shfl_xor_sync(all_lanes, rank, 1 << team_log2);
         const unsigned begin = min(rank, other), length = max(rank, other) - begin;
         const int row_lanes = 2 << team_log2, member = lane_index() & (row_lanes - 1);
         const bool leads = member == 0;
-        if (length > lane_entries * row_lanes && !job.region.matrix.over_bus && lp & 2) {
+        if (length > lane_entries * row_lanes && !job.region.matrix.over_bus) {
             prefetch(row.columns, row.column_width, begin, length, member, row_lanes);
             prefetch(row.values, width_, begin, length, member, row_lanes);
         }
@@ -118,7 +119,8 @@ private:
                                     int member, int lanes) {
         constexpr int most_lane_lines = 4;
         const char *first = static_cast<const char *>(array) + int64_t{begin} * width;
-        const int bytes = int(ms_min(int64_t{length} * width, most_lane_lines * lanes * line_bytes));
+        const int bytes =
+            int(ms_min(int64_t{length} * width, most_lane_lines * lanes * line_bytes));
 #pragma unroll 1
         for (int at = member * line_bytes; at < bytes; at += lanes * line_bytes)
             prefetch_line(first + at);
@@ -176,14 +178,17 @@ __device__ void place_listed(const ms_slice_job &job, const Run &run,
     for (bool more = true; more;) {
         int2 links[lane_entries]; // ms_column_link, in one load
         for (int k = 0; k < lane_entries; k++)
-            links[k] = positions[k] < 0 ? int2{-2, -1} : __ldg(reinterpret_cast<const int2 *>(map.links) + positions[k]);
+            links[k] = positions[k] < 0
+                           ? int2{-2, -1}
+                           : __ldg(reinterpret_cast<const int2 *>(map.links) + positions[k]);
         more = false;
 #pragma unroll
         for (int k = 0; k < lane_entries; k++) {
             const Entry &entry = entries[k];
             const int j = positions[k];
             if (links[k].x == entry.column && unsigned(j - run.first_column) < unsigned(run.cols))
-                tile.put(tile.place(entry.row, j), Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
+                tile.put(tile.place(entry.row, j),
+                         Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
             positions[k] = links[k].y;
             more |= positions[k] >= 0;
         }
@@ -192,39 +197,27 @@ __device__ void place_listed(const ms_slice_job &job, const Run &run,
         tile.advance();
 }
 
-// Once the stores saturate memory, every read queues behind them. So the first warps fetch the row
-// offsets for all the others, a sector to a thread.
-__device__ void prefetch_offsets(const ms_region &region, int64_t thread) {
-    constexpr int sector_offsets = 4;
-    const int64_t i = thread * (ms_axis_is_run(&region.rows) ? sector_offsets : 1);
-    const int64_t row = i < region.rows.count && !region.matrix.over_bus ? ms_axis_at(&region.rows, i) : -1;
-    if (row < 0)
-        return;
-    const ms_block_view block = ms_view_block(&region.matrix, row);
-    if (block.offsets)
-        prefetch_line(static_cast<char *>(block.offsets) + (row - block.first_row) * block.offset_width);
-}
-
 template <class Op, Kind kind>
 __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_blocks)
     build_runs(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
     constexpr bool one_row = kind == Kind::piece;
-    const unsigned warp = threadIdx.x / warp_size, index = blockIdx.x * (blockDim.x / warp_size) + warp;
+    const unsigned warp = threadIdx.x / warp_size,
+                   index = blockIdx.x * (blockDim.x / warp_size) + warp;
     if (index >= layout.runs)
         return;
     const ms_region &region = job.region;
-    if (layout.pre & 1) prefetch_offsets(region, int64_t{index} * warp_size + lane_index());
     const Run run = layout.locate(region, index, one_row);
     const int team_log2 = one_row ? 4 : layout.team_log2, r = lane_index() >> (team_log2 + 1);
     const ms_row row =
         ms_view_row(&region.matrix, r < run.rows ? ms_axis_at(&region.rows, run.first_row + r) : -1,
                     Op::width(job.transform));
 
-    auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) + warp * layout.warp_shared_bytes);
+    auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) +
+                                                 warp * layout.warp_shared_bytes);
     Tile<Op, kind == Kind::listed ? 0 : sliding_stripes> tile(
         job, run, one_row ? nullptr : &layout.pitch, segments + most_run_rows, layout.stripes);
-    const Sequence<Op, kind> sequence(job, run, row, team_log2, segments, layout.pre);
+    const Sequence<Op, kind> sequence(job, run, row, team_log2, segments);
 
     for (unsigned first = 0; !tile.finished(); first += lane_entries * warp_size) {
         typename Sequence<Op, kind>::Entry entries[lane_entries];
@@ -242,14 +235,15 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
 // Long runs spread the cost of their searches, but a small result needs short ones to occupy the
 // device. Over the bus a search costs most, and few warps are enough to fill it.
 int64_t choose_run_bytes(const ms_gpu &gpu, const ms_slice_job &job) {
-    const int64_t shortest = TUNE("MINRUN", 512), longest = TUNE("RUN", 8 << 10),
-                  longest_over_bus = 128 << 10;
-    const int warps_per_processor = TUNE("WPP", 16), warps_over_bus = 512;
+    constexpr int64_t shortest = 512, longest_over_bus = 128 << 10;
+    constexpr int warps_per_processor = 16, warps_over_bus = 512;
+    // A piece has the whole warp to search with, and so less to spread.
+    constexpr int64_t longest_piece = 7 << 10, longest_rows = 8 << 10;
     const ms_region &region = job.region;
     const int64_t row_bytes = region.cols.count * ms_width(job.transform.to);
     const int64_t bytes = region.rows.count * row_bytes;
-    const int64_t even =
-        ms_clamp(bytes / (gpu.processors * warps_per_processor), shortest, longest);
+    const int64_t even = ms_clamp(bytes / (gpu.processors * warps_per_processor), shortest,
+                                  row_bytes > longest_rows ? longest_piece : longest_rows);
     if (region.cols.list) // each piece of a row reads all of its entries, unless the list rises
         return region.map.rising ? even : ms_clamp(row_bytes, even, listed_run_bytes);
     if (region.matrix.over_bus && row_bytes > even)
@@ -280,18 +274,18 @@ Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
     layout.cols = int(ms_min(
         ms_round_up(ms_divide_up(cols, ms_divide_up(cols, run_cells)), line_bytes / width), cols));
     layout.team_log2 = ms_bit_width(most_run_rows / layout.rows) - 1;
-    layout.pre = TUNE("PRE", 3);
     layout.pitch = choose_pitch(job, layout.rows, layout.cols);
 
     const int64_t bands = ms_divide_up(region.rows.count, layout.rows);
     const int64_t pieces = ms_divide_up(cols, layout.cols);
     layout.runs = unsigned(ms_min(bands * pieces, UINT32_MAX));
-    layout.bands_inner = TUNE("BANDS", job.transform.column_shift.data != nullptr);
+    layout.bands_inner = job.transform.column_shift.data != nullptr;
     layout.inner = SmallDivisor(layout.bands_inner ? bands : pieces);
     layout.column_step = SmallDivisor(ms_max(region.cols.step, -region.cols.step));
 
     const int64_t whole_run_bytes = layout.rows * layout.pitch.cells * width + line_bytes;
-    layout.stripes = region.cols.list ? int(ms_divide_up(whole_run_bytes, stripe_bytes)) : sliding_stripes;
+    layout.stripes =
+        region.cols.list ? int(ms_divide_up(whole_run_bytes, stripe_bytes)) : sliding_stripes;
     layout.warp_shared_bytes = int(most_run_rows * sizeof(Segment) + layout.stripes * stripe_bytes);
     return layout;
 }
@@ -304,7 +298,7 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
         return cudaErrorInvalidConfiguration;
     const int warps = int(ms_clamp(
         ms_min(default_shared_bytes / layout.warp_shared_bytes, layout.runs / gpu.processors), 1,
-        TUNE("WARPS", most_block_warps)));
+        most_block_warps));
     const Grid grid{ms_divide_up(layout.runs, warps), warps * warp_size,
                     warps * layout.warp_shared_bytes};
     return with_transform(job.transform, [&](auto op) {

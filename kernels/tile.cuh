@@ -91,7 +91,8 @@ private:
 #pragma unroll 4
         for (int s = 0; s < stripes_; s++)
             if (unsigned(first + s * stripe_cells) < whole_end)
-                __stcs(reinterpret_cast<uint4 *>(out + s * stripe_cells), slot(first_cell() + s * stripe_cells));
+                __stcs(reinterpret_cast<uint4 *>(out + s * stripe_cells),
+                       slot(first_cell() + s * stripe_cells));
         const int head = -begin_, tail = extent_ - begin_;
         const bool head_here = lane_index() == max(head, 0) / slot_cells && head > 0;
         const bool tail_here = lane_index() == tail / slot_cells % warp_size && tail < size();
@@ -127,7 +128,8 @@ private:
     __device__ void reset() {
         if (Op::computes && job_.transform.column_shift.data) {
             __syncwarp();
-            specialise<Cell>(job_.transform, [&](const ms_transform &known) { fill_with_shifts(known); });
+            specialise<Cell>(job_.transform,
+                             [&](const ms_transform &known) { fill_with_shifts(known); });
         } else { // each lane clears the slots that it has just read
 #pragma unroll 4
             for (int s = 0; s < stripes_; s++)

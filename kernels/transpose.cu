@@ -9,7 +9,8 @@ constexpr int tile_edge = warp_size, tile_rows_at_once = block_threads / tile_ed
 // A block turns a square tile in shared memory, so that both its loads and its stores run along
 // rows. The odd pitch puts a column of the tile in 32 different banks.
 template <class Bits>
-__global__ void turn_tiles(const __grid_constant__ ms_slice_job job, DenseRows rows, Divisor tiles_across) {
+__global__ void turn_tiles(const __grid_constant__ ms_slice_job job, DenseRows rows,
+                           Divisor tiles_across) {
     __shared__ Bits tile[tile_edge][tile_edge + 1];
     const ms_region &region = job.region;
     const Quotient at = tiles_across.divide(blockIdx.x);
@@ -61,7 +62,8 @@ cudaError_t ms_launch_transpose(const ms_gpu *gpu, const ms_slice_job *job) {
     const Divisor across(ms_divide_up(job->region.cols.count, tile_edge));
     const Grid grid{ms_divide_up(job->region.rows.count, tile_edge) * across.value()};
     return with_width(ms_width(job->region.matrix.dtype), [&](auto bits) {
-        return launch(*gpu, turn_tiles<decltype(bits)>, grid, *job, DenseRows(job->region.matrix), across);
+        return launch(*gpu, turn_tiles<decltype(bits)>, grid, *job, DenseRows(job->region.matrix),
+                      across);
     });
 }
 

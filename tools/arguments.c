@@ -142,8 +142,8 @@ ms_status parse_count(const char *text, void *field, ms_error *error) {
     char *end = NULL;
     errno = 0;
     const int64_t count = strtoll(text, &end, 10);
-    if (*end || errno || count < 1)
-        return fail_wrong_call(error, "'%s' is not a whole number of at least 1", text);
+    if (*end || errno || count < 0)
+        return fail_wrong_call(error, "'%s' is not a whole number from 0 up", text);
     *(int64_t *)field = count;
     return MS_OK;
 }

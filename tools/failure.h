@@ -15,7 +15,7 @@
     } while (0)
 
 /* Sets the message and evaluates to `status`. A macro, so that analysers see the status. */
-#define fail(error, status, ...) (error_set(error, __VA_ARGS__), (status))
+#define fail(error, status, ...) (error_set(error, __VA_ARGS__), (ms_status)(status))
 
 #define fail_wrong_call(error, ...) fail(error, MS_ERROR_ARGUMENT, __VA_ARGS__)
 #define fail_no_memory(error) fail(error, MS_ERROR_MEMORY, "the host is out of memory")

@@ -79,7 +79,7 @@ typedef struct {
     int64_t rows, cols;
     ms_dtype dtype;
     ms_layout layout;
-    bool boolean; /* the file holds booleans, which have become u8 */
+    bool boolean;       /* the file holds booleans, which have become u8 */
     bool lazy;          /* rows are read when they are first needed */
     const char *member; /* which matrix of the file this is, or NULL if it can hold only one */
     const char *const *others; /* the file's other matrices, each as it would follow `FILE:` */

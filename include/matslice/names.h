@@ -15,6 +15,9 @@ MS_API ms_status ms_names_create(const char *const *strings, int64_t count, ms_n
 /* The lines of a text file, blank ones too. "-" is standard input. */
 MS_API ms_status ms_names_read(const char *path, ms_names **names, ms_error *error);
 
+/* Writes the names as they are, one to a line. The file appears whole or not at all. */
+MS_API ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error);
+
 MS_API void ms_names_destroy(ms_names *names);
 
 /* 0 for NULL. */

@@ -18,6 +18,10 @@ MS_API ms_status ms_context_reset_stats(ms_context *context, ms_error *error);
 /* Writes what the context's `trace` option kept, as a Chrome trace for Perfetto. Waits. */
 MS_API ms_status ms_context_write_trace(ms_context *context, const char *path, ms_error *error);
 
+/* Reads a dump of ours, or the last statistics that SystemML or SystemDS printed in a log, which
+ * may be cut short. "-" is standard input. */
+MS_API ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error);
+
 MS_API void ms_stats_destroy(ms_stats *stats);
 
 /* The value of any figure below that was not measured, or that a dump lacks. */
@@ -95,6 +99,10 @@ typedef enum {
 /* Renders whole lines of text, which the caller ends with ms_stats_text_destroy. */
 MS_API ms_status ms_stats_render(const ms_stats *stats, ms_stats_style style, char **text,
                                  ms_error *error);
+
+/* Renders the two side by side, with what changed; MS_STATS_JSON gives an array of both. */
+MS_API ms_status ms_stats_compare(const ms_stats *before, const ms_stats *after,
+                                  ms_stats_style style, char **text, ms_error *error);
 
 MS_API void ms_stats_text_destroy(char *text);
 

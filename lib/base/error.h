@@ -15,7 +15,7 @@
     } while (0)
 
 /* Sets the message and evaluates to `status`. A macro, so that analysers see the status. */
-#define ms_fail(error, status, ...) (ms_error_set(error, __VA_ARGS__), (status))
+#define ms_fail(error, status, ...) (ms_error_set(error, __VA_ARGS__), (ms_status)(status))
 
 #define ms_fail_no_memory(error) ms_fail(error, MS_ERROR_MEMORY, "the host is out of memory")
 

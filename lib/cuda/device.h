@@ -38,7 +38,8 @@ static inline ms_cuda *ms_cuda_of(ms_device *device) {
 }
 
 static inline ms_gpu ms_cuda_gpu(const ms_cuda *cuda) {
-    return (ms_gpu){cuda->device.stream, cuda->device.info.processors, cuda->shared_bytes - MS_STATIC_SHARED_BYTES};
+    return (ms_gpu){cuda->device.stream, cuda->device.info.processors,
+                    cuda->shared_bytes - MS_STATIC_SHARED_BYTES};
 }
 
 static inline cudaStream_t ms_cuda_stream(const ms_cuda *cuda, ms_lane lane) {

@@ -18,6 +18,7 @@ library_sources += files(
   'numbers.c',
   'numbers_shim.cc',
   'sink.c',
+  'stats_file.c',
   'text.c',
   'triplets.c',
 )

@@ -1,6 +1,7 @@
 #include "io/names.h"
 
 #include "base/selector.h"
+#include "io/sink.h"
 
 #include <stdlib.h>
 
@@ -67,6 +68,18 @@ ms_status ms_names_read(const char *path, ms_names **names, ms_error *error) {
     if (status != MS_OK)
         ms_error_prefix(error, "%s: ", path);
     return status;
+}
+
+ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error) {
+    MS_REQUIRE(path, error);
+    ms_sink sink;
+    MS_TRY(ms_sink_open(path, &sink, error));
+    ms_heap lines = {0};
+    for (int64_t k = 0; k < ms_names_count(names); k++) {
+        ms_heap_add_text(&lines, names->strings[k]);
+        ms_heap_add_char(&lines, '\n');
+    }
+    return ms_sink_close(&sink, ms_sink_drain(&sink, &lines, error), error);
 }
 
 void ms_names_destroy(ms_names *names) {

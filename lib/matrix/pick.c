@@ -157,7 +157,8 @@ ms_status ms_pick_map(ms_call *call, ms_pick *pick) {
     if (!pick->device.list || pick->map.heads)
         return MS_OK;
     /* Two buckets or more for each column keep the chains short. */
-    ms_column_map map = {.bits = (int)ms_min(ms_bit_width(pick->count) + 1, 32 - MS_BUCKET_PARTS_LOG2),
+    ms_column_map map = {.bits =
+                             (int)ms_min(ms_bit_width(pick->count) + 1, 32 - MS_BUCKET_PARTS_LOG2),
                          .lowest = (int32_t)pick->lowest,
                          .highest = (int32_t)pick->highest,
                          .rising = pick->rising};

@@ -1,16 +1,19 @@
 library_sources += files(
+  'comparison.c',
   'meter.c',
   'nvtx.c',
+  'page.c',
   'recorder.c',
   'render.c',
+  'report.c',
   'snapshot.c',
+  'systemds.c',
   'table.c',
-  'text.c',
   'timer.c',
 )
 
 if json.found()
-  library_sources += files('dump_write.c', 'json.c', 'trace.c')
+  library_sources += files('dump_read.c', 'dump_write.c', 'json.c', 'trace.c')
   library_deps += json
 else
   library_sources += files('without_json.c')

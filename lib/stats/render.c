@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TABLE_OPERATIONS = 5 };
+enum { TABLE_OPERATIONS = 5, REPORT_OPERATIONS = 10 };
 
 ms_status ms_stats_render(const ms_stats *stats, ms_stats_style style, char **text,
                           ms_error *error) {
@@ -15,12 +15,43 @@ ms_status ms_stats_render(const ms_stats *stats, ms_stats_style style, char **te
     MS_REQUIRE(text, error);
     if (style == MS_STATS_JSON)
         return ms_dump_render(stats, text, error);
-    if (style != MS_STATS_TABLE)
+    if (style != MS_STATS_TABLE && style != MS_STATS_REPORT)
         return ms_fail(error, MS_ERROR_ARGUMENT, "there is no style %d", (int)style);
-    ms_text result = {0};
+    ms_page result = {0};
     ms_view_heading(&result, stats);
-    ms_view_table(&result, stats, TABLE_OPERATIONS);
-    return ms_text_finish(&result, text, error);
+    ms_view_table(&result, stats, style == MS_STATS_REPORT ? REPORT_OPERATIONS : TABLE_OPERATIONS);
+    if (style == MS_STATS_REPORT)
+        ms_view_report(&result, stats);
+    return ms_page_finish(&result, text, error);
+}
+
+static ms_status add_dump(ms_page *result, const char *before, const ms_stats *stats,
+                          ms_error *error) {
+    char *dump = NULL;
+    MS_TRY(ms_dump_render(stats, &dump, error));
+    ms_page_add(result, "%s\n%s", before, dump);
+    free(dump);
+    return MS_OK;
+}
+
+ms_status ms_stats_compare(const ms_stats *before, const ms_stats *after, ms_stats_style style,
+                           char **text, ms_error *error) {
+    MS_REQUIRE(before, error);
+    MS_REQUIRE(after, error);
+    MS_REQUIRE(text, error);
+    ms_page result = {0};
+    if (style != MS_STATS_JSON) {
+        ms_view_comparison(&result, before, after);
+        return ms_page_finish(&result, text, error);
+    }
+    ms_status status = add_dump(&result, "[", before, error);
+    if (status == MS_OK)
+        status = add_dump(&result, ",", after, error);
+    ms_page_add(&result, "]\n");
+    if (status == MS_OK)
+        return ms_page_finish(&result, text, error);
+    free(result.data);
+    return status;
 }
 
 void ms_stats_text_destroy(char *text) {

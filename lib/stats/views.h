@@ -2,13 +2,18 @@
 #ifndef MS_STATS_VIEWS_H
 #define MS_STATS_VIEWS_H
 
+#include "stats/page.h"
 #include "stats/snapshot.h"
-#include "stats/text.h"
 
 /* One line: who ran on what, and for how long. */
-void ms_view_heading(ms_text *text, const ms_stats *stats);
+void ms_view_heading(ms_page *text, const ms_stats *stats);
 
 /* Device memory, the counters in use, and the `most_operations` heaviest operations. */
-void ms_view_table(ms_text *text, const ms_stats *stats, int64_t most_operations);
+void ms_view_table(ms_page *text, const ms_stats *stats, int64_t most_operations);
+
+/* Bars for where the time went, and in words what stands out. */
+void ms_view_report(ms_page *text, const ms_stats *stats);
+
+void ms_view_comparison(ms_page *text, const ms_stats *before, const ms_stats *after);
 
 #endif

@@ -35,9 +35,9 @@ static ms_status check_rows(const oracle *truth, row_check *check, ms_error *err
         free(scratch);
     }
     if (wrong_rows)
-        return FAIL(error,
-                    "%" PRId64 " of %" PRId64 " rows are wrong, first at [%" PRId64 ", %" PRId64 "]",
-                    wrong_rows, rows, first_wrong / cols, first_wrong % cols);
+        return FAIL(
+            error, "%" PRId64 " of %" PRId64 " rows are wrong, first at [%" PRId64 ", %" PRId64 "]",
+            wrong_rows, rows, first_wrong / cols, first_wrong % cols);
     return MS_OK;
 }
 
@@ -83,7 +83,8 @@ static void select_row(const host_selection *selection, int64_t row, char *out) 
         for (int32_t k = matrix->offsets[source]; k < matrix->offsets[source + 1]; k++) {
             const int64_t col = axis_place(cols, matrix->columns[k]);
             if (col >= 0)
-                memcpy(out + (size_t)col * width, (char *)matrix->values + (size_t)k * width, width);
+                memcpy(out + (size_t)col * width, (char *)matrix->values + (size_t)k * width,
+                       width);
         }
         return;
     }
@@ -156,7 +157,8 @@ static int64_t check_normalised_row(const oracle *truth, int64_t row, double *ex
     select_row(truth->selection, row, (char *)(expected + cols));
     widen(expected + cols, MS_F32, cols, expected);
     for (int64_t col = 0; col < cols; col++) {
-        const double value = expected[col] != 0 ? log1p(expected[col] * factors->row_scale[row]) : 0;
+        const double value =
+            expected[col] != 0 ? log1p(expected[col] * factors->row_scale[row]) : 0;
         expected[col] = (value + factors->column_shift[col]) * factors->column_scale[col];
     }
     return compare_near(truth, row, expected, 1e-5);

@@ -110,15 +110,14 @@ static ms_status time_cusparse(const ms_csr *csr, const int32_t *host_offsets, i
     size_t buffer_bytes = 0;
     check_sparse(cusparseCreate(&work.handle));
     check_sparse(cusparseSetStream(work.handle, gpu.stream));
-    check_sparse(cusparseCreateCsr(&work.from, out->rows, out->cols,
-                                   host_offsets[first_row + out->rows] - first, offsets,
-                                   (int32_t *)csr->columns + first,
-                                   (char *)csr->values + bytes_of(first, csr->dtype),
-                                   CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type));
+    check_sparse(cusparseCreateCsr(
+        &work.from, out->rows, out->cols, host_offsets[first_row + out->rows] - first, offsets,
+        (int32_t *)csr->columns + first, (char *)csr->values + bytes_of(first, csr->dtype),
+        CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type));
     check_sparse(cusparseCreateDnMat(&work.to, out->rows, out->cols, out->row_stride, out->values,
                                      type, CUSPARSE_ORDER_ROW));
-    check_sparse(cusparseSparseToDense_bufferSize(work.handle, work.from, work.to,
-                                                  CUSPARSE_SPARSETODENSE_ALG_DEFAULT, &buffer_bytes));
+    check_sparse(cusparseSparseToDense_bufferSize(
+        work.handle, work.from, work.to, CUSPARSE_SPARSETODENSE_ALG_DEFAULT, &buffer_bytes));
     work.buffer = allocate(buffer_bytes);
     const ms_status status = median_device_us(&gpu, densify, &work, time_us, error);
     release(work.buffer);

@@ -1,4 +1,5 @@
-/* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the table. */
+/* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the table.
+ */
 #include "measure.h"
 
 #include <fnmatch.h>
@@ -28,7 +29,8 @@ typedef struct {
 } subject;
 
 static void print_axis(const char *name, const axis_recipe *recipe, const axis *along) {
-    static const char *const kinds[] = {"range", "range", "shuffled", "uniform", "zipf", "hot", "same"};
+    static const char *const kinds[] = {"range", "range", "shuffled", "uniform",
+                                        "zipf",  "hot",   "same"};
     printf("\"%s\": {\"kind\": \"%s\", \"start\": %" PRId64 ", \"step\": %" PRId64
            ", \"count\": %" PRId64 ", \"hot\": %" PRId64 "}, ",
            name, kinds[recipe->kind], along->list ? recipe->start : along->start, along->step,
@@ -36,26 +38,29 @@ static void print_axis(const char *name, const axis_recipe *recipe, const axis *
 }
 
 static void print_record(const trial *self, const char *device, const timings *times) {
-    static const char *const operations[] = {"slice", "slice_csr", "normalise", "multiply", "scatter"};
+    static const char *const operations[] = {"slice", "slice_csr", "normalise", "multiply",
+                                             "scatter"};
     static const char *const baselines[] = {"floor", "upload",  "gather", "prototype",
                                             "limit", "untimed", "arrays", "torch"};
     const bench_case *spec = self->spec;
     const matrix_recipe *matrix = &spec->matrix;
-    printf("{\"case\": \"%s\", \"group\": \"%s\", \"device\": \"%s\", \"baseline\": \"%s\", \"must\": %g, ",
+    printf("{\"case\": \"%s\", \"group\": \"%s\", \"device\": \"%s\", \"baseline\": \"%s\", "
+           "\"must\": %g, ",
            spec->name, spec->group, device, baselines[spec->baseline], spec->must);
     printf("\"time_us\": %.3f, \"device_us\": %.3f, \"wall_us\": %.3f, \"baseline_us\": %.3f, "
            "\"per_row_us\": %.3f, \"cusparse_us\": %.3f, ",
            times->time_us, times->device_us, times->wall_us, times->baseline_us, times->per_row_us,
            times->cusparse_us);
-    printf("\"recipe\": {\"shape\": [%" PRId64 ", %" PRId64 "], \"dtype\": \"%s\", \"draws\": %" PRId64
-           ", \"skew\": %d, ",
+    printf("\"recipe\": {\"shape\": [%" PRId64 ", %" PRId64
+           "], \"dtype\": \"%s\", \"draws\": %" PRId64 ", \"skew\": %d, ",
            matrix->rows, matrix->cols, ms_dtype_name(matrix->dtype), matrix->draws, matrix->skew);
     print_axis("rows", &spec->rows, &self->host.rows);
     print_axis("cols", &spec->cols, &self->host.cols);
     printf("\"operation\": \"%s\", \"operand_cols\": %" PRId64
            ", \"repeatable\": %d, \"gpu\": %d, \"arrays\": %d, \"torch\": %d}}\n",
            operations[spec->operation], self->operand.cols, spec->repeatable,
-           self->on->backend == MS_BACKEND_CUDA, !!(spec->with & WITH_ARRAYS), !!(spec->with & WITH_TORCH));
+           self->on->backend == MS_BACKEND_CUDA, !!(spec->with & WITH_ARRAYS),
+           !!(spec->with & WITH_TORCH));
     (void)fflush(stdout);
 }
 
@@ -94,7 +99,8 @@ static ms_status run_case(const bench_case *spec, const settings *given, subject
     return status;
 }
 
-/* Runs every case on the first one's matrix, and takes their names away. Returns how many failed. */
+/* Runs every case on the first one's matrix, and takes their names away. Returns how many failed.
+ */
 static int run_family(bench_case *cases, size_t count, const settings *given) {
     const int threads = omp_get_max_threads();
     subject shared = {.data = host_matrix_generate(&cases->matrix)};

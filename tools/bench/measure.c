@@ -1,9 +1,5 @@
 #include "measure.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* With these no block fits on the device. */
 enum { HOST_CASE_BUDGET_BYTES = 16 << 20, HOST_CASE_BLOCK_BYTES = 64 << 20 };
 
@@ -52,7 +48,8 @@ static ms_status time_transfer(const trial *self, double *time_us, ms_error *err
     const machine *on = self->on;
     const ms_dtype dtype = self->host.matrix->dtype;
     const bool sparse = self->host.matrix->offsets, uploads = self->spec->baseline == VERSUS_UPLOAD;
-    transfer work = {on, NULL, NULL, uploads ? 0 : bytes_of(self->out.rows * self->out.cols, dtype)};
+    transfer work = {on, NULL, NULL,
+                     uploads ? 0 : bytes_of(self->out.rows * self->out.cols, dtype)};
     if (sparse)
         work.bytes += (size_t)count_kept(&self->host) * (ms_dtype_size(dtype) + 4);
     work.to = on->allocate(work.bytes);
@@ -130,27 +127,16 @@ ms_status measure(trial *self, timings *result, ms_error *error) {
     const bench_case *spec = self->spec;
     *result = (timings){.baseline_us = spec->stated_us};
     TRY(median_device_us(self->on, trial_run, self, &result->device_us, error));
-    if (getenv("EACH")) { // TUNING
-        char *all = strdup(getenv("EACH")), *p = all, *v; // TUNING
-        fprintf(stderr, "%-24s %7.1f |", spec->name, result->device_us); // TUNING
-        while ((v = strsep(&p, " "))) { // TUNING
-            char *k, *keys[9]; int n = 0; double t; // TUNING
-            while ((k = strsep(&v, ","))) { keys[n] = strsep(&k, "="); setenv(keys[n++], k, 1); } // TUNING
-            TRY(median_device_us(self->on, trial_run, self, &t, error)); // TUNING
-            fprintf(stderr, " %7.1f", t); // TUNING
-            while (n) unsetenv(keys[--n]); // TUNING
-        } // TUNING
-        fprintf(stderr, "\n"); // TUNING
-    } // TUNING
     if (spec->with & (WITH_ARRAYS | WITH_TORCH))
         TRY(median_wall_us(self->on, trial_run_allocating, self, &result->wall_us, error));
-    if (spec->with & WITH_PER_ROW && self->on->slice_per_row && !getenv("EACH"))
+    if (spec->with & WITH_PER_ROW && self->on->slice_per_row)
         TRY(time_rivals(self, result, error));
     result->time_us = case_faces_peer(spec) ? result->wall_us : result->device_us;
     switch (spec->baseline) {
     case VERSUS_FLOOR:
     case VERSUS_UPLOAD: return time_transfer(self, &result->baseline_us, error);
-    case VERSUS_GATHER: return median_device_us(self->on, trial_slice, self, &result->baseline_us, error);
+    case VERSUS_GATHER:
+        return median_device_us(self->on, trial_slice, self, &result->baseline_us, error);
     case VERSUS_LIMIT: return time_enqueue(self, &result->time_us, error);
     case VERSUS_UNTIMED: return time_timing(self, result, error);
     default: return MS_OK;

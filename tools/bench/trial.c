@@ -44,10 +44,15 @@ static size_t dense_bytes(const ms_dense *dense) {
 
 static void allocate_out(trial *self) {
     const bench_case *spec = self->spec;
-    self->out = (ms_dense){self->host.rows.count, self->host.cols.count, self->options.dtype,
-                           MS_DEVICE, NULL, self->host.cols.count + spec->out_padding};
+    self->out = (ms_dense){self->host.rows.count,
+                           self->host.cols.count,
+                           self->options.dtype,
+                           MS_DEVICE,
+                           NULL,
+                           self->host.cols.count + spec->out_padding};
     const size_t offset = bytes_of(spec->out_offset, self->out.dtype);
-    self->out.values = (char *)keep(self, self->on->allocate(offset + dense_bytes(&self->out))) + offset;
+    self->out.values =
+        (char *)keep(self, self->on->allocate(offset + dense_bytes(&self->out))) + offset;
     self->on->fill(self->out.values, POISON, dense_bytes(&self->out));
 }
 
@@ -69,15 +74,21 @@ ms_status trial_begin(trial *self, const bench_case *spec, const machine *on,
     if (op != OP_SLICE_CSR && op != OP_MULTIPLY)
         allocate_out(self);
     if (spec->prepared) {
-        TRY(ms_selector_prepare(context, &self->selection.cols, data->cols, &self->prepared, error));
+        TRY(ms_selector_prepare(context, &self->selection.cols, data->cols, &self->prepared,
+                                error));
         self->selection.cols = ms_select_prepared(self->prepared);
     }
     const matrix_recipe recipe = case_operand(spec);
     if (recipe.rows == 0)
         return MS_OK;
     self->operand = host_matrix_generate(&recipe);
-    self->updates = (ms_dense){recipe.rows, recipe.cols, recipe.dtype, MS_DEVICE,
-                               place(self, self->operand.values, self->operand.nnz, recipe.dtype).data, 0};
+    self->updates =
+        (ms_dense){recipe.rows,
+                   recipe.cols,
+                   recipe.dtype,
+                   MS_DEVICE,
+                   place(self, self->operand.values, self->operand.nnz, recipe.dtype).data,
+                   0};
     return ms_matrix_borrow_dense(context, &self->updates, NULL, &self->right, error);
 }
 
@@ -96,11 +107,13 @@ void trial_end(trial *self) {
 
 /* Leaves `result` alone for a scatter. */
 static ms_status produce(const trial *self, ms_matrix **result, ms_error *error) {
-    const ms_scatter_options scatter = {.size = sizeof scatter, .repeatable = self->spec->repeatable};
+    const ms_scatter_options scatter = {.size = sizeof scatter,
+                                        .repeatable = self->spec->repeatable};
     const ms_product_options product = {.size = sizeof product, .left_rows = self->selection.rows};
     switch (self->spec->operation) {
     case OP_SCATTER_ADD:
-        return ms_matrix_scatter(self->matrix, &self->selection.rows.items, &self->updates, &scatter, error);
+        return ms_matrix_scatter(self->matrix, &self->selection.rows.items, &self->updates,
+                                 &scatter, error);
     case OP_MULTIPLY: return ms_matrix_multiply(self->matrix, self->right, &product, result, error);
     default: return ms_matrix_slice(self->matrix, &self->selection, &self->options, result, error);
     }
@@ -166,8 +179,9 @@ static ms_status check_matrix(const trial *self, ms_matrix *result, ms_error *er
         return FAIL(error, "the result has %" PRId64 " rows", info.rows);
     if (self->spec->operation == OP_SLICE_CSR)
         return check_csr(self, result, &info, error);
-    const ms_dense got = {info.rows, info.cols, info.dtype, MS_HOST,
-                          host_array(info.nnz, ms_dtype_size(info.dtype)), info.cols};
+    const ms_dense got = {
+        info.rows, info.cols, info.dtype, MS_HOST, host_array(info.nnz, ms_dtype_size(info.dtype)),
+        info.cols};
     ms_status status = ms_matrix_download_dense(result, &got, error);
     if (status == MS_OK)
         status = self->spec->operation == OP_MULTIPLY

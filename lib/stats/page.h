@@ -1,6 +1,6 @@
 /* Text for people: a buffer that grows, and figures in units that suit them. */
-#ifndef MS_STATS_TEXT_H
-#define MS_STATS_TEXT_H
+#ifndef MS_STATS_PAGE_H
+#define MS_STATS_PAGE_H
 
 #include <matslice/status.h>
 
@@ -8,26 +8,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Zero is empty. Lack of memory shows only at ms_text_finish. */
+/* Zero is empty. Lack of memory shows only at ms_page_finish. */
 typedef struct {
     char *data;
     size_t length, capacity;
     bool failed;
-} ms_text;
+} ms_page;
 
-__attribute__((format(printf, 2, 3))) void ms_text_add(ms_text *text, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void ms_page_add(ms_page *text, const char *format, ...);
 
 /* Adds a label, and spaces to fill `width` characters. */
-void ms_text_add_padded(ms_text *text, const char *label, int width);
+void ms_page_add_padded(ms_page *text, const char *label, int width);
 
 /* Ends a line, without the spaces at its end. */
-void ms_text_end_line(ms_text *text);
+void ms_page_end_line(ms_page *text);
 
 /* Adds a paragraph, broken to fit a terminal, as an item of a list. */
-__attribute__((format(printf, 2, 3))) void ms_text_add_item(ms_text *text, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void ms_page_add_item(ms_page *text, const char *format, ...);
 
 /* Hands the text to the caller, who frees it. */
-ms_status ms_text_finish(ms_text *text, char **result, ms_error *error);
+ms_status ms_page_finish(ms_page *text, char **result, ms_error *error);
 
 /* Like ms_bytes_text, it lives to the end of the expression. An unknown figure shows as "-". */
 typedef struct {

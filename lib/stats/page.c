@@ -1,4 +1,4 @@
-#include "stats/text.h"
+#include "stats/page.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -10,7 +10,7 @@
 
 enum { ITEM_WIDTH = 76 };
 
-static bool reserve(ms_text *text, size_t bytes) {
+static bool reserve(ms_page *text, size_t bytes) {
     if (!text->failed && text->length + bytes > text->capacity) {
         const size_t capacity = 2 * (text->length + bytes);
         char *data = realloc(text->data, capacity);
@@ -23,7 +23,7 @@ static bool reserve(ms_text *text, size_t bytes) {
     return !text->failed;
 }
 
-void ms_text_add(ms_text *text, const char *format, ...) {
+void ms_page_add(ms_page *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
@@ -36,19 +36,19 @@ void ms_text_add(ms_text *text, const char *format, ...) {
     text->length += length;
 }
 
-void ms_text_add_padded(ms_text *text, const char *label, int width) {
+void ms_page_add_padded(ms_page *text, const char *label, int width) {
     for (const char *at = label; *at; at++)
         width -= (*at & 0xC0) != 0x80; /* the other bytes continue a character */
-    ms_text_add(text, "%s%*s", label, width > 0 ? width : 0, "");
+    ms_page_add(text, "%s%*s", label, width > 0 ? width : 0, "");
 }
 
-void ms_text_end_line(ms_text *text) {
+void ms_page_end_line(ms_page *text) {
     while (text->length > 0 && text->data[text->length - 1] == ' ')
         text->length--;
-    ms_text_add(text, "\n");
+    ms_page_add(text, "\n");
 }
 
-void ms_text_add_item(ms_text *text, const char *format, ...) {
+void ms_page_add_item(ms_page *text, const char *format, ...) {
     char paragraph[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -60,12 +60,12 @@ void ms_text_add_item(ms_text *text, const char *format, ...) {
             const char *space = memrchr(line, ' ', ITEM_WIDTH + 1);
             length = space ? (size_t)(space - line) : strcspn(line, " ");
         }
-        ms_text_add(text, "  %c %.*s\n", line == paragraph ? '-' : ' ', (int)length, line);
+        ms_page_add(text, "  %c %.*s\n", line == paragraph ? '-' : ' ', (int)length, line);
         line += length + strspn(line + length, " ");
     }
 }
 
-ms_status ms_text_finish(ms_text *text, char **result, ms_error *error) {
+ms_status ms_page_finish(ms_page *text, char **result, ms_error *error) {
     if (text->failed) {
         free(text->data);
         return ms_fail_no_memory(error);

@@ -1,0 +1,48 @@
+/* Statistics in a file of text. */
+#include "io/text.h"
+#include "stats/dump.h"
+
+/* Our dump is an object whose first key is its format. In a log the last one counts. */
+static ms_status parse(const char *text, ms_stats *stats, ms_error *error) {
+    const char *mark = NULL;
+    for (const char *at = text; (at = strstr(at, "\"" MS_DUMP_FORMAT "\"")); at++)
+        stats->dumps_skipped += mark != NULL, mark = at;
+    if (!mark)
+        return ms_systemds_parse(text, stats, error);
+    const char *start = text + strspn(text, " \t\r\n"),
+               *brace = memrchr(text, '{', (size_t)(mark - text));
+    return ms_dump_parse((*start == '{' && stats->dumps_skipped == 0) || !brace ? start : brace,
+                         stats, error);
+}
+
+ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
+    MS_REQUIRE(path, error);
+    MS_REQUIRE(stats, error);
+    ms_bytes_in bytes;
+    ms_heap text = {0};
+    ms_stats *found = ms_stats_create();
+    ms_status status = ms_bytes_load(path, &bytes, error);
+    if (status == MS_OK)
+        status = ms_text_decode(&bytes, error);
+    ms_heap_add(&text, bytes.data, bytes.size);
+    for (int64_t k = 0; k < text.bytes; k++) {
+        const bool hard_space =
+            text.data[k] == '\xc2' && k + 1 < text.bytes && text.data[k + 1] == '\xa0';
+        if (hard_space ||
+            text.data[k] == '\0') /* a web page puts in the first, a crash the second */
+            memset(text.data + k, ' ', hard_space ? 2 : 1);
+    }
+    ms_heap_add_char(&text, '\0');
+    if (status == MS_OK)
+        status = found && !text.failed ? parse(text.data, found, error) : ms_fail_no_memory(error);
+    ms_heap_free(&text);
+    ms_bytes_free(&bytes);
+    if (status != MS_OK) {
+        ms_stats_destroy(found);
+        ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
+        return status;
+    }
+    ms_stats_sort_operations(found);
+    *stats = found;
+    return MS_OK;
+}

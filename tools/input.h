@@ -1,0 +1,32 @@
+/* Matrices that a command reads, and the options for reading them. */
+#ifndef TOOLS_INPUT_H
+#define TOOLS_INPUT_H
+
+#include "command.h"
+
+#include <matslice/file.h>
+
+/* Its struct is ms_read_options. */
+extern const option read_option_table[];
+
+option_parser parse_format; /* ms_format */
+option_parser parse_base;   /* ms_index_base */
+option_parser parse_yes_no; /* ms_choice */
+
+typedef struct {
+    const char *name; /* for messages */
+    ms_file *file;    /* stays open for its names */
+    ms_file_info info;
+    ms_matrix *matrix; /* once it is loaded */
+} input;
+
+/* "standard input" for "-". */
+const char *input_name(const char *path);
+
+/* Opens without loading, with a progress bar. The caller closes the input, even if this fails. */
+ms_status input_open(input *opened, const char *path, const ms_read_options *options,
+                     ms_error *error);
+
+void input_close(input *opened);
+
+#endif

@@ -1,0 +1,87 @@
+#include "survey.h"
+
+#include "failure.h"
+#include "progress.h"
+#include "values.h"
+
+#include <matslice/slice.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BAND_VALUES = 1 << 20 };
+
+static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, survey *found) {
+    const int64_t *offsets = band->offsets;
+    const double across = found->columns / ((double)band->cols + 1e-6);
+    for (int64_t k = 0; k < band->rows; k++) {
+        const int64_t length = offsets[k + 1] - offsets[k];
+        int64_t *line = found->map[(int)((double)(first_row + k) * found->lines / (double)rows)];
+        found->entries += length;
+        found->shortest_row = length < found->shortest_row ? length : found->shortest_row;
+        found->longest_row = length > found->longest_row ? length : found->longest_row;
+        for (int64_t entry = offsets[k]; entry < offsets[k + 1]; entry++)
+            line[(int)(((const int32_t *)band->columns)[entry] * across)]++;
+    }
+}
+
+static ms_status survey_band(const input *source, int64_t first, int64_t end, survey *found,
+                             ms_error *error) {
+    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR};
+    ms_matrix *rows = NULL;
+    TRY(ms_matrix_slice(source->matrix, &(ms_selection){.rows = ms_select_range(first, end, 1)},
+                        &options, &rows, error));
+    const ms_matrix_info info = info_of(rows);
+    ms_csr band = {info.rows,
+                   info.cols,
+                   info.nnz,
+                   info.dtype,
+                   MS_HOST,
+                   MS_I64,
+                   MS_I32,
+                   calloc((size_t)info.rows + 1, sizeof(int64_t)),
+                   calloc((size_t)info.nnz + 1, sizeof(int32_t)),
+                   calloc((size_t)info.nnz + 1, ms_dtype_size(info.dtype))};
+    const ms_status status = band.offsets && band.columns && band.values
+                                 ? ms_matrix_download_csr(rows, &band, error)
+                                 : fail_no_memory(error);
+    if (status == MS_OK)
+        count_band(&band, first, source->info.rows, found);
+    free(band.offsets);
+    free(band.columns);
+    free(band.values);
+    ms_matrix_destroy(rows);
+    return status;
+}
+
+ms_status survey_take(const input *source, survey *found, ms_error *error) {
+    const ms_matrix_info info = info_of(source->matrix);
+    *found = (survey){.shortest_row = info.rows > 0 ? info.cols : 0,
+                      .lines = info.rows < MAP_LINES ? (int)info.rows : MAP_LINES,
+                      .columns = info.cols < MAP_COLUMNS ? (int)info.cols : MAP_COLUMNS};
+    const int64_t band_rows = BAND_VALUES / (info.nnz / (info.rows + 1) + 1) + 1;
+    progress bar = progress_start("reading", source->name);
+    ms_status status = MS_OK;
+    for (int64_t first = 0; first < info.rows && status == MS_OK; first += band_rows) {
+        status = survey_band(source, first, first + band_rows, found, error);
+        progress_update(&bar, first, info.rows);
+    }
+    progress_clear(&bar);
+    return status;
+}
+
+void survey_print_map(const survey *found, bool unicode) {
+    static const char *const shades[][5] = {{" ", ".", ":", "*", "#"}, {" ", "░", "▒", "▓", "█"}};
+    int64_t most = 1;
+    for (int y = 0; y < found->lines; y++)
+        for (int x = 0; x < found->columns; x++)
+            most = found->map[y][x] > most ? found->map[y][x] : most;
+    for (int y = 0; y < found->lines; y++) {
+        printf("%s  |", y == 0 ? "\n" : "");
+        for (int x = 0; x < found->columns; x++)
+            printf("%s",
+                   shades[unicode][(int)ceil(4 * sqrt((double)found->map[y][x] / (double)most))]);
+        puts("|");
+    }
+}

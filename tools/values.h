@@ -1,0 +1,21 @@
+/* Small things that commands do with matrices and their values. */
+#ifndef TOOLS_VALUES_H
+#define TOOLS_VALUES_H
+
+#include <matslice/matrix.h>
+
+bool is_floating(ms_dtype dtype);
+
+/* Describing a live matrix cannot fail. */
+ms_matrix_info info_of(ms_matrix *matrix);
+
+/* Copies all cells to the host as `dtype`. The caller frees `cells->values` if this succeeds. */
+ms_status download_cells(ms_matrix *matrix, ms_dtype dtype, ms_dense *cells, ms_error *error);
+
+/* Replaces `*matrix` by one of that layout and type, unless it has them. */
+ms_status convert_in_place(ms_matrix **matrix, ms_layout layout, ms_dtype dtype, ms_error *error);
+
+/* Says that the integers of the file `name` become f64, to take fractions. */
+void warn_of_promotion(const char *name, ms_dtype from);
+
+#endif
