@@ -14,7 +14,6 @@ enum { BAND_VALUES = 1 << 20 };
 
 static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, survey *found) {
     const int64_t *offsets = band->offsets;
-    const double across = found->columns / ((double)band->cols + 1e-6);
     for (int64_t k = 0; k < band->rows; k++) {
         const int64_t length = offsets[k + 1] - offsets[k];
         int64_t *line = found->map[(int)((double)(first_row + k) * found->lines / (double)rows)];
@@ -22,7 +21,7 @@ static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, surv
         found->shortest_row = length < found->shortest_row ? length : found->shortest_row;
         found->longest_row = length > found->longest_row ? length : found->longest_row;
         for (int64_t entry = offsets[k]; entry < offsets[k + 1]; entry++)
-            line[(int)(((const int32_t *)band->columns)[entry] * across)]++;
+            line[(int64_t)((const int32_t *)band->columns)[entry] * found->columns / band->cols]++;
     }
 }
 

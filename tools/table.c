@@ -46,7 +46,7 @@ static int label_width(const edge *shown, int k) {
 typedef struct {
     edge rows, cols;
     short_text cells[MOST_ROWS][MOST_COLS];
-    int widths[MOST_COLS], label_width, total_width;
+    int widths[MOST_COLS], label_width;
 } table;
 
 static ms_status fill(table *shown, ms_matrix *matrix, ms_error *error) {
@@ -65,7 +65,6 @@ static ms_status fill(table *shown, ms_matrix *matrix, ms_error *error) {
     for (int i = 0; i < rows; i++)
         if (label_width(&shown->rows, i) > shown->label_width)
             shown->label_width = label_width(&shown->rows, i);
-    shown->total_width = shown->label_width + (shown->cols.head < cols ? DOTS_WIDTH : 0);
     for (int j = 0; j < cols; j++) {
         shown->widths[j] = label_width(&shown->cols, j);
         for (int i = 0; i < rows; i++) {
@@ -75,9 +74,23 @@ static ms_status fill(table *shown, ms_matrix *matrix, ms_error *error) {
                                   : (int)ms_value_format(values, dtype, i * cols + j, text);
             shown->widths[j] = width > shown->widths[j] ? width : shown->widths[j];
         }
-        shown->total_width += GAP + shown->widths[j];
     }
     return MS_OK;
+}
+
+/* Hides columns from the middle, by giving them no width, until the rest fit. */
+static void fit(table *shown, int screen_width) {
+    int left = (shown->cols.count + 1) / 2, right = left, total = shown->label_width;
+    for (int j = 0; j < shown->cols.count; j++)
+        total += GAP + shown->widths[j];
+    if (shown->cols.head == shown->cols.count && total <= screen_width)
+        return;
+    while (total + DOTS_WIDTH > screen_width && left + shown->cols.count - right > 2) {
+        const int j = left > shown->cols.count - right ? --left : right++;
+        total -= GAP + shown->widths[j];
+        shown->widths[j] = 0;
+        shown->cols.head = left;
+    }
 }
 
 static void print_right(const char *text, int width, int gap) {
@@ -93,8 +106,9 @@ static void print_line(const table *shown, int i) {
     for (int j = 0; j < shown->cols.count; j++) {
         if (j == shown->cols.head)
             printf("%*s", DOTS_WIDTH, "...");
-        print_right(i < 0 ? label_of(&shown->cols, j, &room) : shown->cells[i][j].text,
-                    shown->widths[j], GAP);
+        if (shown->widths[j] > 0)
+            print_right(i < 0 ? label_of(&shown->cols, j, &room) : shown->cells[i][j].text,
+                        shown->widths[j], GAP);
     }
     putchar('\n');
 }
@@ -102,14 +116,10 @@ static void print_line(const table *shown, int i) {
 ms_status table_print(ms_matrix *matrix, const region *origin, const ms_names *row_names,
                       const ms_names *column_names, ms_error *error) {
     const ms_matrix_info info = info_of(matrix);
-    const int screen_width = terminal_of(stdout).columns;
-    table shown = {.rows = edge_of(&origin->rows, row_names, MOST_ROWS)};
-    int most = MOST_COLS;
-    do {
-        shown.cols = edge_of(&origin->cols, column_names, most);
-        TRY(fill(&shown, matrix, error));
-        most = shown.cols.count - 1;
-    } while (shown.total_width > screen_width && most >= 2);
+    table shown = {.rows = edge_of(&origin->rows, row_names, MOST_ROWS),
+                   .cols = edge_of(&origin->cols, column_names, MOST_COLS)};
+    TRY(fill(&shown, matrix, error));
+    fit(&shown, terminal_of(stdout).columns);
     for (int i = -1; i < shown.rows.count && info.rows > 0 && info.cols > 0; i++) {
         if (i == shown.rows.head)
             puts("...");

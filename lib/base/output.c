@@ -30,7 +30,7 @@ static ms_status fail_with_errno(const char *path, ms_error *error) {
                    strcmp(path, "-") == 0 ? "standard output" : path, strerror(errno));
 }
 
-/* These three return false and set errno on failure. */
+/* These four return false and set errno on failure. */
 static bool open_beside_target(ms_output *output) {
     const char *slash = strrchr(output->target, '/');
     char folder[PATH_MAX] = "./";
@@ -72,14 +72,17 @@ static bool start(ms_output *output) {
     return true;
 }
 
+static bool give_hidden_name(ms_output *output) {
+    char self[32];
+    (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
+    output->named =
+        output->named || linkat(AT_FDCWD, self, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) == 0;
+    return output->named;
+}
+
 static bool finish(ms_output *output) {
-    if (!output->direct && !output->named) {
-        char self[32];
-        (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
-        if (linkat(AT_FDCWD, self, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) != 0)
-            return false;
-        output->named = true;
-    }
+    if (!output->direct && !give_hidden_name(output))
+        return false;
     /* A network file system may report a failed write only now. */
     const int closed = close(output->descriptor);
     output->descriptor = -1;
@@ -116,8 +119,13 @@ ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_
     return MS_OK;
 }
 
-int ms_output_descriptor(const ms_output *output) {
-    return output->direct ? -1 : output->descriptor;
+bool ms_output_is_stream(const ms_output *output) {
+    return output->direct;
+}
+
+ms_status ms_output_expose(ms_output *output, const char **path, ms_error *error) {
+    *path = output->hidden;
+    return give_hidden_name(output) ? MS_OK : fail_with_errno(output->path, error);
 }
 
 ms_status ms_output_close(ms_output *output, ms_status status, ms_error *error) {

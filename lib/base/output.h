@@ -4,6 +4,7 @@
 
 #include <matslice/status.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct ms_output ms_output;
@@ -15,9 +16,12 @@ ms_status ms_output_open(const char *path, ms_output **output, ms_error *error);
 /* Not buffered. */
 ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error);
 
-/* The unfinished file, open for reading and writing, for a library that must seek in it; -1 if the
- * output is written directly. */
-int ms_output_descriptor(const ms_output *output);
+/* Whether the output is written directly, and so is no file of ours. */
+bool ms_output_is_stream(const ms_output *output);
+
+/* For a library that opens files itself: gives the unfinished file, which is no stream, a hidden
+ * name. That is valid until the output is closed. */
+ms_status ms_output_expose(ms_output *output, const char **path, ms_error *error);
 
 /* Ends the output and frees it. If `status` is MS_OK the file takes its place; otherwise it is
  * discarded. Returns the first failure. */

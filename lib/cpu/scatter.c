@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Threads take turns in owning this many neighbouring rows, so that they share few cache lines. */
-enum { OWNED_ROWS = 64 };
+enum { OWNED_ROWS = 64, NARROWEST_SHARED_ROW = 16 };
 
 static inline double combine_reals(ms_scatter_op op, double a, double b) {
     switch (op) {
@@ -68,14 +68,6 @@ static void apply(const ms_scatter_job *job, void *row, const void *update) {
             ms_bits_store(row, width, j,
                           (uint64_t)combine_integers(job->op, load_integer(row, width, j),
                                                      load_integer(update, width, j)));
-    } else if (ms_scatter_adds(job) && dtype == MS_F32) {
-        const float factor = (float)ms_scatter_signed_factor(job);
-        for (int64_t j = 0; j < cols; j++)
-            ((float *)row)[j] += factor * ((const float *)update)[j];
-    } else if (ms_scatter_adds(job) && dtype == MS_F64) {
-        const double factor = ms_scatter_signed_factor(job);
-        for (int64_t j = 0; j < cols; j++)
-            ((double *)row)[j] += factor * ((const double *)update)[j];
     } else {
         for (int64_t j = 0; j < cols; j++)
             apply_real(job, row, j, load_update(job, update, j));
@@ -90,16 +82,57 @@ static int count_threads(const ms_scatter_job *job) {
     return job->indices.count * job->table.cols > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
 }
 
-static void apply_each(const ms_scatter_job *job) {
-    const unsigned threads = (unsigned)count_threads(job);
-#pragma omp parallel for if (threads > 1)
-    for (unsigned thread = 0; thread < threads; thread++) {
+static bool owns(int64_t row, unsigned thread, unsigned threads) {
+    return row >= 0 && (threads == 1 || (unsigned)row / OWNED_ROWS % threads == thread);
+}
+
+/* The usual job. Inlined with a constant `width`, of f32 or f64, so that its loop stays short. */
+static inline __attribute__((always_inline)) void add_owned(const ms_scatter_job *job, int width,
+                                                            unsigned thread, unsigned threads) {
+    const ms_axis indices = job->indices;
+    const ms_block_view first = ms_view_block(&job->table, 0);
+    const bool single = job->table.block_count == 1;
+    const int64_t cols = job->table.cols, stride = job->update_stride * width;
+    const double factor = ms_scatter_signed_factor(job);
+    const char *updates = job->updates;
+    for (int64_t k = 0; k < indices.count; k++) {
+        const int64_t row = ms_axis_at(&indices, k);
+        if (!owns(row, thread, threads))
+            continue;
+        const void *update = updates + k * stride;
+        void *to = single
+                       ? (char *)first.values + (row - first.first_row) * first.row_stride * width
+                       : table_row(job, row);
+        for (int64_t j = 0; j < cols; j++) {
+            if (width == sizeof(float))
+                ((float *)to)[j] += (float)factor * ((const float *)update)[j];
+            else
+                ((double *)to)[j] += factor * ((const double *)update)[j];
+        }
+    }
+}
+
+static void apply_owned(const ms_scatter_job *job, unsigned thread, unsigned threads) {
+    if (ms_scatter_adds(job) && job->table.dtype == MS_F32) {
+        add_owned(job, sizeof(float), thread, threads);
+    } else if (ms_scatter_adds(job) && job->table.dtype == MS_F64) {
+        add_owned(job, sizeof(double), thread, threads);
+    } else {
         for (int64_t k = 0; k < job->indices.count; k++) {
             const int64_t row = ms_axis_at(&job->indices, k);
-            if (row >= 0 && (unsigned)row / OWNED_ROWS % threads == thread)
+            if (owns(row, thread, threads))
                 apply(job, table_row(job, row), update_row(job, k));
         }
     }
+}
+
+/* Passing over another thread's update costs about as much as applying a narrow one. */
+static void apply_each(const ms_scatter_job *job) {
+    const unsigned threads =
+        job->table.cols >= NARROWEST_SHARED_ROW ? (unsigned)count_threads(job) : 1;
+#pragma omp parallel for if (threads > 1)
+    for (unsigned thread = 0; thread < threads; thread++)
+        apply_owned(job, thread, threads);
 }
 
 /* `run` is (row, update) for all of one row's updates. */

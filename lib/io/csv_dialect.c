@@ -116,9 +116,9 @@ static bool is_title(const census *line, const census *next, int64_t fields) {
         return false;
     if (fields == 1)
         return next->first == MS_CELL_TEXT || line->fields > 1;
-    /* R leaves the corner out, so one name above named rows of one value is a header. */
-    const bool names_one_column =
-        fields == 2 && next->first == MS_CELL_TEXT && next->words == 0 && next->numbers > 0;
+    /* One text right above two columns may name one of them: R leaves the corner out, and a decimal
+     * comma splits a column. */
+    const bool names_one_column = fields == 2 && next->words == 0 && next->numbers > 0;
     return line->fields + 1 < fields || (line->fields == 1 && !names_one_column);
 }
 

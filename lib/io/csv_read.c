@@ -51,7 +51,7 @@ static ms_status read_header(const ms_reading *reading, const ms_dialect *dialec
         return ms_blame_line(&reading->bytes, dialect->header.begin,
                              ms_fail(error, MS_ERROR_FORMAT,
                                      "there are %" PRId64 " names for %" PRId64
-                                     " columns; see --row-names, --separator and --decimal",
+                                     " columns; see --row-names, --decimal and --skip-rows",
                                      count, cols),
                              error);
     ms_heap heap = {0};

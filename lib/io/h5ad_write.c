@@ -3,8 +3,6 @@
 #include "io/h5.h"
 #include "io/numbers.h"
 
-#include <stdio.h>
-
 typedef struct {
     const ms_writing *writing;
     hid_t values, columns, offsets;
@@ -137,12 +135,11 @@ static ms_status write_sparse(hid_t file, arrays *out, ms_error *error) {
 }
 
 ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
-    const int descriptor = ms_output_descriptor(writing->sink->output);
-    if (descriptor < 0)
+    if (ms_output_is_stream(writing->sink->output))
         return ms_fail(error, MS_ERROR_UNSUPPORTED,
                        "HDF5 is written in place, so it cannot go into a pipe");
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    const char *path = NULL;
+    MS_TRY(ms_output_expose(writing->sink->output, &path, error));
     const ms_h5_voice voice = ms_h5_hush();
     const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     arrays out = {.writing = writing};

@@ -180,7 +180,7 @@ ms_status ms_ijv_write(const ms_writing *writing, ms_error *error) {
     int64_t nnz = 0;
     MS_TRY(ms_bands_count(writing, &nnz, error));
     MS_TRY(ms_triplets_write(writing, error));
-    if (ms_output_descriptor(writing->sink->output) < 0) /* a stream has nothing beside it */
+    if (ms_output_is_stream(writing->sink->output)) /* a stream has nothing beside it */
         return MS_OK;
     char text[256];
     const int length = snprintf(

@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "matrix/call.h"
+#include "memory/host.h"
 #include "memory/pool.h"
 
 #include <stdlib.h>
@@ -130,6 +131,7 @@ void ms_context_end(ms_context *context) {
     ms_blocks_reap(memory);
     dump_stats(memory->recorder);
     ms_pool_trim(memory, 0);
+    ms_host_trim(memory);
     ms_recorder_destroy(memory->recorder);
     if (entered)
         device->backend->leave(device);

@@ -135,5 +135,6 @@ ms_status ms_context_trim(ms_context *context, ms_error *error) {
     ms_call call;
     MS_TRY(ms_call_begin(&call, context, NULL, error));
     ms_pool_trim(call.memory, 0);
+    ms_host_trim(call.memory);
     return ms_call_end(&call, ms_memory_wait(call.memory, error));
 }

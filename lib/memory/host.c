@@ -46,6 +46,28 @@ static void drop_least_recent(ms_memory *memory) {
         ms_block_drop_host(memory, victim);
 }
 
+void ms_host_trim(ms_memory *memory) {
+    free(memory->spare_host);
+    memory->spare_host = NULL;
+}
+
+static void *take_host(ms_memory *memory, int64_t bytes) {
+    void *data = memory->spare_host;
+    if (data && memory->spare_host_bytes == bytes) {
+        memory->spare_host = NULL;
+        return data;
+    }
+    ms_host_trim(memory);
+    /* Huge pages are several times faster to fault in and to lock. */
+    const bool huge = bytes >= 8 * HUGE_PAGE_BYTES;
+    if (posix_memalign(&data, (size_t)(huge ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE)),
+                       (size_t)bytes) != 0)
+        return NULL;
+    if (huge)
+        (void)madvise(data, (size_t)bytes, MADV_HUGEPAGE);
+    return data;
+}
+
 ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *error) {
     if (block->host_memory)
         return MS_OK;
@@ -54,15 +76,10 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
     while (memory->host_bytes + bytes > memory->host_budget_bytes)
         drop_least_recent(memory);
 
-    /* Huge pages are several times faster to fault in and to lock. */
-    const bool huge = bytes >= 8 * HUGE_PAGE_BYTES;
-    void *data = NULL;
-    if (posix_memalign(&data, (size_t)(huge ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE)),
-                       (size_t)bytes) != 0)
+    void *data = take_host(memory, bytes);
+    if (!data)
         return ms_fail(error, MS_ERROR_MEMORY, "out of host memory: the system refused %s",
                        ms_bytes(bytes).text);
-    if (huge)
-        (void)madvise(data, (size_t)bytes, MADV_HUGEPAGE);
     block->host_memory = data;
     memory->host_bytes += bytes;
     return MS_OK;
@@ -107,7 +124,9 @@ void ms_block_drop_host(ms_memory *memory, ms_block *block) {
         (void)ms_memory_wait(memory, NULL);
         memory->device->backend->page_unlock(memory->device, block->host_memory);
     }
-    free(block->host_memory);
+    ms_host_trim(memory);
+    memory->spare_host = block->host_memory;
+    memory->spare_host_bytes = allocation_bytes(block);
     memory->host_bytes -= allocation_bytes(block);
     block->host_memory = block->host_mapping = NULL;
     block->on_host = false;

@@ -20,8 +20,11 @@ ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape
 /* Lets kernels use the block's own host memory. */
 ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error);
 
-/* Frees its own host memory, waiting first if the device can see it. */
+/* Gives up its own host memory, waiting first if the device can see it. */
 void ms_block_drop_host(ms_memory *memory, ms_block *block);
+
+/* Frees the spare host memory. */
+void ms_host_trim(ms_memory *memory);
 
 /* Copies a block's arrays from host memory to host memory, at once. */
 void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,

@@ -25,6 +25,10 @@ typedef struct {
 
     int64_t host_budget_bytes, host_bytes; /* of blocks */
     int64_t host_limit_bytes;              /* all that the process may use */
+    /* The host memory that was last given up, kept until any is next asked for: a result of the
+     * same size then pays for no page faults. */
+    void *spare_host;
+    int64_t spare_host_bytes;
 
     ms_block *blocks;
     int64_t evicted_bytes; /* of live blocks that are wanted on the device but are not there */

@@ -37,7 +37,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cpu", action="store_true", help="run the GPU's cases on the CPU")
     parser.add_argument("--no-peers", action="store_true", help="leave out the Python libraries")
     parser.add_argument(
-        "--program", type=Path, default=Path(__file__).with_name("matslice-bench"), help=argparse.SUPPRESS
+        "--program",
+        type=Path,
+        default=Path(__file__).with_name("matslice-bench"),
+        help=argparse.SUPPRESS,
     )
     return parser.parse_args()
 

@@ -61,7 +61,11 @@ def draw_axis(xp: Any, axis: Recipe, length: int) -> Any:
     """A slice, or an array of indices."""
     start, step, count = axis["start"], axis["step"], axis["count"]
     if axis["kind"] == "range":
-        return slice(None) if (step, count) == (1, length) else slice(start, start + count * step, step)
+        return (
+            slice(None)
+            if (step, count) == (1, length)
+            else slice(start, start + count * step, step)
+        )
     np = installed("numpy")
     random = np.random.default_rng(length)
     lists = {

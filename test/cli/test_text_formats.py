@@ -1,0 +1,146 @@
+"""Text as people and their programs save it."""
+
+import bz2
+import gzip
+import lzma
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from numpy.testing import assert_array_equal
+
+BANNER = "%%MatrixMarket matrix "
+SAVINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "no final line feed": lambda text: text.rstrip().encode(),
+    "blank lines": lambda text: text.replace("\n", "\n\n").encode(),
+    "gzip members": lambda text: (
+        gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode())
+    ),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("ending", ["mtx", "csv", "libsvm", "ijv"])
+def test_any_saving_gives_the_same_matrix(shell, m, saving, ending):
+    path = Path(f"a.{ending}")
+    shell("convert", "m.mtx", path)
+    path.write_bytes(SAVINGS[saving](path.read_text()))
+    assert_array_equal(shell.read(path), m)
+
+
+@pytest.mark.parametrize("store", [np.asarray, scipy.sparse.coo_matrix])
+@pytest.mark.parametrize(("symmetry", "sign"), [("symmetric", 1), ("skew-symmetric", -1)])
+def test_mtx_symmetries(shell, m, store, symmetry, sign):
+    matrix = 1.5 * (m[:, :4] + sign * m[:, :4].T)
+    scipy.io.mmwrite("a.mtx", store(matrix), symmetry=symmetry)
+    assert_array_equal(shell.read("a.mtx"), matrix)
+
+
+def test_mtx_slips_with_a_plain_meaning(shell):
+    Path("a.mtx").write_text(
+        BANNER + "coordinate real\n1 3 3\n1 1 2.5D+02\n% late\n1 2 +1e999\n1.0 3 4 9\n"
+    )
+    assert shell("slice", "a.mtx", ":,:", warns="line 6") == "250,inf,4\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("coordinate real general\n2 2 1\n3 1 1\n", ["line 3", "row 3"]),
+        ("coordinate real general\n2 2 1\n1 0 1\n", ["line 3", "column 0"]),
+        ("coordinate real general\n2 2 1\n1 1 1,5\n", ["line 3", "1,5"]),
+        ("coordinate real general\n2 2 1\n1 1\n", ["line 3", "missing"]),
+        ("coordinate real general\n2 2 99999999999\n1 1 1\n", ["after 1 entries"]),
+        ("coordinate integer general\n1 1 1\n1 1 9223372036854775808\n", ["64-bit"]),
+        ("coordinate real symmetric\n2 3 0\n", ["line 2", "symmetric"]),
+        ("coordinate real general\n1 2147483648 0\n", ["limits"]),
+        ("coordinate real general\n99999999999999 1 0\n", ["memory"]),
+        ("array real general\n2 2\n1\n", ["after 1 values"]),
+    ],
+)
+def test_bad_mtx_names_the_line(shell, body, words):
+    Path("a.mtx").write_text(BANNER + body)
+    shell.fails("convert", "a.mtx", "out.npy", says=["a.mtx", *words])
+
+
+def test_pieces_that_threads_parse_join_up(shell):
+    rows = [f'"a\n{k}",{k},{2**60}' for k in range(120_000)]
+    Path("a.csv").write_text("\n".join([*rows, "z,0.5,1"]))
+    assert_array_equal(shell.read("a.csv")[:, 0], [*range(120_000), 0.5])
+    Path("a.csv").write_text("\n".join([*rows, "z,oops,1"]))
+    shell.fails("info", "a.csv", says=["line 240001", "oops"])
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        (",a,b\nx,1.5,-2\ny,1000,4\n", None),
+        ("id;a;b;;\nx;1,5;-2;;\n;;;;\ny;1.000;4;;\n", None),
+        ('"a" "b"\n"x" 1.5 -2\n"y" 1e3 4\n', None),
+        ('sep=|\n|a|b\nx|1.5|\N{MINUS SIGN}2\ny|"1,000"|4\n', None),
+        ('"id","a","b"\n"x","1,5","-2"\n"y","1000","4"\n', None),
+        ("Sales, by month\n\n\ta\tb\nx\t1.5\t-2\ny\t1000\t4\n", "title"),
+        ("Sales,,\n,,\nid,a,b\nx, 1.5 ,-2\n# checked\ny,1000,4\n", "title"),
+    ],
+)
+def test_spreadsheets_give_the_same_table(shell, text, warns):
+    Path("a.csv").write_text(text)
+    assert shell("convert", "a.csv", "-", warns=warns) == ",a,b\nx,1.5,-2\ny,1000,4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "choice", "rows"),
+    [
+        ("id,2019,2020\n1,2,3\n", "--header", "yes", [[1, 2, 3]]),
+        ("1,234\t5\n6\t7\n", "--decimal", ".", [[1234, 5], [6, 7]]),
+        ("a\n1,5\n2,5\n", "--decimal", ",", [[1.5], [2.5]]),
+        ("1,2\n3,4\nx,5\n", "--row-names", "yes", [[2], [4], [5]]),
+    ],
+)
+def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
+    Path("a.csv").write_text(text)
+    shell.fails("info", "a.csv", says=["line", flag])
+    assert_array_equal(shell.read("a.csv", flag, choice), rows)
+
+
+def test_csv_gaps(shell):
+    Path("a.csv").write_text("1,2,NA\n4,,6\n")
+    assert shell("convert", "a.csv", "-", warns="line 2") == "1,2,nan\n4,nan,6\n"
+    Path("a.csv").write_text("1,2,3\n4,5\n")
+    shell.fails("info", "a.csv", says=["line 2", "2 fields"])
+
+
+def test_libsvm_labels_base_and_width(shell):
+    Path("a.libsvm").write_text("# rows\n+1 qid:7 3:2 1:5 3:1 # note\n2,5 qid:7 2:1\n")
+    assert_array_equal(shell.read("a.libsvm"), [[5, 0, 3], [0, 1, 0]])
+    assert_array_equal(
+        shell.read("a.libsvm", "--base", 0, "--cols", 5), [[0, 5, 0, 3, 0], [0, 0, 1, 0, 0]]
+    )
+    shell("slice", "a.libsvm", "::-1,:", "-o", "b.libsvm", "--save-labels", "labels.txt")
+    assert Path("b.libsvm").read_text() == "2,5 qid:7 2:1\n+1 qid:7 1:5 3:3\n"
+    assert Path("labels.txt").read_text() == "2,5\n+1\n"
+    shell("slice", "a.libsvm", "1,:", "-o", "b.libsvm", warns="--cols 3")
+    shell.fails("info", "a.libsvm", "--cols", 2, says=["--cols"])
+
+
+def test_a_systemds_folder_of_parts(shell):
+    Path("x").mkdir()
+    for name, text in {
+        "part-10": "5;",
+        "part-9": "a;b\n1;2",
+        "_SUCCESS": "",
+        ".crc": "junk",
+    }.items():
+        Path("x", name).write_text(text)
+    Path("x.mtd").write_text('{"format": "csv", "sep": ";", "header": true, "rows": 2, "cols": 2,}')
+    assert_array_equal(shell.read("x/"), [[1, 2], [5, 0]])
+    Path("x", "part-10").unlink()
+    shell.fails("info", "x", says=["1 x 2", "2 x 2"])
