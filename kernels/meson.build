@@ -17,6 +17,7 @@ cuda_runtime = [
 ]
 
 nvcc_args = ['-std=c++17', '-O3', '-DNDEBUG', '-lineinfo', '--expt-relaxed-constexpr',
+             '--compress-mode=size',
              '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra',
              '-I' + meson.project_source_root() / 'include',
              '-I' + meson.project_source_root() / 'lib',

@@ -237,8 +237,8 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
 int64_t choose_run_bytes(const ms_gpu &gpu, const ms_slice_job &job) {
     constexpr int64_t shortest = 512, longest_over_bus = 128 << 10;
     constexpr int warps_per_processor = 16, warps_over_bus = 512;
-    // A piece has the whole warp to search with, and so less to spread.
-    constexpr int64_t longest_piece = 7 << 10, longest_rows = 8 << 10;
+    // More rows in a run would leave too few lanes for each search.
+    constexpr int64_t longest_piece = 12 << 10, longest_rows = 8 << 10;
     const ms_region &region = job.region;
     const int64_t row_bytes = region.cols.count * ms_width(job.transform.to);
     const int64_t bytes = region.rows.count * row_bytes;

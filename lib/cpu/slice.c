@@ -1,11 +1,35 @@
 /* Dense results. */
 #include "cpu/walk.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 /* A piece of a row is cleared and then filled, so it should stay in the cache in between. */
 enum { PIECE_CELLS = 1 << 14 };
 
 /* Tiles of this edge keep both sides of a transposition in the cache. */
 enum { TILE_EDGE = 32 };
+
+/* A result of this size is larger than the caches, and a piece with a cell this rarely needs none.
+ */
+enum { UNCACHED_BYTES = 32 << 20, CELLS_PER_RARE_ENTRY = 256 };
+
+/* Ordinary stores would first read every line that they are about to overwrite. */
+static void clear_past_caches(char *bytes, int64_t count) {
+#ifdef __SSE2__
+    enum { LINE = 64 };
+    const int64_t head = ms_min((int64_t)(-(uintptr_t)bytes % LINE), count),
+                  body = (count - head) / LINE * LINE;
+    memset(bytes, 0, (size_t)head);
+    for (int64_t at = head; at < head + body; at += (int64_t)sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(bytes + at), _mm_setzero_si128());
+    _mm_sfence();
+    bytes += head + body;
+    count -= head + body;
+#endif
+    memset(bytes, 0, (size_t)count);
+}
 
 static void write_background(const ms_transform *transform, void *out, int64_t first, int64_t end) {
     const int width = ms_width(transform->to);
@@ -39,7 +63,11 @@ static void slice_piece(const ms_slice_job *job, int64_t i, int64_t first, int64
                (size_t)((end - first) * width));
         return;
     }
-    write_background(transform, out, first, end);
+    if (plain && job->region.rows.count * cols->count * width >= UNCACHED_BYTES &&
+        (int64_t)(walk.end - walk.next + 1) * CELLS_PER_RARE_ENTRY <= end - first)
+        clear_past_caches(out + first * width, (end - first) * width);
+    else
+        write_background(transform, out, first, end);
     if (plain && width == 4)
         move_run(&walk, out, 4);
     else if (plain && width == 8)

@@ -53,10 +53,18 @@ void ms_fields_add_name(const ms_fields *fields, ms_heap *names) {
     ms_heap_add_name(names, name);
 }
 
+/* #N/A and #1 are cells, if the line has others. */
+static bool is_comment(ms_text line) {
+    if (ms_text_is_empty(line) || *line.begin != '#' || ms_text_is(line, "#N/A"))
+        return false;
+    return ms_text_length(line) == 1 || strchr(" #", line.begin[1]) ||
+           !(ms_text_find(line, ',') || ms_text_find(line, ';') || ms_text_find(line, '\t') ||
+             line.end[-1] == '!');
+}
+
 bool ms_line_is_idle(ms_text line, char separator) {
     line = ms_text_trim(line);
-    if (ms_text_length(line) > 0 && *line.begin == '#' &&
-        (ms_text_length(line) < 4 || memcmp(line.begin, "#N/A", 4) != 0))
+    if (is_comment(line))
         return true;
     while (line.begin < line.end && (*line.begin == separator || ms_is_blank(*line.begin)))
         line.begin++;
@@ -70,7 +78,8 @@ static bool begins_group(const char *at, const char *end) {
     return digit - at == 3;
 }
 
-/* With the dialect's marks, a typographic minus, or a space that does not break at either end. */
+/* With the dialect's marks, a typographic minus, or a no-break space at an end or between
+ * thousands. */
 static bool read_local_number(const ms_dialect *dialect, ms_text cell, ms_number *number) {
     const char other = dialect->decimal == ',' ? '.' : ',';
     char copy[LONGEST_LOCAL_NUMBER], *to = copy;
@@ -81,7 +90,9 @@ static bool read_local_number(const ms_dialect *dialect, ms_text cell, ms_number
         if (cell.end - at >= 3 && memcmp(at, "\xe2\x88\x92", 3) == 0) {
             *to++ = '-', at += 2;
         } else if (cell.end - at >= 2 && memcmp(at, "\xc2\xa0", 2) == 0) {
-            *to++ = ' ', at++;
+            at++;
+            if (to == copy || fraction || !begins_group(at + 1, cell.end))
+                *to++ = ' ';
         } else if (*at == other) {
             if (!dialect->grouped || fraction || to == copy || !begins_group(at + 1, cell.end))
                 return false;

@@ -80,6 +80,9 @@ ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_cont
     if (status == MS_OK && dialect->row_names)
         status = ms_names_adopt(&batch.labels, &contents->names[MS_ROW_NAMES], error);
     contents->rows = batch.major.bytes;
+    const char *last = ms_names_get(contents->names[MS_ROW_NAMES], contents->rows - 1);
+    if (last && (strcasecmp(last, "total") == 0 || strcasecmp(last, "sum") == 0))
+        ms_warn(&reading->audience, "its last row, '%s', is read like any other", last);
     ms_batch_deliver(&batch, contents);
     ms_batch_free(&batch);
     return status;

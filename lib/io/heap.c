@@ -1,27 +1,21 @@
 #include "io/heap.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include "base/pages.h"
 
-/* From here on, huge pages save most of the time that faults would take. */
-#define HUGE_HEAP_BYTES (16 * MS_MIB)
+#include <stdlib.h>
 
 bool ms_heap_grow(ms_heap *heap, int64_t more_bytes) {
     const int64_t page = sysconf(_SC_PAGESIZE), needed = heap->bytes + more_bytes;
     const int64_t capacity = ms_max(ms_max(needed, heap->capacity + heap->capacity / 2), 256);
     /* The system would promise more than the machine has, and kill the process when it is used. */
-    const bool possible = capacity < HUGE_HEAP_BYTES || needed / page < sysconf(_SC_PHYS_PAGES);
+    const bool possible = capacity < MS_HUGE_ARRAY_BYTES || needed / page < sysconf(_SC_PHYS_PAGES);
     char *data = possible && !heap->failed ? realloc(heap->data, (size_t)capacity) : NULL;
     heap->failed = !data;
     if (!data)
         return false;
     heap->data = data;
     heap->capacity = capacity;
-    if (capacity >= HUGE_HEAP_BYTES) {
-        const size_t into_page = (uintptr_t)data % (size_t)page;
-        (void)madvise(data - into_page, (size_t)capacity + into_page, MADV_HUGEPAGE);
-    }
+    ms_advise_huge_pages(data, capacity);
     return true;
 }
 

@@ -92,6 +92,8 @@ ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *e
     for (int64_t row = 0; row < contents->rows; row++)
         offsets[row + 1] += offsets[row];
     ms_batch_deliver(&batch, contents);
+    if (status == MS_OK && contents->rows == 0)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds no rows");
     if (status == MS_OK)
         status = ms_names_adopt(&batch.labels, &contents->names[MS_LABELS], error);
     if (status == MS_OK && batch.notes.bytes > contents->rows)

@@ -26,27 +26,45 @@ static ms_status count_rows(const ms_coo *coo, int64_t *offsets, bool *grouped, 
     return MS_OK;
 }
 
+/* Entries are dealt this many at a time: their places are fetched together, not one after another.
+ */
+enum { BATCH_ENTRIES = 128 };
+
+static void deal_rows(const ms_coo *coo, const ms_csr *csr, int64_t *next, int64_t first,
+                      int64_t end) {
+    const int row_width = ms_width(coo->row_type), column_width = ms_width(coo->column_type);
+    const int width = ms_width(coo->dtype);
+    int64_t entries[BATCH_ENTRIES], places[BATCH_ENTRIES];
+    for (int64_t k = 0; k < coo->nnz;) {
+        int count = 0;
+        for (; k < coo->nnz && count < BATCH_ENTRIES; k++) { /* no predictor could guess a branch */
+            entries[count] = k;
+            count += (uint64_t)(ms_index_load(coo->row_indices, row_width, k) - first) <
+                     (uint64_t)(end - first);
+        }
+        for (int n = 0; n < count; n++) {
+            places[n] = next[ms_index_load(coo->row_indices, row_width, entries[n])]++;
+            __builtin_prefetch((char *)csr->columns + places[n] * column_width, 1);
+            __builtin_prefetch((char *)csr->values + places[n] * width, 1);
+        }
+        for (int n = 0; n < count; n++) {
+            ms_index_store(csr->columns, column_width, places[n],
+                           ms_index_load(coo->columns, column_width, entries[n]));
+            ms_bits_store(csr->values, width, places[n],
+                          ms_bits_load(coo->values, width, entries[n]));
+        }
+    }
+}
+
 /* Each thread owns a run of rows with an equal share of the entries, and picks those out of the
  * whole list: reading it again is cheap beside the scattered writes. */
 static void deal_entries(const ms_coo *coo, const ms_csr *csr, int64_t *next) {
-    const int row_width = ms_width(coo->row_type), column_width = ms_width(coo->column_type);
-    const int width = ms_width(coo->dtype);
     const int threads = coo->nnz > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
     const int64_t share = ms_divide_up(coo->nnz, threads);
 #pragma omp parallel for num_threads(threads)
-    for (int thread = 0; thread < threads; thread++) {
-        const int64_t first = ms_lower_bound(csr->offsets, 8, 0, coo->rows, thread * share);
-        const int64_t end = ms_lower_bound(csr->offsets, 8, 0, coo->rows, (thread + 1) * share);
-        for (int64_t k = 0; k < coo->nnz; k++) {
-            const int64_t row = ms_index_load(coo->row_indices, row_width, k);
-            if ((uint64_t)(row - first) >= (uint64_t)(end - first))
-                continue;
-            const int64_t place = next[row]++;
-            ms_index_store(csr->columns, column_width, place,
-                           ms_index_load(coo->columns, column_width, k));
-            ms_bits_store(csr->values, width, place, ms_bits_load(coo->values, width, k));
-        }
-    }
+    for (int thread = 0; thread < threads; thread++)
+        deal_rows(coo, csr, next, ms_lower_bound(csr->offsets, 8, 0, coo->rows, thread * share),
+                  ms_lower_bound(csr->offsets, 8, 0, coo->rows, (thread + 1) * share));
 }
 
 ms_status ms_coo_group(ms_call *call, const ms_coo *coo, ms_csr *csr) {

@@ -1,9 +1,9 @@
 #include "memory/host.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define HUGE_PAGE_BYTES (2 * MS_MIB)
@@ -58,13 +58,11 @@ static void *take_host(ms_memory *memory, int64_t bytes) {
         return data;
     }
     ms_host_trim(memory);
-    /* Huge pages are several times faster to fault in and to lock. */
-    const bool huge = bytes >= 8 * HUGE_PAGE_BYTES;
+    const bool huge = bytes >= MS_HUGE_ARRAY_BYTES;
     if (posix_memalign(&data, (size_t)(huge ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE)),
                        (size_t)bytes) != 0)
         return NULL;
-    if (huge)
-        (void)madvise(data, (size_t)bytes, MADV_HUGEPAGE);
+    ms_advise_huge_pages(data, bytes);
     return data;
 }
 

@@ -1,6 +1,7 @@
 #include "memory/scope.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "memory/host.h"
 #include "memory/residency.h"
 
@@ -87,6 +88,7 @@ ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void 
     if (!data)
         return ms_fail(error, MS_ERROR_MEMORY, "out of host memory: asked for %s of %s",
                        ms_bytes(bytes).text, ms_bytes(scope->memory->host_limit_bytes).text);
+    ms_advise_huge_pages(data, bytes);
     memcpy(array, &data, sizeof data);
     return ms_scope_hold(scope, free_host, data, error);
 }

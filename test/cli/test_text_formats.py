@@ -116,6 +116,10 @@ def test_csv_gaps(shell):
     assert shell("convert", "a.csv", "-", warns="line 2") == "1,2,nan\n4,nan,6\n"
     Path("a.csv").write_text("1,2,3\n4,5\n")
     shell.fails("info", "a.csv", says=["line 2", "2 fields"])
+    Path("a.csv").write_text("1,2\n3,4\n#DIV/0!,5\n")
+    shell.fails("info", "a.csv", says=["line 3", "#DIV/0!"])
+    Path("a.csv").write_text("#1;1\N{NO-BREAK SPACE}300,5\nTotal;2\n")
+    assert shell("slice", "a.csv", ":,:", warns="Total") == "1300.5\n2\n"
 
 
 def test_libsvm_labels_base_and_width(shell):

@@ -102,6 +102,16 @@ TEST_P(Slices, LargeResults) {
     });
 }
 
+// The CPU clears results of this size in another way.
+TEST_P(Slices, AResultLargerThanTheCaches) {
+    Random random(1);
+    const Subject subject = make(*this, uniform_grid(random, 3, 20'001, MS_F64, 0.001), Form::csr);
+    Indices rows(scaled(220, 20));
+    for (int64_t &row : rows)
+        row = random.below(3);
+    check_slice_into(*this, subject, {list(rows)}, {MS_DEVICE, 1, 2});
+}
+
 TEST_P(Slices, RefusesBadSelections) {
     const Subject m = make(*this, example(), Form::csr);
     const auto attempt = [&](const Cut &cut) {

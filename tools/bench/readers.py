@@ -1,7 +1,7 @@
-"""Times matslice's readers beside the usual Python ones, on files that it makes in a temporary folder.
+"""Times matslice's readers beside the usual Python ones, on temporary files.
 
-Ours is a whole run of the program, which reads the file into a matrix and prints one cell. Theirs is
-the call alone. Each is the best of three.
+Ours is a whole run of the program, which reads the file into a matrix and prints one cell.
+Theirs is the call alone. Each is the best of three.
 """
 
 import argparse
@@ -59,9 +59,8 @@ def main() -> None:
                 functools.partial(read, path),
             )
             ours, theirs = (min(timeit.repeat(run, number=1, repeat=3)) for run in runs)
-            print(
-                f"{ending:7}{path.stat().st_size / 1e6:5.0f} MB  ours {ours:5.2f} s  theirs {theirs:5.2f} s"
-            )
+            megabytes = path.stat().st_size / 1e6
+            print(f"{ending:7}{megabytes:5.0f} MB  ours {ours:5.2f} s  theirs {theirs:5.2f} s")
 
 
 if __name__ == "__main__":
