@@ -12,7 +12,8 @@ __global__ void displace(uint4 *zeros) {
 }
 
 template <class Value>
-__global__ void copy_rows(const ms_csr csr, int64_t first_row, int64_t first_col, const ms_dense out) {
+__global__ void copy_rows(const ms_csr csr, int64_t first_row, int64_t first_col,
+                          const ms_dense out) {
     const int64_t row = int64_t{blockIdx.x} * threads + threadIdx.x;
     if (row >= out.rows)
         return;
@@ -35,6 +36,7 @@ cudaError_t launch_displace(void *zeros, size_t bytes, cudaStream_t stream) {
 cudaError_t launch_per_row(const ms_csr *csr, int64_t first_row, int64_t first_col,
                            const ms_dense *out, cudaStream_t stream) {
     const auto kernel = out->dtype == MS_F64 ? copy_rows<double> : copy_rows<float>;
-    kernel<<<(out->rows + threads - 1) / threads, threads, 0, stream>>>(*csr, first_row, first_col, *out);
+    kernel<<<(out->rows + threads - 1) / threads, threads, 0, stream>>>(*csr, first_row, first_col,
+                                                                        *out);
     return cudaGetLastError();
 }
