@@ -72,7 +72,7 @@ static ms_status resolve_one_based_range(const term *range, const axis *along, p
         error_set(&what, "%s:%" PRId64, what.message, range->step);
     if (first < 1 || first > length || last < 1 || last > length)
         return fail_outside(along, what.message, error);
-    if (last < first || range->step < 0)
+    if (last < first || range->step < 1)
         return fail(error, MS_ERROR_INDEX,
                     "%s of a %" PRId64 " x %" PRId64
                     " matrix is reversed, which --one-based does not allow",

@@ -45,6 +45,8 @@ typedef struct {
     int64_t budget_bytes;      /* device memory; by default 90% of what is free */
     int64_t host_budget_bytes; /* host memory for blocks; by default 80% of the process's limit */
     int64_t block_bytes;       /* by default 1/64 of the budget, at most 1 GiB */
+    int64_t
+        cache_bytes; /* the part of the host budget that may keep rows of files; by default all */
     ms_eviction_policy eviction;
     bool time_device; /* measure device time for the statistics */
     bool trace;       /* keep events for ms_context_write_trace; implies time_device */

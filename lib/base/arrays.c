@@ -97,6 +97,10 @@ ms_status ms_coo_check(const ms_coo *coo, ms_error *error) {
     return check_array(coo->values, coo->nnz, coo->dtype, "COO values", error);
 }
 
+int64_t ms_values_in(int64_t bytes, ms_dtype dtype) {
+    return bytes >> ms_bit_width(ms_width(dtype) - 1);
+}
+
 ms_dense ms_dense_rows(const ms_dense *dense, int64_t first, int64_t rows) {
     ms_dense part = *dense;
     part.rows = rows;

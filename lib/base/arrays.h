@@ -18,6 +18,9 @@ ms_status ms_dense_check(const ms_dense *dense, ms_dense *checked, ms_error *err
 ms_status ms_csr_check(const ms_csr *csr, ms_error *error);
 ms_status ms_coo_check(const ms_coo *coo, ms_error *error);
 
+/* How many whole values of a checked type fit in `bytes`. */
+int64_t ms_values_in(int64_t bytes, ms_dtype dtype);
+
 /* The rows from `first` on of a checked description. */
 ms_dense ms_dense_rows(const ms_dense *dense, int64_t first, int64_t rows);
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* From this size on, huge pages save most of the time that faults, and locking, would take. */
-#define MS_HUGE_ARRAY_BYTES (16 * MS_MIB)
+#define MS_HUGE_ARRAY_BYTES (2 * MS_MIB)
 
 static inline void ms_advise_huge_pages(void *array, int64_t bytes) {
     if (bytes < MS_HUGE_ARRAY_BYTES)

@@ -26,7 +26,7 @@ static int64_t merge_row(const ms_assign_job *job, int64_t r, const ms_block_vie
         const int64_t source_column =
             s < rows.source.length ? ms_axis_given(&job->cols, ms_row_column(&rows.source, s))
                                    : INT64_MAX;
-        const bool old = old_column < source_column;
+        const bool old = s >= rows.source.length || old_column < source_column;
         const int32_t entry = old ? k++ : s++;
         if (old && rows.selected && ms_axis_find(&job->cols, old_column) >= 0)
             continue;

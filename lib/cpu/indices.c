@@ -23,12 +23,12 @@ void ms_cpu_map_columns(const ms_map_job *job) {
     }
 }
 
-void ms_cpu_reindex(const ms_reindex_job *shared) {
-    const ms_reindex_job job = *shared;
-#pragma omp parallel for firstprivate(job) if (job.count > MS_PARALLEL_VALUES)
-    for (int64_t k = 0; k < job.count; k++)
-        ms_index_store(job.to, job.to_width, k,
-                       ms_index_load(job.from, job.from_width, k) - job.base);
+void ms_cpu_reindex(const ms_reindex_job *job) {
+    const ms_reindex_job own = *job; /* which the stores cannot be thought to change */
+#pragma omp parallel for firstprivate(own) if (own.count > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < own.count; k++)
+        ms_index_store(own.to, own.to_width, k,
+                       ms_index_load(own.from, own.from_width, k) - own.base);
 }
 
 static bool row_is_flawed(const ms_check_job *job, int64_t row) {

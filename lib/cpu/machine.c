@@ -29,12 +29,12 @@ static int64_t memory_limit(void) {
         if (bytes > 0)
             limit = ms_min(limit, bytes);
     }
-    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
-    for (size_t k = 0; k < sizeof resources / sizeof *resources; k++) {
-        struct rlimit own;
-        if (getrlimit(resources[k], &own) == 0 && own.rlim_cur < (rlim_t)limit)
-            limit = (int64_t)own.rlim_cur;
-    }
+    struct rlimit own[2] = {{RLIM_INFINITY, RLIM_INFINITY}, {RLIM_INFINITY, RLIM_INFINITY}};
+    (void)getrlimit(RLIMIT_AS, &own[0]);
+    (void)getrlimit(RLIMIT_DATA, &own[1]);
+    for (size_t k = 0; k < sizeof own / sizeof *own; k++)
+        if (own[k].rlim_cur < (rlim_t)limit)
+            limit = (int64_t)own[k].rlim_cur;
     return limit;
 }
 

@@ -1,5 +1,7 @@
 #include "io/contents.h"
 
+#include "base/arrays.h"
+
 #include <matslice/algebra.h>
 #include <matslice/slice.h>
 
@@ -132,7 +134,7 @@ static ms_status open_source(ms_row_source *source, ms_context *context, ms_dtyp
 static ms_status create(ms_contents *contents, ms_context *context, ms_dtype dtype, bool *turn,
                         ms_matrix **matrix, ms_error *error) {
     const int64_t rows = contents->rows, cols = contents->cols;
-    const int64_t nnz = contents->values.bytes / ms_width(contents->dtype);
+    const int64_t nnz = ms_values_in(contents->values.bytes, contents->dtype);
     void *major = contents->major.data, *minor = contents->minor.data,
          *values = contents->values.data;
     const ms_dtype own = contents->dtype, major_type = contents->major_type,

@@ -72,7 +72,8 @@ static char find_separator(const sample *seen, char decimal) {
         int split = 0;
         for (int k = seen->count / 2; k < seen->count; k++) {
             ms_fields fields = ms_fields_of(seen->lines[k], *candidate);
-            split += ms_fields_next(&fields) && ms_fields_next(&fields);
+            (void)ms_fields_next(&fields);
+            split += ms_fields_next(&fields);
         }
         if (2 * split > seen->count - seen->count / 2)
             return *candidate;
@@ -166,7 +167,7 @@ static void warn_if_numbered(const sample *seen, const ms_dialect *dialect, ms_t
 
 static ms_status find_layout(const sample *seen, ms_dialect *dialect, ms_error *error) {
     const ms_read_options *options = &seen->reading->options;
-    census lines[SAMPLE_LINES];
+    census lines[SAMPLE_LINES] = {0};
     for (int k = 0; k < seen->count; k++) {
         lines[k] = take_census(dialect, seen->lines[k]);
         if (k >= seen->count / 2 || lines[k].words == 0)

@@ -155,7 +155,7 @@ ms_status ms_mtx_read(ms_reading *reading, ms_contents *contents, ms_error *erro
         head.rules.real = false;
     MS_TRY(head.array ? read_array(reading, rest.begin, &head, contents, error)
                       : ms_triplets_read(reading, rest.begin, &head.rules, contents, error));
-    const int64_t count = contents->values.bytes / ms_width(contents->dtype);
+    const int64_t count = ms_values_in(contents->values.bytes, contents->dtype);
     if (count != head.count)
         return ms_blame_line(&reading->bytes, rest.end - 1,
                              ms_fail(error, MS_ERROR_FORMAT,

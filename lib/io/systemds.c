@@ -153,7 +153,7 @@ static ms_status read_described(ms_reading *reading, json_object *metadata, ms_c
                        "it is %" PRId64 " x %" PRId64 ", but its .mtd file says %" PRId64
                        " x %" PRId64,
                        rows, cols, rules.rows, rules.cols);
-    const int64_t entries = contents->values.bytes / ms_width(contents->dtype);
+    const int64_t entries = ms_values_in(contents->values.bytes, contents->dtype);
     if (contents->format == MS_FORMAT_IJV && entries < count_of(metadata, "nnz"))
         ms_warn(&reading->audience,
                 "it has %" PRId64 " entries, but its .mtd file says %" PRId64

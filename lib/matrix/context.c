@@ -38,7 +38,8 @@ ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info
 static ms_status read_options(const ms_context_options *theirs, ms_context_options *ours,
                               ms_error *error) {
     MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
-    if (ours->budget_bytes < 0 || ours->host_budget_bytes < 0 || ours->block_bytes < 0)
+    if (ours->budget_bytes < 0 || ours->host_budget_bytes < 0 || ours->block_bytes < 0 ||
+        ours->cache_bytes < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "a budget or the block size is negative");
     if ((unsigned)ours->eviction > MS_EVICT_FEWEST_EVICTIONS)
         return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not an eviction policy",
@@ -80,6 +81,7 @@ static ms_status start(ms_device *device, const ms_context_options *options, dou
                    .policy = options->eviction,
                    .budget_bytes = budget,
                    .host_budget_bytes = or_default(options->host_budget_bytes, host_limit / 5 * 4),
+                   .cache_bytes = or_default(options->cache_bytes, MS_TOO_LARGE),
                    .host_limit_bytes = host_limit},
         .block_bytes = or_default(options->block_bytes, ms_clamp(budget / BLOCKS_PER_BUDGET, MS_KIB,
                                                                  LARGEST_DEFAULT_BLOCK_BYTES))};

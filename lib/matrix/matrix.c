@@ -93,7 +93,7 @@ ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix) 
 }
 
 int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
-    return cols == 0 ? rows : ms_clamp(limit_bytes / (cols * ms_width(dtype)), 1, rows);
+    return cols == 0 ? rows : ms_clamp(ms_values_in(limit_bytes, dtype) / cols, 1, rows);
 }
 
 ms_block_shape ms_csr_piece_shape(const ms_csr *csr, int64_t first, int64_t rows) {

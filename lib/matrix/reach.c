@@ -21,10 +21,13 @@ ms_admission ms_admission_begin(const ms_call *call, ms_matrix *matrix) {
  * at a time earns its place once those add up, but only if there is room to spare: a shuffle over a
  * file beyond the host budget would otherwise read every block again and again. */
 static bool worth_loading(const ms_memory *memory, const ms_block *block, int64_t rows) {
-    const int64_t needed = ms_shape_bytes(&block->shape) + memory->host_budget_bytes / 4;
-    if (needed <= memory->host_budget_bytes - memory->host_bytes)
-        return block->rows_staged + rows >= ms_divide_up(block->shape.rows, 8);
-    return rows >= ms_divide_up(block->shape.rows, 2) && needed <= ms_host_room(memory);
+    const int64_t bytes = ms_shape_bytes(&block->shape),
+                  needed = bytes + memory->host_budget_bytes / 4;
+    if (rows >= ms_divide_up(block->shape.rows, 2))
+        return needed <= ms_host_room(memory);
+    return block->rows_staged + rows >= ms_divide_up(block->shape.rows, 8) &&
+           needed <= memory->host_budget_bytes - memory->host_bytes &&
+           bytes <= ms_host_cache_room(memory);
 }
 
 /* Having no room is not a failure here. */

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define HUGE_PAGE_BYTES (2 * MS_MIB)
-
 /* Whole pages, since two allocations that share a page cannot both be locked. */
 static int64_t allocation_bytes(const ms_block *block) {
     return ms_round_up(ms_max(ms_shape_bytes(&block->shape), 1), sysconf(_SC_PAGESIZE));
@@ -37,17 +35,40 @@ ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *e
                    ms_bytes(memory->host_budget_bytes - room).text);
 }
 
-static void drop_least_recent(ms_memory *memory) {
+static bool cached(const ms_block *block) {
+    return droppable(block) && block->in_source;
+}
+
+int64_t ms_host_cache_room(const ms_memory *memory) {
+    int64_t room = memory->cache_bytes;
+    for (const ms_block *block = memory->blocks;
+         block && memory->cache_bytes < memory->host_budget_bytes; block = block->next)
+        if (block->host_memory && block->in_source)
+            room -= allocation_bytes(block);
+    return room;
+}
+
+/* Returns whether there was such a block. */
+static bool drop_least_recent(ms_memory *memory, bool (*eligible)(const ms_block *)) {
     ms_block *victim = NULL;
     for (ms_block *block = memory->blocks; block; block = block->next)
-        if (droppable(block) && (!victim || block->last_use < victim->last_use))
+        if (eligible(block) && (!victim || block->last_use < victim->last_use))
             victim = block;
     if (victim)
         ms_block_drop_host(memory, victim);
+    return victim != NULL;
+}
+
+/* Large blocks are mapped, since malloc would keep what they give up, and pass the budget. */
+static bool is_mapped(int64_t bytes) {
+    return bytes >= MS_MIB;
 }
 
 void ms_host_trim(ms_memory *memory) {
-    free(memory->spare_host);
+    if (memory->spare_host && is_mapped(memory->spare_host_bytes))
+        (void)munmap(memory->spare_host, (size_t)memory->spare_host_bytes);
+    else
+        free(memory->spare_host);
     memory->spare_host = NULL;
 }
 
@@ -58,9 +79,10 @@ static void *take_host(ms_memory *memory, int64_t bytes) {
         return data;
     }
     ms_host_trim(memory);
-    const bool huge = bytes >= MS_HUGE_ARRAY_BYTES;
-    if (posix_memalign(&data, (size_t)(huge ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE)),
-                       (size_t)bytes) != 0)
+    if (!is_mapped(bytes))
+        return aligned_alloc((size_t)sysconf(_SC_PAGESIZE), (size_t)bytes);
+    data = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
         return NULL;
     ms_advise_huge_pages(data, bytes);
     return data;
@@ -72,7 +94,10 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
     const int64_t bytes = allocation_bytes(block);
     MS_TRY(ms_host_check_room(memory, bytes, error));
     while (memory->host_bytes + bytes > memory->host_budget_bytes)
-        drop_least_recent(memory);
+        (void)drop_least_recent(memory, droppable);
+    while (block->in_source && ms_host_cache_room(memory) < bytes)
+        if (!drop_least_recent(memory, cached))
+            break;
 
     void *data = take_host(memory, bytes);
     if (!data)

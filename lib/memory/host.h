@@ -7,7 +7,10 @@
 /* What the host budget could give if every block that is valid elsewhere were dropped. */
 int64_t ms_host_room(const ms_memory *memory);
 
-/* Fails, saying why, if `bytes` are more than that. */
+/* What blocks from sources may still take before older ones are dropped for them. */
+int64_t ms_host_cache_room(const ms_memory *memory);
+
+/* Fails, saying why, if `bytes` are more than ms_host_room. */
 ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error);
 
 /* Gives the block host memory, holding anything, unless it has some. */

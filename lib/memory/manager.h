@@ -24,7 +24,8 @@ typedef struct {
     int64_t pool_count;
 
     int64_t host_budget_bytes, host_bytes; /* of blocks */
-    int64_t host_limit_bytes;              /* all that the process may use */
+    int64_t cache_bytes; /* the most that idle blocks which are also in their source may take */
+    int64_t host_limit_bytes; /* all that the process may use */
     /* The host memory that was last given up, kept until any is next asked for: a result of the
      * same size then pays for no page faults. */
     void *spare_host;

@@ -91,7 +91,7 @@ void ms_pool_trim(ms_memory *memory, int64_t keep) {
     ms_device *device = memory->device;
     const ms_allocator *hook = &memory->allocator;
     ms_buffer **link = &memory->pool;
-    for (int64_t k = 0; k < keep; k++)
+    for (int64_t k = 0; k < keep && *link; k++)
         link = &(*link)->next;
     while (*link) {
         ms_buffer *buffer = unlink_buffer(memory, link);

@@ -21,8 +21,10 @@ static const char *read_figure(const char *at, double *figure) {
     for (; isdigit((unsigned char)*at); at++)
         whole = 10 * whole + (*at - '0');
     if (at > begin && (*at == '.' || *at == ',') && isdigit((unsigned char)at[1]))
-        for (at++; isdigit((unsigned char)*at); at++, scale *= 10)
+        for (at++; isdigit((unsigned char)*at); at++) {
             whole = 10 * whole + (*at - '0');
+            scale *= 10;
+        }
     if (at == begin || at - begin > MOST_DIGITS)
         return NULL;
     *figure = whole / scale;
@@ -87,8 +89,11 @@ static void read_gpu_line(char *line, char *colon, ms_stats *stats) {
 static double total_after(const char *line, const char *label, double otherwise) {
     const char *at = strstr(line, label);
     double total = 0, figure = 0;
-    for (at = at ? strchr(at, ':') : NULL; at && (*at == ':' || *at == '/'); total += figure)
+    at = at ? strchr(at, ':') : NULL;
+    while (at && (*at == ':' || *at == '/')) {
         at = read_figure(at + 1 + strspn(at + 1, " \t"), &figure);
+        total += figure;
+    }
     return at && (*at == '.' || strstr(at, "sec")) && !(*at == '.' && strstr(label, "time"))
                ? total
                : otherwise;
