@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A command reads a file once or twice, so keeping more of it would gain nothing. */
+enum { CACHE_BYTES = 64 << 20 };
+
 static ms_status parse_device(const char *text, void *field, ms_error *error) {
     device_choice *device = field;
     int64_t ordinal = 0;
@@ -67,6 +70,7 @@ void session_begin(session *run, const session_options *options, bool computes) 
                    .budget_bytes = options->budget_bytes,
                    .host_budget_bytes = options->host_budget_bytes,
                    .block_bytes = options->block_bytes,
+                   .cache_bytes = CACHE_BYTES,
                    .eviction = options->eviction,
                    .time_device = options->stats.wanted,
                    .trace = options->trace_path != NULL}};

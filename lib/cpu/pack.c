@@ -19,10 +19,40 @@ static bool step_to_kept(const ms_pack_job *job, ms_walk *walk, int64_t i) {
     return false;
 }
 
+static bool is_plain(const ms_pack_job *job) {
+    return ms_axis_is_run(&job->region.cols) && ms_transform_moves(&job->transform);
+}
+
+/* The usual job, in a loop of its own: writes the entries from `begin` on, or with no `out` only
+ * counts them. */
+static inline __attribute__((always_inline)) int64_t
+pack_plain(const ms_pack_job *job, const ms_walk *walk, const ms_block_view *out, int64_t begin) {
+    const ms_row row = walk->row;
+    const ms_block_view to = out ? *out : (ms_block_view){0};
+    const int width = ms_width(job->transform.to);
+    const int32_t start = (int32_t)job->region.cols.start,
+                  shift = row.column_width == 0 ? start : 0;
+    const uint64_t mask = ms_magnitude_mask(job->transform.to);
+    const bool keeps_zeros = row.column_width != 0 && !job->drop_zeros;
+    int64_t place = begin;
+    for (int32_t k = walk->next + shift, end = walk->end + shift; row.values && k < end; k++) {
+        const uint64_t bits = ms_bits_load(row.values, width, k);
+        const bool kept = keeps_zeros || (bits & mask) != 0;
+        if (out && kept) {
+            ms_index_store(to.columns, to.column_width, place, ms_row_column(&row, k) - start);
+            ms_bits_store(to.values, width, place, bits);
+        }
+        place += kept;
+    }
+    return place - begin;
+}
+
 static int64_t count_row(const ms_pack_job *job, int64_t i) {
     ms_walk walk = ms_walk_row(&job->region, i);
     if (walk.row.column_width != 0 && ms_axis_is_run(&job->region.cols) && !job->drop_zeros)
         return walk.end - walk.next;
+    if (is_plain(job))
+        return pack_plain(job, &walk, NULL, 0);
     int64_t count = 0;
     while (step_to_kept(job, &walk, i))
         count++;
@@ -41,8 +71,13 @@ static void pack_row(const ms_pack_job *job, int64_t i, ms_keyed *pairs) {
     const ms_block_view out = job->out;
     const int width = ms_width(job->transform.to);
     const int64_t begin = job->offsets[i];
+    ms_walk walk = ms_walk_row(&job->region, i);
+    if (is_plain(job)) {
+        (void)pack_plain(job, &walk, &out, begin);
+        return;
+    }
     int64_t count = 0;
-    for (ms_walk walk = ms_walk_row(&job->region, i); step_to_kept(job, &walk, i); count++) {
+    for (; step_to_kept(job, &walk, i); count++) {
         const uint64_t bits = ms_walk_bits(&walk, &job->transform, i);
         if (pairs) {
             pairs[count] = (ms_keyed){walk.position, bits};

@@ -233,7 +233,20 @@ TEST_P(Leases, WritesThroughALeaseSurviveItsEndAndEviction) {
     check_holds(sharer, example());
 }
 
-TEST_P(Leases, APassOverASourceStaysWithinTheHostBudget) {
+using Sources = BackendTest;
+ON_EVERY_BACKEND(Sources);
+
+TEST_P(Sources, TheirCacheHasALimitOfItsOwn) {
+    auto options = sized<ms_context_options>();
+    options.cache_bytes = 64 * KiB;
+    options.block_bytes = 4 * KiB;
+    restart(options);
+    const Subject subject = make(*this, filled(512, 256, MS_F32, 1), Form::dense_source);
+    check_slice_into(*this, subject, {});
+    EXPECT_EQ(describe(subject).host_bytes, 64 * KiB);
+}
+
+TEST_P(Sources, APassStaysWithinTheHostBudget) {
     auto options = sized<ms_context_options>();
     options.host_budget_bytes = 512 * KiB;
     options.budget_bytes = 256 * KiB;

@@ -60,6 +60,10 @@ enum {
     CASE("sweep", "hot-" #hot_rows "-width-" #width, DENSE(10000, width, MS_F32),                  \
          .rows = {.kind = AXIS_HOT, .count = MILLION, .hot = (hot_rows)},                          \
          .operation = OP_SCATTER_ADD, .baseline = VERSUS_TORCH, .must = 1, .with = WITH_TORCH)
+#define SORTED(width)                                                                              \
+    CASE("sweep", "sorted-width-" #width, DENSE(10000, width, MS_F32),                             \
+         .rows = {.kind = AXIS_SORTED, .count = MILLION},                                          \
+         .operation = OP_SCATTER_ADD, .baseline = VERSUS_TORCH, .must = 1, .with = WITH_TORCH)
 #define SWEEP(width) HOT(1, width), HOT(2, width), HOT(16, width), HOT(256, width), HOT(4096, width)
 
 #define CPU(name, bound, ...)                                                                      \
@@ -111,6 +115,7 @@ const bench_case bench_cases[] = {
     GATHER("embed-zipf-bf16", DENSE(MILLION, 128, MS_BF16), ZIPF(MILLION)),
     SCATTER("embed-zipf-bf16", 1.8, 2, WITH_TORCH, DENSE(MILLION, 128, MS_BF16), ZIPF(MILLION)),
 
+    SORTED(2), SORTED(128),
     SWEEP(1), SWEEP(2), SWEEP(3), SWEEP(8), SWEEP(33), SWEEP(128),
 
     CPU("batch-1024", 0.5, SHORT_A(MS_F32), ROWS(7001, 8025)),

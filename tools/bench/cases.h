@@ -20,6 +20,7 @@ typedef enum {
     AXIS_UNIFORM,  /* `count` indices, each drawn from the whole axis */
     AXIS_ZIPF,     /* ... as floor(length^u) - 1 */
     AXIS_HOT,      /* ... from `hot` indices that were chosen at random */
+    AXIS_SORTED,   /* ... evenly spread over the axis, in order */
     AXIS_SAME,     /* `count` times `start` */
 } axis_kind;
 

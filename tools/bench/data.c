@@ -146,6 +146,8 @@ static void draw_list(const axis_recipe *recipe, axis *along, uint64_t state) {
             along->list[k] = hot[next_below(&state, recipe->hot)];
         else if (recipe->kind == AXIS_ZIPF)
             along->list[k] = (int32_t)pow((double)along->length, next_uniform(&state)) - 1;
+        else if (recipe->kind == AXIS_SORTED)
+            along->list[k] = (int32_t)(k * along->length / along->count);
         else if (recipe->kind == AXIS_UNIFORM)
             along->list[k] = next_below(&state, along->length);
         else

@@ -30,7 +30,7 @@ typedef struct {
 
 static void print_axis(const char *name, const axis_recipe *recipe, const axis *along) {
     static const char *const kinds[] = {"range", "range", "shuffled", "uniform",
-                                        "zipf",  "hot",   "same"};
+                                        "zipf",  "hot",   "sorted",   "same"};
     printf("\"%s\": {\"kind\": \"%s\", \"start\": %" PRId64 ", \"step\": %" PRId64
            ", \"count\": %" PRId64 ", \"hot\": %" PRId64 "}, ",
            name, kinds[recipe->kind], along->list ? recipe->start : along->start, along->step,

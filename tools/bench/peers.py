@@ -73,6 +73,7 @@ def draw_axis(xp: Any, axis: Recipe, length: int) -> Any:
         "uniform": lambda: random.integers(length, size=count),
         "zipf": lambda: length ** random.random(count) - 1,
         "hot": lambda: random.choice(random.permutation(length)[: axis["hot"]], count),
+        "sorted": lambda: np.arange(count) * length // count,
         "same": lambda: np.full(count, start),
     }
     return xp.asarray(lists[axis["kind"]]().astype(np.int32))
