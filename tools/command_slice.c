@@ -1,6 +1,7 @@
 /* matslice slice: a selection, transformed on its way out. */
 #include "arguments.h"
 #include "job.h"
+#include "progress.h"
 #include "values.h"
 
 #include <matslice/slice.h>
@@ -62,6 +63,8 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
                                 .log1p = settings->log1p,
                                 .dtype = settings->job.read.dtype,
                                 .layout = settings->sparse ? MS_CSR : MS_DENSE};
+    progress bar; /* a lazy matrix is read only now */
+    progress_begin(&bar, "slicing", source->name);
     double *moments = NULL;
     ms_status status = MS_OK;
     if (settings->standardize) {
@@ -72,7 +75,7 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
     if (status == MS_OK)
         status = ms_matrix_slice(source->matrix, &selection, &options, &work->made, error);
     free(moments);
-    TRY(status);
+    TRY(progress_end(&bar, status));
     return output_write(&settings->job.output, &(result){work->made, source, source, work->picked},
                         error);
 }

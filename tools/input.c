@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "failure.h"
 #include "progress.h"
+#include "terminal.h"
 
 #include <string.h>
 
@@ -69,13 +70,14 @@ const char *input_name(const char *path) {
 ms_status input_open(input *opened, const char *path, const ms_read_options *options,
                      ms_error *error) {
     *opened = (input){.name = input_name(path), .info.size = sizeof opened->info};
-    progress bar = progress_start("reading", opened->name);
+    const bool typed = strcmp(path, "-") == 0 && terminal_of(stdin).attached;
+    progress bar;
+    progress_begin(&bar, "reading", typed ? NULL : opened->name);
     ms_read_options observed = *options;
     observed.size = sizeof observed;
     observed.observer = progress_observer(&bar);
-    const ms_status status = ms_file_open(path, &observed, &opened->file, error);
-    progress_clear(&bar);
-    return status == MS_OK ? ms_file_describe(opened->file, &opened->info, error) : status;
+    TRY(progress_end(&bar, ms_file_open(path, &observed, &opened->file, error)));
+    return ms_file_describe(opened->file, &opened->info, error);
 }
 
 void input_close(input *opened) {

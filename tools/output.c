@@ -7,6 +7,8 @@
 #include "terminal.h"
 #include "values.h"
 
+#include <string.h>
+
 enum { NAMES_KINDS = MS_QUERY_IDS + 1 };
 
 #define FIELD(name) offsetof(output_options, name)
@@ -54,7 +56,9 @@ static ms_status pick_names(const result *made, ms_names_kind kind, ms_names **p
 
 static ms_status write_file(const output_options *options, const result *made, ms_format format,
                             ms_names *const *names, ms_error *error) {
-    progress bar = progress_start("writing", path_of(options));
+    const bool to_screen = strcmp(path_of(options), "-") == 0 && terminal_of(stdout).attached;
+    progress bar;
+    progress_begin(&bar, "writing", to_screen ? NULL : path_of(options));
     const ms_write_options wanted = {.size = sizeof wanted,
                                      .format = format,
                                      .observer = progress_observer(&bar),
@@ -63,8 +67,8 @@ static ms_status write_file(const output_options *options, const result *made, m
                                      .labels = names[MS_LABELS],
                                      .query_ids = names[MS_QUERY_IDS],
                                      .base = options->base};
-    const ms_status status = ms_matrix_write(made->matrix, path_of(options), &wanted, error);
-    progress_clear(&bar);
+    const ms_status status =
+        progress_end(&bar, ms_matrix_write(made->matrix, path_of(options), &wanted, error));
     if (status == MS_OK && format == MS_FORMAT_H5AD && made->row_source &&
         made->row_source->info.format == MS_FORMAT_H5AD)
         say("note: %s has X and the names; the columns of obs and var, and obsm, varm, obsp, varp, "

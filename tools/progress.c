@@ -2,6 +2,7 @@
 
 #include "terminal.h"
 
+#include <errno.h>
 #include <math.h>
 #include <time.h>
 
@@ -13,13 +14,6 @@ static double now_seconds(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-progress progress_start(const char *verb, const char *subject) {
-    return (progress){.verb = verb,
-                      .subject = subject,
-                      .next_draw_seconds = now_seconds() + QUIET_SECONDS,
-                      .wanted = terminal_of(stderr).attached};
 }
 
 /* With no total, a marker runs along the bar. */
@@ -36,10 +30,7 @@ static void draw_bar(const terminal *screen, int width, int64_t done, int64_t to
         (void)fprintf(stderr, " %3d%%", (int)(100 * share));
 }
 
-void progress_update(progress *bar, int64_t done, int64_t total) {
-    if (!bar->wanted || now_seconds() < bar->next_draw_seconds)
-        return;
-    bar->next_draw_seconds = now_seconds() + REDRAW_SECONDS;
+static void draw(progress *bar) {
     bar->drawn = true;
 
     /* A line that wraps cannot be drawn over. */
@@ -49,12 +40,12 @@ void progress_update(progress *bar, int64_t done, int64_t total) {
         return;
     (void)fprintf(stderr, "\r%s ", bar->verb);
     show_text(stderr, bar->subject, room / 2);
-    draw_bar(&screen, room / 2 < 40 ? room / 2 : 40, done, total);
+    draw_bar(&screen, room / 2 < 40 ? room / 2 : 40, bar->done, bar->total);
     (void)fputs(ERASE_TO_END, stderr);
     (void)fflush(stderr);
 }
 
-void progress_clear(progress *bar) {
+static void erase(progress *bar) {
     if (bar->drawn) {
         (void)fputs("\r" ERASE_TO_END, stderr);
         (void)fflush(stderr);
@@ -62,9 +53,58 @@ void progress_clear(progress *bar) {
     bar->drawn = false;
 }
 
-static void on_warning(void *bar, const char *message) {
-    progress_clear(bar);
+static struct timespec moment_after(double seconds) {
+    const double then = now_seconds() + seconds;
+    return (struct timespec){(time_t)then, (long)(1e9 * (then - floor(then)))};
+}
+
+static void *paint(void *state) {
+    progress *bar = state;
+    struct timespec next = moment_after(QUIET_SECONDS);
+    (void)pthread_mutex_lock(&bar->lock);
+    while (!bar->ended) {
+        if (pthread_cond_clockwait(&bar->ending, &bar->lock, CLOCK_MONOTONIC, &next) == ETIMEDOUT) {
+            draw(bar);
+            next = moment_after(REDRAW_SECONDS);
+        }
+    }
+    erase(bar);
+    (void)pthread_mutex_unlock(&bar->lock);
+    return NULL;
+}
+
+void progress_begin(progress *bar, const char *verb, const char *subject) {
+    *bar = (progress){.verb = verb,
+                      .subject = subject,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .ending = PTHREAD_COND_INITIALIZER};
+    bar->painting = subject && terminal_of(stderr).attached &&
+                    pthread_create(&bar->painter, NULL, paint, bar) == 0;
+}
+
+void progress_update(progress *bar, int64_t done, int64_t total) {
+    (void)pthread_mutex_lock(&bar->lock);
+    bar->done = done;
+    bar->total = total;
+    (void)pthread_mutex_unlock(&bar->lock);
+}
+
+ms_status progress_end(progress *bar, ms_status status) {
+    (void)pthread_mutex_lock(&bar->lock);
+    bar->ended = true;
+    (void)pthread_cond_signal(&bar->ending);
+    (void)pthread_mutex_unlock(&bar->lock);
+    if (bar->painting)
+        (void)pthread_join(bar->painter, NULL);
+    return status;
+}
+
+static void on_warning(void *state, const char *message) {
+    progress *bar = state;
+    (void)pthread_mutex_lock(&bar->lock);
+    erase(bar);
     say("warning: %s", message);
+    (void)pthread_mutex_unlock(&bar->lock);
 }
 
 static void on_progress(void *bar, int64_t done, int64_t total) {

@@ -4,19 +4,26 @@
 
 #include <matslice/file.h>
 
+#include <pthread.h>
+
+/* A thread draws it, so it also shows for work that says nothing on its way. */
 typedef struct {
     const char *verb, *subject;
-    double next_draw_seconds;
-    bool wanted, drawn;
+    pthread_t painter;
+    pthread_mutex_t lock;
+    pthread_cond_t ending;
+    int64_t done, total;
+    bool painting, ended, drawn;
 } progress;
 
-progress progress_start(const char *verb, const char *subject);
+/* The bar must be ended, and stay where it is until then. A NULL subject shows none. */
+void progress_begin(progress *bar, const char *verb, const char *subject);
 
 /* `total` is 0 if it is unknown. */
 void progress_update(progress *bar, int64_t done, int64_t total);
 
-/* Takes the bar off the screen. */
-void progress_clear(progress *bar);
+/* Takes the bar off the screen, and returns `status`. */
+ms_status progress_end(progress *bar, ms_status status);
 
 /* Moves the bar, and prints warnings above it. */
 ms_file_observer progress_observer(progress *bar);

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "failure.h"
+#include "progress.h"
 
 #include <matslice/stats.h>
 
@@ -91,7 +92,9 @@ ms_status session_load(session *run, input *loaded, const char *path,
     await_start(run);
     if (run->status != MS_OK)
         return fail(error, run->status, "%s", run->error.message);
-    return ms_file_load(loaded->file, run->context, &loaded->matrix, error);
+    progress bar;
+    progress_begin(&bar, "loading", loaded->name);
+    return progress_end(&bar, ms_file_load(loaded->file, run->context, &loaded->matrix, error));
 }
 
 static ms_status report(ms_context *context, const char *path, ms_error *error) {

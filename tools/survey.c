@@ -60,14 +60,14 @@ ms_status survey_take(const input *source, survey *found, ms_error *error) {
                       .lines = info.rows < MAP_LINES ? (int)info.rows : MAP_LINES,
                       .columns = info.cols < MAP_COLUMNS ? (int)info.cols : MAP_COLUMNS};
     const int64_t band_rows = BAND_VALUES / (info.nnz / (info.rows + 1) + 1) + 1;
-    progress bar = progress_start("reading", source->name);
+    progress bar;
+    progress_begin(&bar, "reading", source->name);
     ms_status status = MS_OK;
     for (int64_t first = 0; first < info.rows && status == MS_OK; first += band_rows) {
         status = survey_band(source, first, first + band_rows, found, error);
         progress_update(&bar, first, info.rows);
     }
-    progress_clear(&bar);
-    return status;
+    return progress_end(&bar, status);
 }
 
 void survey_print_map(const survey *found, bool unicode) {

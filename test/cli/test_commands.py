@@ -1,6 +1,9 @@
 """The commands, against NumPy."""
 
 import os
+import pty
+import select
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +107,17 @@ def test_a_terminal_gets_an_abridged_table(shell):
     assert lines[-2].split()[-1] == "9999"
     assert "..." in lines
     assert lines[-1] == "50 x 100 i64"
+
+
+def test_a_slow_read_shows_a_bar_on_a_terminal(program):
+    ours, theirs = pty.openpty()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": theirs}
+    with subprocess.Popen([program, "convert", "-", "-"], **pipes) as process:
+        shown = os.read(ours, 4096) if select.select([ours], [], [], 30)[0] else b""
+        assert process.communicate(b"7,8\n")[0] == b"7,8\n"
+    os.close(ours)
+    os.close(theirs)
+    assert b"reading standard input [" in shown
 
 
 def test_failures_are_one_line_and_leave_the_output_alone(shell, m):
