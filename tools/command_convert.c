@@ -27,7 +27,7 @@ const command convert_command = {
                 "  matslice convert train.libsvm train.npy --save-labels labels.txt\n",
     .least_operands = 2,
     .most_operands = 2,
-    .groups = (const option_group[]){READ_GROUP, DETAIL_GROUP, SESSION_GROUP, {0}},
+    .groups = (const option_group[]){READ_GROUP, DETAIL_GROUP, ENGINE_GROUP, {0}},
     .settings_size = sizeof(job_settings),
     .run = run_convert,
 };

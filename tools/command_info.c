@@ -95,7 +95,7 @@ const command info_command = {
                 "  matslice info cells.h5ad:layers/counts --json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .groups = (const option_group[]){{"Output", info_options, 0}, READ_GROUP, SESSION_GROUP, {0}},
+    .groups = (const option_group[]){{"Output", info_options, 0}, READ_GROUP, ENGINE_GROUP, {0}},
     .settings_size = sizeof(info_settings),
     .run = run_info,
 };

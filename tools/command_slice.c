@@ -53,7 +53,7 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
     const bool computes = settings->row_sum.given || settings->log1p || settings->standardize;
     ms_read_options reading = settings->job.read;
     reading.dtype = reading.dtype == MS_I64 && !computes ? MS_I64 : MS_DTYPE_DEFAULT;
-    TRY(session_load(&work->run, source, operands[0], &reading, error));
+    TRY(engine_load(&work->run, source, operands[0], &reading, error));
     TRY(region_resolve(&work->terms, source, &settings->selection, &work->picked, error));
 
     const ms_selection selection = region_selection(&work->picked);

@@ -2,15 +2,15 @@
 #ifndef TOOLS_JOB_H
 #define TOOLS_JOB_H
 
+#include "engine.h"
 #include "failure.h"
 #include "output.h"
-#include "session.h"
 
 /* A command's settings begin with this. */
 typedef struct {
     ms_read_options read;
     output_options output;
-    session_options session;
+    engine_options engine;
 } job_settings;
 
 #define READ_GROUP                                                                                 \
@@ -19,14 +19,14 @@ typedef struct {
     { "Writing", output_detail_table, offsetof(job_settings, output) }
 #define OUTPUT_GROUP                                                                               \
     { "Output", output_option_table, offsetof(job_settings, output) }
-#define SESSION_GROUP                                                                              \
-    { "Device", session_option_table, offsetof(job_settings, session) }
-#define JOB_GROUPS OUTPUT_GROUP, DETAIL_GROUP, READ_GROUP, SESSION_GROUP
+#define ENGINE_GROUP                                                                               \
+    { "Device", engine_option_table, offsetof(job_settings, engine) }
+#define JOB_GROUPS OUTPUT_GROUP, DETAIL_GROUP, READ_GROUP, ENGINE_GROUP
 
 /* All of this is released when the job ends. */
 typedef struct {
     const job_settings *settings;
-    session run;
+    engine run;
     input inputs[2];
     selection_terms terms;
     region picked;

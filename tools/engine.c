@@ -1,4 +1,4 @@
-#include "session.h"
+#include "engine.h"
 
 #include "arguments.h"
 #include "failure.h"
@@ -40,9 +40,9 @@ static ms_status parse_stats(const char *text, void *field, ms_error *error) {
     return MS_OK;
 }
 
-#define FIELD(name) offsetof(session_options, name)
+#define FIELD(name) offsetof(engine_options, name)
 
-const option session_option_table[] = {
+const option engine_option_table[] = {
     {"device", "DEVICE", "auto, cpu, cuda or cuda:N", parse_device, FIELD(device), 0},
     {"memory", "SIZE", "the budget on the device, such as 512M", parse_size, FIELD(budget_bytes),
      0},
@@ -56,14 +56,14 @@ const option session_option_table[] = {
 };
 
 static void *start(void *state) {
-    session *run = state;
+    engine *run = state;
     run->status = ms_context_create(&run->wanted, &run->context, &run->error);
     return NULL;
 }
 
-void session_begin(session *run, const session_options *options, bool computes) {
+void engine_begin(engine *run, const engine_options *options, bool computes) {
     const ms_backend_kind backend = options->device.backend;
-    *run = (session){
+    *run = (engine){
         .options = options,
         .wanted = {.size = sizeof run->wanted,
                    .backend = backend == MS_BACKEND_AUTO && !computes ? MS_BACKEND_CPU : backend,
@@ -80,14 +80,14 @@ void session_begin(session *run, const session_options *options, bool computes) 
         (void)start(run);
 }
 
-static void await_start(session *run) {
+static void await_start(engine *run) {
     if (run->starting)
         (void)pthread_join(run->starter, NULL);
     run->starting = false;
 }
 
-ms_status session_load(session *run, input *loaded, const char *path,
-                       const ms_read_options *options, ms_error *error) {
+ms_status engine_load(engine *run, input *loaded, const char *path, const ms_read_options *options,
+                      ms_error *error) {
     TRY(input_open(loaded, path, options, error));
     await_start(run);
     if (run->status != MS_OK)
@@ -112,7 +112,7 @@ static ms_status report(ms_context *context, const char *path, ms_error *error) 
     return status;
 }
 
-ms_status session_end(session *run, ms_status status, ms_error *error) {
+ms_status engine_end(engine *run, ms_status status, ms_error *error) {
     await_start(run);
     if (status == MS_OK && run->options->stats.wanted)
         status = report(run->context, run->options->stats.path, error);
