@@ -73,8 +73,8 @@ public:
         const int team = lane_index() >> team_log2, cols = int(job.region.matrix.cols);
         const ms_column_span span = span_of(job.region, run);
         const int column = team % 2 ? span.highest + 1 : span.lowest;
-        const int rank =
-            rank_in_teams < kind == Kind::piece ? 4 : 2 > (row, column, cols, team_log2);
+        constexpr int lane_probes = kind == Kind::piece ? 4 : 2;
+        const int rank = rank_in_teams<lane_probes>(row, column, cols, team_log2);
         const int other = __shfl_xor_sync(all_lanes, rank, 1 << team_log2);
         const unsigned begin = min(rank, other), length = max(rank, other) - begin;
         const int row_lanes = 2 << team_log2, member = lane_index() & (row_lanes - 1);

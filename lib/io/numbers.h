@@ -12,10 +12,6 @@ typedef struct {
     };
 } ms_number;
 
-static inline double ms_number_value(ms_number number) {
-    return number.is_real ? number.real : (double)number.integer;
-}
-
 bool ms_number_read_slowly(ms_text text, ms_number *number);
 
 /* Whether all of the text is a number. It may have a plus sign, or Fortran's D for an exponent. */

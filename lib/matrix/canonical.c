@@ -27,15 +27,22 @@ static void *advance(void *array, int64_t count, ms_dtype dtype) {
     return count == 0 ? array : (char *)array + count * ms_width(dtype);
 }
 
-ms_block_view ms_csr_view(const ms_csr *csr, int64_t first) {
-    const int64_t entry = ms_csr_offset(csr, first);
-    return (ms_block_view){.first_row = first,
-                           .offsets = advance(csr->offsets, first, csr->offset_type),
-                           .columns = advance(csr->columns, entry, csr->column_type),
-                           .values = advance(csr->values, entry, csr->dtype),
-                           .first_entry = entry,
+ms_block_view ms_csr_arrays(const ms_csr *csr) {
+    return (ms_block_view){.offsets = csr->offsets,
+                           .columns = csr->columns,
+                           .values = csr->values,
                            .offset_width = ms_width(csr->offset_type),
                            .column_width = ms_width(csr->column_type)};
+}
+
+ms_block_view ms_csr_view(const ms_csr *csr, int64_t first) {
+    ms_block_view view = ms_csr_arrays(csr);
+    view.first_row = first;
+    view.first_entry = ms_csr_offset(csr, first);
+    view.offsets = advance(csr->offsets, first, csr->offset_type);
+    view.columns = advance(csr->columns, view.first_entry, csr->column_type);
+    view.values = advance(csr->values, view.first_entry, csr->dtype);
+    return view;
 }
 
 /* A row's entries on their way from `from_begin` in one block to `to_begin` in another. */

@@ -7,6 +7,9 @@
 /* Requires that the offsets start at 0, never fall, and end at nnz. */
 ms_status ms_offsets_check(const ms_csr *csr, ms_error *error);
 
+/* All of the arrays, wherever they are and whatever they hold. */
+ms_block_view ms_csr_arrays(const ms_csr *csr);
+
 /* The rows of `csr` from `first` on, whose offsets are checked and on the host. */
 ms_block_view ms_csr_view(const ms_csr *csr, int64_t first);
 

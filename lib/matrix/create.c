@@ -79,10 +79,7 @@ static ms_status copy_device_rows(ms_call *call, const ms_csr *csr, const void *
 ms_status ms_csr_is_canonical(ms_call *call, const ms_csr *csr, bool *canonical) {
     int64_t flawed = 0;
     ms_job job = {.kind = MS_JOB_CHECK,
-                  .check = {.block = {.offsets = csr->offsets,
-                                      .columns = csr->columns,
-                                      .offset_width = ms_width(csr->offset_type),
-                                      .column_width = ms_width(csr->column_type)},
+                  .check = {.block = ms_csr_arrays(csr),
                             .rows = csr->rows,
                             .cols = csr->cols,
                             .nnz = csr->nnz,
@@ -97,26 +94,21 @@ ms_status ms_csr_is_canonical(ms_call *call, const ms_csr *csr, bool *canonical)
     return MS_OK;
 }
 
-/* Replaces an array on the device by a copy on the host. */
-static ms_status fetch(ms_call *call, void **array, int64_t count, ms_dtype dtype) {
-    const void *on_device = *array;
-    MS_TRY(ms_scope_host(&call->scope, count, ms_dtype_size(dtype), array, call->error));
-    return ms_memory_copy_bytes(call->memory, *array, on_device, count * ms_width(dtype),
-                                MS_COPY_FROM_DEVICE, call->error);
-}
-
 ms_status ms_copy_csr(ms_call *call, const ms_csr *csr, ms_matrix **matrix) {
     /* The host cuts the blocks, and it mends or refuses what the device finds flawed. */
     ms_csr seen = *csr;
     bool on_device = false;
     if (csr->location == MS_DEVICE) {
         MS_TRY(ms_csr_is_canonical(call, csr, &on_device));
-        MS_TRY(fetch(call, &seen.offsets, csr->rows + 1, csr->offset_type));
+        MS_TRY(ms_scope_download(&call->scope, csr->offsets, csr->rows + 1,
+                                 ms_width(csr->offset_type), &seen.offsets, call->error));
     }
     MS_TRY(ms_offsets_check(&seen, call->error));
     if (csr->location == MS_DEVICE && !on_device) {
-        MS_TRY(fetch(call, &seen.columns, csr->nnz, csr->column_type));
-        MS_TRY(fetch(call, &seen.values, csr->nnz, csr->dtype));
+        MS_TRY(ms_scope_download(&call->scope, csr->columns, csr->nnz, ms_width(csr->column_type),
+                                 &seen.columns, call->error));
+        MS_TRY(ms_scope_download(&call->scope, csr->values, csr->nnz, ms_width(csr->dtype),
+                                 &seen.values, call->error));
     }
     MS_TRY(ms_matrix_begin(call, csr->cols, csr->dtype, MS_CSR, matrix));
     const int64_t mark = ms_call_mark(call);

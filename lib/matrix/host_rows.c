@@ -85,6 +85,8 @@ ms_status ms_rows_copy(ms_call *call, const ms_block *block, int64_t first, int6
 }
 
 ms_status ms_block_load(ms_call *call, ms_block *block) {
+    if (!ms_block_is_unread(block))
+        return MS_OK;
     MS_TRY(ms_block_allocate_host(call->memory, block, call->error));
     const ms_status status = ms_rows_copy(call, block, 0, block->shape.rows, block, 0);
     if (status != MS_OK) {
@@ -98,8 +100,7 @@ ms_status ms_block_load(ms_call *call, ms_block *block) {
 
 ms_status ms_block_peek(ms_call *call, ms_block *block, ms_block_view *view) {
     MS_TRY(ms_scope_pin(&call->scope, block, call->error));
-    if (!block->on_host && !block->on_device)
-        MS_TRY(ms_block_load(call, block));
+    MS_TRY(ms_block_load(call, block));
     if (block->on_host || ms_memory_is_shared(call->memory)) {
         *view = ms_block_host_view(block);
         return MS_OK;

@@ -13,7 +13,7 @@ int64_t ms_rows_entries(const ms_block *block, int64_t first, int64_t rows);
 ms_status ms_rows_copy(ms_call *call, const ms_block *block, int64_t first, int64_t rows,
                        ms_block *to, int64_t to_row);
 
-/* Reads a block that is only in its source into host memory. */
+/* Reads the block into host memory if it is only in its source. */
 ms_status ms_block_load(ms_call *call, ms_block *block);
 
 /* A view of any block that the host can read until the scope is unwound. It changes nothing about

@@ -68,11 +68,7 @@ static ms_status borrow_canonical(ms_call *call, const ms_csr *csr, ms_matrix **
     MS_TRY(ms_matrix_begin(call, csr->cols, csr->dtype, MS_CSR, matrix));
     for (int64_t first = 0; first < csr->rows; first = (*matrix)->rows) {
         ms_block_shape shape = ms_csr_shape(csr->rows, csr->cols, csr->nnz, csr->dtype);
-        ms_block_view view = {.offsets = csr->offsets,
-                              .columns = csr->columns,
-                              .values = csr->values,
-                              .offset_width = ms_width(csr->offset_type),
-                              .column_width = ms_width(csr->column_type)};
+        ms_block_view view = ms_csr_arrays(csr);
         if (csr->location == MS_HOST) {
             shape =
                 ms_csr_piece_shape(csr, first, ms_csr_cut(csr, first, call->context->block_bytes));

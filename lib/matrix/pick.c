@@ -55,19 +55,12 @@ ms_pick ms_pick_list(const void *indices, int width, int64_t count, int64_t leng
                      .rising = rising};
 }
 
-static ms_status fetch(ms_call *call, const void *items, int64_t count, int width, void *copy) {
-    void *on_host = NULL;
-    MS_TRY(ms_scope_host(&call->scope, count, (size_t)width, &on_host, call->error));
-    memcpy(copy, &on_host, sizeof on_host);
-    return ms_memory_copy_bytes(call->memory, on_host, items, count * width, MS_COPY_FROM_DEVICE,
-                                call->error);
-}
-
 static ms_status resolve_items(ms_call *call, ms_selector selector, int64_t length,
                                const char *noun, ms_pick *pick) {
     ms_vector *items = &selector.items;
     if (items->location == MS_DEVICE)
-        MS_TRY(fetch(call, items->data, items->count, ms_width(items->dtype), &items->data));
+        MS_TRY(ms_scope_download(&call->scope, items->data, items->count, ms_width(items->dtype),
+                                 &items->data, call->error));
     const int64_t count = ms_items_count(&selector);
     const int width = length <= INT32_MAX ? 4 : 8;
     void *indices = NULL;
@@ -136,7 +129,8 @@ ms_status ms_pick_fetch(ms_call *call, ms_pick *pick) {
     if (pick->on_host)
         return MS_OK;
     pick->host = pick->device;
-    MS_TRY(fetch(call, pick->device.list, pick->count, pick->device.list_width, &pick->host.list));
+    MS_TRY(ms_scope_download(&call->scope, pick->device.list, pick->count, pick->device.list_width,
+                             &pick->host.list, call->error));
     pick->on_host = true;
     return MS_OK;
 }

@@ -62,22 +62,20 @@ static ms_status reach_loaded(ms_call *call, ms_admission *admission, ms_block *
 
 ms_status ms_block_reach(ms_call *call, ms_admission *admission, ms_block *block, int64_t rows,
                          bool *reached) {
-    if (!block->on_device && !block->on_host) {
-        if (!call->next_step && !worth_loading(call->memory, block, rows)) {
-            block->rows_staged += rows;
-            *reached = false;
-            return MS_OK;
-        }
-        MS_TRY(ms_block_load(call, block));
+    if (ms_block_is_unread(block) && !call->next_step &&
+        !worth_loading(call->memory, block, rows)) {
+        block->rows_staged += rows;
+        *reached = false;
+        return MS_OK;
     }
+    MS_TRY(ms_block_load(call, block));
     return reach_loaded(call, admission, block, reached);
 }
 
 ms_status ms_block_reach_whole(ms_call *call, ms_admission *admission, ms_block *block,
                                ms_block **usable) {
     bool reached = false;
-    if (!block->on_device && !block->on_host)
-        MS_TRY(ms_block_load(call, block));
+    MS_TRY(ms_block_load(call, block));
     MS_TRY(reach_loaded(call, admission, block, &reached));
     *usable = block;
     return reached ? MS_OK : ms_block_clone(call, block, usable);
@@ -85,8 +83,7 @@ ms_status ms_block_reach_whole(ms_call *call, ms_admission *admission, ms_block 
 
 ms_status ms_block_clone(ms_call *call, ms_block *block, ms_block **clone) {
     MS_TRY(ms_scope_pin(&call->scope, block, call->error));
-    if (!block->on_device && !block->on_host)
-        MS_TRY(ms_block_load(call, block));
+    MS_TRY(ms_block_load(call, block));
     MS_TRY(ms_block_use(call->memory, block, block->user, call->error));
     MS_TRY(ms_scope_block(&call->scope, &block->shape, clone, call->error));
     const ms_block_view from = ms_block_device_view(block), to = ms_block_device_view(*clone);

@@ -48,10 +48,8 @@ static ms_status pack_in_blocks(ms_call *call, const packing *work, const ms_par
         call->memory, ms_shape_bytes(&shape) - ms_claim_room(call->memory, NULL), call->error));
     ms_csr csr = {
         .rows = shape.rows, .cols = shape.cols, .dtype = shape.dtype, .offset_type = MS_I64};
-    MS_TRY(ms_scope_host(&call->scope, csr.rows + 1, sizeof(int64_t), &csr.offsets, call->error));
-    MS_TRY(ms_memory_copy_bytes(call->memory, csr.offsets, counted->pack.offsets,
-                                (csr.rows + 1) * (int64_t)sizeof(int64_t), MS_COPY_FROM_DEVICE,
-                                call->error));
+    MS_TRY(ms_scope_download(&call->scope, counted->pack.offsets, csr.rows + 1, sizeof(int64_t),
+                             &csr.offsets, call->error));
     const int64_t mark = ms_call_mark(call);
     ms_part piece = *part;
     for (int64_t first = 0; first < csr.rows; first += piece.rows.count) {

@@ -9,8 +9,7 @@
 #include <matslice/memory.h>
 
 static ms_status upload(ms_call *call, ms_block *block, const ms_claim *claim, ms_lane lane) {
-    if (!block->on_device && !block->on_host)
-        MS_TRY(ms_block_load(call, block));
+    MS_TRY(ms_block_load(call, block));
     if (block->on_device || ms_memory_is_shared(call->memory))
         return MS_OK;
     if (block->pins > 0 && block->host_mapping)

@@ -64,7 +64,7 @@ ms_status ms_tally_rows(ms_call *call, const ms_matrix *matrix, ms_pick *rows, m
     bool absent = false, unread = false;
     for (int64_t k = 0; k < tally->slot_count; k++) {
         const ms_block *block = matrix->slots[tally->first_slot + k].block;
-        unread |= !block->on_device && !block->on_host;
+        unread |= ms_block_is_unread(block);
         absent |= !block->on_device && !ms_memory_is_shared(call->memory);
     }
     /* A plan's list may hold other rows by the time it runs. */

@@ -1,5 +1,6 @@
 #include "base/arrays.h"
 #include "cpu/cpu.h"
+#include "matrix/canonical.h"
 #include "matrix/create.h"
 #include "matrix/download.h"
 #include "matrix/produce.h"
@@ -58,23 +59,15 @@ static ms_status allocate_csr(ms_call *call, int64_t rows, int64_t cols, int64_t
     return ms_scope_host(&call->scope, nnz, ms_dtype_size(dtype), &csr->values, call->error);
 }
 
-static ms_block_view view_of(const ms_csr *csr) {
-    return (ms_block_view){.offsets = csr->offsets,
-                           .columns = csr->columns,
-                           .values = csr->values,
-                           .offset_width = ms_width(csr->offset_type),
-                           .column_width = ms_width(csr->column_type)};
-}
-
 static ms_status flip_on_host(ms_call *call, ms_matrix *matrix, int64_t most_nnz,
                               ms_matrix **result) {
     ms_csr from, to;
     MS_TRY(allocate_csr(call, matrix->rows, matrix->cols, most_nnz, matrix->dtype, &from));
     MS_TRY(ms_download_csr(call, matrix, &from));
     MS_TRY(allocate_csr(call, from.cols, from.rows, from.nnz, from.dtype, &to));
-    const ms_job job = {
-        .kind = MS_JOB_FLIP,
-        .flip = {view_of(&from), view_of(&to), from.rows, from.cols, from.nnz, from.dtype}};
+    const ms_job job = {.kind = MS_JOB_FLIP,
+                        .flip = {ms_csr_arrays(&from), ms_csr_arrays(&to), from.rows, from.cols,
+                                 from.nnz, from.dtype}};
     MS_TRY(ms_cpu_run(&job, call->error));
     return ms_copy_csr(call, &to, result);
 }

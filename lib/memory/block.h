@@ -56,6 +56,11 @@ struct ms_block {
     ms_block *previous, *next;
 };
 
+/* Whether it is only in its source. */
+static inline bool ms_block_is_unread(const ms_block *block) {
+    return !block->on_device && !block->on_host;
+}
+
 ms_block_shape ms_dense_shape(int64_t rows, int64_t cols, ms_dtype dtype);
 
 /* With the index widths that we store: 64-bit offsets, and 16-bit columns where they suffice. */

@@ -123,3 +123,12 @@ ms_status ms_scope_upload(ms_scope *scope, const void *data, int64_t bytes, void
     const ms_dense row = {1, bytes, MS_U8, MS_HOST, (void *)data, bytes};
     return ms_scope_upload_dense(scope, &row, array, error);
 }
+
+ms_status ms_scope_download(ms_scope *scope, const void *data, int64_t count, int item_bytes,
+                            void *array, ms_error *error) {
+    void *copy = NULL;
+    MS_TRY(ms_scope_host(scope, count, (size_t)item_bytes, &copy, error));
+    memcpy(array, &copy, sizeof copy);
+    return ms_memory_copy_bytes(scope->memory, copy, data, count * item_bytes, MS_COPY_FROM_DEVICE,
+                                error);
+}

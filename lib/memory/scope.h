@@ -55,4 +55,8 @@ ms_status ms_scope_upload_dense(ms_scope *scope, const ms_dense *dense, void *ar
 ms_status ms_scope_upload(ms_scope *scope, const void *data, int64_t bytes, void *array,
                           ms_error *error);
 
+/* A copy on the host of an array on the device. Waits. */
+ms_status ms_scope_download(ms_scope *scope, const void *data, int64_t count, int item_bytes,
+                            void *array, ms_error *error);
+
 #endif

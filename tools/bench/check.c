@@ -35,9 +35,10 @@ static ms_status check_rows(const oracle *truth, row_check *check, ms_error *err
         free(scratch);
     }
     if (wrong_rows)
-        return FAIL(
-            error, "%" PRId64 " of %" PRId64 " rows are wrong, first at [%" PRId64 ", %" PRId64 "]",
-            wrong_rows, rows, first_wrong / cols, first_wrong % cols);
+        return fail(error, MS_ERROR_STATE,
+                    "%" PRId64 " of %" PRId64 " rows are wrong, first at [%" PRId64 ", %" PRId64
+                    "]",
+                    wrong_rows, rows, first_wrong / cols, first_wrong % cols);
     return MS_OK;
 }
 
@@ -148,7 +149,9 @@ ms_status check_csr_slice(const host_selection *selection, const ms_csr *got, ms
     for (int64_t row = 0; row < got->rows; row++)
         if (!csr_row_is_right(selection, got, row))
             first_wrong = smaller(first_wrong, row);
-    return first_wrong == INT64_MAX ? MS_OK : FAIL(error, "row %" PRId64 " is wrong", first_wrong);
+    return first_wrong == INT64_MAX
+               ? MS_OK
+               : fail(error, MS_ERROR_STATE, "row %" PRId64 " is wrong", first_wrong);
 }
 
 static int64_t check_normalised_row(const oracle *truth, int64_t row, double *expected) {

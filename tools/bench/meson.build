@@ -1,4 +1,5 @@
 bench_sources = files(
+  '../failure.c',
   'cases.c',
   'check.c',
   'data.c',

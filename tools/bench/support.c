@@ -1,6 +1,5 @@
 #include "support.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,13 +7,6 @@
 #include <time.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20, CACHE_LINE_BYTES = 64 };
-
-void set_message(ms_error *error, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-}
 
 /* Large arrays ask for huge pages, as NumPy's do: faults would take longer than filling them. */
 void *host_array(int64_t count, size_t item_bytes) {

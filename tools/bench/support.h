@@ -1,22 +1,10 @@
-/* Failure and host memory, for every part of the benchmark. */
+/* Host memory and time, for every part of the benchmark. */
 #ifndef BENCH_SUPPORT_H
 #define BENCH_SUPPORT_H
 
+#include "../failure.h"
+
 #include <matslice/matslice.h>
-
-#include <inttypes.h>
-
-/* Returns from the calling function if `call` fails. */
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        const ms_status try_status = (call);                                                       \
-        if (try_status != MS_OK)                                                                   \
-            return try_status;                                                                     \
-    } while (0)
-
-#define FAIL(error, ...) (set_message(error, __VA_ARGS__), MS_ERROR_STATE)
-
-__attribute__((format(printf, 2, 3))) void set_message(ms_error *error, const char *format, ...);
 
 /* Uninitialised memory, to be freed with free(). Ends the process if there is none. */
 __attribute__((malloc, returns_nonnull)) void *host_array(int64_t count, size_t item_bytes);

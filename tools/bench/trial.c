@@ -176,7 +176,7 @@ static ms_status check_matrix(const trial *self, ms_matrix *result, ms_error *er
     ms_matrix_info info = {.size = sizeof info};
     TRY(ms_matrix_describe(result, &info, error));
     if (self->spec->operation != OP_SCATTER_ADD && info.rows != self->host.rows.count)
-        return FAIL(error, "the result has %" PRId64 " rows", info.rows);
+        return fail(error, MS_ERROR_STATE, "the result has %" PRId64 " rows", info.rows);
     if (self->spec->operation == OP_SLICE_CSR)
         return check_csr(self, result, &info, error);
     const ms_dense got = {
