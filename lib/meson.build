@@ -5,6 +5,7 @@ subdir('matrix')
 subdir('cpu')
 subdir('cuda')
 subdir('io')
+subdir('apps')
 
 libraries = both_libraries('matslice', library_sources,
   c_args: library_args,

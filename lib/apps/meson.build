@@ -1,0 +1,1 @@
+# Each application adds its own sources.
