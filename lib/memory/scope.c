@@ -103,6 +103,16 @@ ms_status ms_scope_scratch(ms_scope *scope, int64_t count, size_t item_bytes, vo
     return MS_OK;
 }
 
+ms_status ms_scope_resident(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
+                            ms_error *error) {
+    const ms_block_shape shape = ms_dense_shape(count, (int64_t)item_bytes, MS_U8);
+    ms_block *block = NULL;
+    MS_TRY(ms_block_create_on_device(scope->memory, &shape, &block, error));
+    const void *data = ms_block_device_view(block).values;
+    memcpy(array, &data, sizeof data);
+    return ms_scope_keep(scope, block, error);
+}
+
 ms_status ms_scope_upload_dense(ms_scope *scope, const ms_dense *dense, void *array,
                                 ms_error *error) {
     const ms_block_shape shape = ms_dense_shape(dense->rows, dense->cols, dense->dtype);

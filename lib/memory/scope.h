@@ -49,6 +49,10 @@ ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void 
 ms_status ms_scope_scratch(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
                            ms_error *error);
 
+/* The same for what would be too slow across the bus: on the device, or it fails. */
+ms_status ms_scope_resident(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
+                            ms_error *error);
+
 /* Copies of host data that kernels can read: on the device if there is room. */
 ms_status ms_scope_upload_dense(ms_scope *scope, const ms_dense *dense, void *array,
                                 ms_error *error);

@@ -1,0 +1,15 @@
+/* Random bits that depend on their input alone, and so are the same on every backend. */
+#ifndef MS_BASE_RANDOM_H
+#define MS_BASE_RANDOM_H
+
+#include "base/sizes.h"
+
+/* The output function of SplitMix64: a bijection in which every bit of the input stirs all others.
+ */
+MS_INLINE uint64_t ms_scramble(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+#endif
