@@ -22,6 +22,15 @@ MS_API ms_status ms_context_write_trace(ms_context *context, const char *path, m
  * may be cut short. "-" is standard input. */
 MS_API ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error);
 
+/* The same from text in memory, such as MS_STATS_JSON that another process rendered. */
+MS_API ms_status ms_stats_parse(const char *text, ms_stats **stats, ms_error *error);
+
+/* Adds up snapshots, such as those of a cluster's workers: counters, operations of one name, device
+ * bytes, and start-up and elapsed times too, so that shares of the time stay true. A figure that
+ * any of them lacks is unknown, and a name in which they differ is "mixed". */
+MS_API ms_status ms_stats_merge(const ms_stats *const *parts, size_t count, ms_stats **stats,
+                                ms_error *error);
+
 MS_API void ms_stats_destroy(ms_stats *stats);
 
 /* The value of any figure below that was not measured, or that a dump lacks. */
@@ -39,6 +48,7 @@ typedef struct {
     int64_t demand_bytes; /* the budget that would have held all blocks in use, and the scratch */
     int64_t operation_count;
     int64_t dumps_skipped; /* earlier dumps in the log that this one was read from */
+    int64_t contexts;      /* how many were merged into it, or 1 */
 } ms_stats_info;
 
 MS_API ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error);

@@ -15,12 +15,25 @@ static ms_status parse(const char *text, ms_stats *stats, ms_error *error) {
                          stats, error);
 }
 
+ms_status ms_stats_parse(const char *text, ms_stats **stats, ms_error *error) {
+    MS_REQUIRE(text, error);
+    MS_REQUIRE(stats, error);
+    ms_stats *found = ms_stats_create();
+    const ms_status status = found ? parse(text, found, error) : ms_fail_no_memory(error);
+    if (status != MS_OK) {
+        ms_stats_destroy(found);
+        return status;
+    }
+    ms_stats_sort_operations(found);
+    *stats = found;
+    return MS_OK;
+}
+
 ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     MS_REQUIRE(path, error);
     MS_REQUIRE(stats, error);
     ms_bytes_in bytes;
     ms_heap text = {0};
-    ms_stats *found = ms_stats_create();
     ms_status status = ms_bytes_load(path, &bytes, error);
     if (status == MS_OK)
         status = ms_text_decode(&bytes, error);
@@ -34,15 +47,10 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     }
     ms_heap_add_char(&text, '\0');
     if (status == MS_OK)
-        status = found && !text.failed ? parse(text.data, found, error) : ms_fail_no_memory(error);
+        status = text.failed ? ms_fail_no_memory(error) : ms_stats_parse(text.data, stats, error);
     ms_heap_free(&text);
     ms_bytes_free(&bytes);
-    if (status != MS_OK) {
-        ms_stats_destroy(found);
+    if (status != MS_OK)
         ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
-        return status;
-    }
-    ms_stats_sort_operations(found);
-    *stats = found;
-    return MS_OK;
+    return status;
 }

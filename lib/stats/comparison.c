@@ -36,13 +36,6 @@ static void add_tallies(ms_page *text, const char *label, ms_tally before, ms_ta
     add_row(text, label, ": time", before.seconds, after.seconds, SECONDS);
 }
 
-static const ms_tally *find_operation(const ms_stats *stats, const char *name) {
-    for (int64_t k = 0; k < stats->operation_count; k++)
-        if (strcmp(stats->operations[k].name.text, name) == 0)
-            return &stats->operations[k].tally;
-    return NULL;
-}
-
 void ms_view_comparison(ms_page *text, const ms_stats *before, const ms_stats *after) {
     ms_page_add(text, "Before: ");
     ms_view_heading(text, before);
@@ -60,12 +53,12 @@ void ms_view_comparison(ms_page *text, const ms_stats *before, const ms_stats *a
                         after->counters[counter]);
     for (int64_t k = 0; k < before->operation_count; k++) {
         const ms_operation_stats *operation = &before->operations[k];
-        const ms_tally *later = find_operation(after, operation->name.text);
+        const ms_operation_stats *later = ms_stats_find_operation(after, operation->name.text);
         add_tallies(text, operation->name.text, operation->tally,
-                    later ? *later : MS_UNKNOWN_TALLY);
+                    later ? later->tally : MS_UNKNOWN_TALLY);
     }
     for (int64_t k = 0; k < after->operation_count; k++)
-        if (!find_operation(before, after->operations[k].name.text))
+        if (!ms_stats_find_operation(before, after->operations[k].name.text))
             add_tallies(text, after->operations[k].name.text, MS_UNKNOWN_TALLY,
                         after->operations[k].tally);
 }

@@ -65,6 +65,7 @@ static ms_status read_dump(json_object *dump, ms_stats *stats, ms_error *error) 
     for (int timing = 0; timing < MS_TIMINGS; timing++)
         if (strcmp(name_of(dump, "timing").text, ms_timing_names[timing]) == 0)
             stats->timing = (ms_timing)timing;
+    stats->contexts = ms_max(count_of(dump, "contexts"), 1);
     stats->startup_seconds = real_of(dump, "startup_seconds");
     stats->elapsed_seconds = real_of(dump, "elapsed_seconds");
     stats->peak_bytes_per_second = real_of(dump, "peak_bytes_per_second");

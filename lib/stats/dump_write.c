@@ -40,6 +40,7 @@ static void add_dump(ms_json dump, const ms_stats *stats) {
     ms_json_add_text(dump, "backend", stats->backend.text);
     ms_json_add_text(dump, "device", stats->device.text);
     ms_json_add_text(dump, "timing", ms_timing_names[stats->timing]);
+    ms_json_add_count(dump, "contexts", stats->contexts);
     ms_json_add_real(dump, "startup_seconds", stats->startup_seconds);
     ms_json_add_real(dump, "elapsed_seconds", stats->elapsed_seconds);
     ms_json_add_real(dump, "peak_bytes_per_second", stats->peak_bytes_per_second);

@@ -1,5 +1,6 @@
 library_sources += files(
   'comparison.c',
+  'merge.c',
   'meter.c',
   'nvtx.c',
   'page.c',

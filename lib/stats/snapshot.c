@@ -43,7 +43,8 @@ ms_stats *ms_stats_create(void) {
                         .current_bytes = MS_UNKNOWN,
                         .peak_bytes = MS_UNKNOWN,
                         .budget_bytes = MS_UNKNOWN,
-                        .demand_bytes = MS_UNKNOWN};
+                        .demand_bytes = MS_UNKNOWN,
+                        .contexts = 1};
     for (int counter = 0; counter < MS_COUNTERS; counter++)
         stats->counters[counter] = MS_UNKNOWN_TALLY;
     return stats;
@@ -53,6 +54,13 @@ void ms_stats_destroy(ms_stats *stats) {
     if (stats)
         free(stats->operations);
     free(stats);
+}
+
+ms_operation_stats *ms_stats_find_operation(const ms_stats *stats, const char *name) {
+    for (int64_t k = 0; k < stats->operation_count; k++)
+        if (strcmp(stats->operations[k].name.text, name) == 0)
+            return &stats->operations[k];
+    return NULL;
 }
 
 ms_operation_stats *ms_stats_add_operation(ms_stats *stats) {
@@ -119,20 +127,21 @@ void ms_name_set(ms_name *name, const char *text) {
         ms_name_append(name, text, strlen(text));
 }
 
-static int64_t add_counts(int64_t a, int64_t b) {
+int64_t ms_count_sum(int64_t a, int64_t b) {
     int64_t sum = 0;
     return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? MS_UNKNOWN : sum;
 }
 
-static double add_seconds(double a, double b) {
+double ms_seconds_sum(double a, double b) {
     return ms_known(a) && ms_known(b) ? a + b : MS_UNKNOWN;
 }
 
 ms_tally ms_tally_sum(ms_tally a, ms_tally b) {
-    return (ms_tally){.count = add_counts(a.count, b.count),
-                      .bytes = add_counts(a.bytes, b.bytes),
-                      .seconds = add_seconds(a.seconds, b.seconds),
-                      .estimated_seconds = add_seconds(a.estimated_seconds, b.estimated_seconds)};
+    return (ms_tally){.count = ms_count_sum(a.count, b.count),
+                      .bytes = ms_count_sum(a.bytes, b.bytes),
+                      .seconds = ms_seconds_sum(a.seconds, b.seconds),
+                      .estimated_seconds =
+                          ms_seconds_sum(a.estimated_seconds, b.estimated_seconds)};
 }
 
 ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error) {
@@ -150,7 +159,8 @@ ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error
                                 .budget_bytes = stats->budget_bytes,
                                 .demand_bytes = stats->demand_bytes,
                                 .operation_count = stats->operation_count,
-                                .dumps_skipped = stats->dumps_skipped};
+                                .dumps_skipped = stats->dumps_skipped,
+                                .contexts = stats->contexts};
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 

@@ -45,6 +45,7 @@ struct ms_stats {
     ms_operation_stats *operations;
     int64_t operation_count;
     int64_t dumps_skipped;
+    int64_t contexts; /* more than one if it was merged */
 };
 
 typedef struct {
@@ -58,6 +59,9 @@ extern const ms_counter_names ms_counters[MS_COUNTERS];
 /* One in which everything is unknown, or NULL if the host is out of memory. */
 ms_stats *ms_stats_create(void);
 
+/* NULL if there is none of that name. */
+ms_operation_stats *ms_stats_find_operation(const ms_stats *stats, const char *name);
+
 /* Appends an operation whose figures are unknown. NULL if the host is out of memory. */
 ms_operation_stats *ms_stats_add_operation(ms_stats *stats);
 
@@ -68,6 +72,8 @@ void ms_name_append(ms_name *name, const char *text, size_t bytes);
 void ms_name_set(ms_name *name, const char *text);
 
 /* A figure of the sum is unknown if that of either term is. */
+int64_t ms_count_sum(int64_t a, int64_t b);
+double ms_seconds_sum(double a, double b);
 ms_tally ms_tally_sum(ms_tally a, ms_tally b);
 
 static inline bool ms_known(double figure) {

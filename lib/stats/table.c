@@ -12,6 +12,8 @@ void ms_view_heading(ms_page *text, const ms_stats *stats) {
         ms_page_add(text, " on %s", stats->device.text);
     if (*stats->backend.text)
         ms_page_add(text, " (%s)", stats->backend.text);
+    if (stats->contexts > 1)
+        ms_page_add(text, ", summed over %s contexts", ms_show_count(stats->contexts).text);
     if (ms_known(stats->elapsed_seconds))
         ms_page_add(text, ", elapsed %s", ms_show_seconds(stats->elapsed_seconds).text);
     if (stats->startup_seconds > 0)

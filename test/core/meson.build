@@ -6,6 +6,7 @@ test_sources += files(
   'create_test.cc',
   'large_test.cc',
   'memory_test.cc',
+  'merge_test.cc',
   'scatter_test.cc',
   'sequence_test.cc',
   'slice_test.cc',
