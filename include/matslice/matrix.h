@@ -63,7 +63,8 @@ typedef struct {
     ms_dtype dtype;
     const int64_t *offsets; /* rows + 1 CSR offsets, valid until `close`; NULL for dense rows */
     /* Fills `values`, and for CSR `columns`, with the rows from `first_row` on. Entries may be
-     * unsorted or repeated. Calls never overlap, and must not call into the context. */
+     * unsorted or repeated. Calls never overlap, but may come from any thread, and must not call
+     * into the context. */
     ms_status (*read)(void *state, int64_t first_row, int64_t rows, int64_t *columns, void *values,
                       ms_error *error);
     void (*close)(void *state); /* may be NULL; not called if ms_matrix_from_source fails */

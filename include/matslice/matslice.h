@@ -4,6 +4,7 @@
 
 #include <matslice/algebra.h>
 #include <matslice/arrays.h>
+#include <matslice/batches.h>
 #include <matslice/context.h>
 #include <matslice/file.h>
 #include <matslice/matrix.h>

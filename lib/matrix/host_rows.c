@@ -4,6 +4,12 @@
 #include "memory/host.h"
 #include "memory/residency.h"
 
+#include <stdlib.h>
+
+static const int64_t *source_offsets(const ms_block *block, int64_t first) {
+    return block->lender->source.offsets + block->source_row + first;
+}
+
 int64_t ms_rows_entries(const ms_block *block, int64_t first, int64_t rows) {
     if (block->shape.layout == MS_DENSE)
         return rows * block->shape.cols;
@@ -11,24 +17,54 @@ int64_t ms_rows_entries(const ms_block *block, int64_t first, int64_t rows) {
         const ms_block_view view = ms_block_host_view(block);
         return ms_block_offset(&view, first + rows) - ms_block_offset(&view, first);
     }
-    const int64_t *offsets = block->lender->source.offsets + block->source_row + first;
+    const int64_t *offsets = source_offsets(block, first);
     return offsets[rows] - offsets[0];
+}
+
+void ms_source_count_read(ms_memory *memory, ms_span span, const ms_block *block, int64_t first,
+                          int64_t rows) {
+    const int64_t entry_bytes = ms_width(block->shape.dtype) + block->shape.column_width;
+    ms_recorder_event(memory->recorder, span, MS_EVENT_SOURCE_READ,
+                      ms_rows_entries(block, first, rows) * entry_bytes);
+}
+
+static ms_status read_uncounted(const ms_block *block, int64_t first, int64_t rows,
+                                int64_t *columns, void *values, ms_error *error) {
+    ms_lender *lender = block->lender;
+    ms_error ignored;
+    (void)pthread_mutex_lock(&lender->reading);
+    const ms_status status = lender->source.read(lender->source.state, block->source_row + first,
+                                                 rows, columns, values, error ? error : &ignored);
+    (void)pthread_mutex_unlock(&lender->reading);
+    return status;
 }
 
 static ms_status read_source(ms_call *call, const ms_block *block, int64_t first, int64_t rows,
                              int64_t *columns, void *values) {
-    const ms_row_source *source = &block->lender->source;
-    const int64_t entry_bytes = ms_width(source->dtype) + block->shape.column_width;
-    ms_error ignored;
     const ms_span span = ms_span_on_host();
-    const ms_status status = source->read(source->state, block->source_row + first, rows, columns,
-                                          values, call->error ? call->error : &ignored);
-    if (status == MS_OK)
-        ms_recorder_event(call->memory->recorder, span, MS_EVENT_SOURCE_READ,
-                          ms_rows_entries(block, first, rows) * entry_bytes);
-    else
-        ms_recorder_cancel(call->memory->recorder, span);
-    return status;
+    MS_TRY(read_uncounted(block, first, rows, columns, values, call->error));
+    ms_source_count_read(call->memory, span, block, first, rows);
+    return MS_OK;
+}
+
+/* Of sparse rows from `first` on as their source gives them, but for the arrays of entries. */
+static ms_block_view source_view(const ms_block *block, int64_t first) {
+    const int64_t *offsets = source_offsets(block, first);
+    return (ms_block_view){.first_row = block->source_row + first,
+                           .offsets = (void *)offsets,
+                           .first_entry = offsets[0],
+                           .offset_width = sizeof *offsets,
+                           .column_width = sizeof(int64_t)};
+}
+
+static ms_status append_sparse(const ms_block_view *from, int64_t rows, ms_block *to,
+                               int64_t to_row, ms_error *error) {
+    const ms_block_view into = ms_block_host_view(to);
+    if (to_row == 0)
+        ms_index_store(into.offsets, into.offset_width, 0, 0);
+    MS_TRY(ms_canonical_copy(from, rows, &to->shape, &into, to_row, error));
+    to->shape.nnz = ms_block_offset(&into, to_row + rows);
+    return MS_OK;
 }
 
 static ms_status copy_dense(ms_call *call, const ms_block *block, int64_t first, int64_t rows,
@@ -54,13 +90,8 @@ static ms_status view_sparse(ms_call *call, const ms_block *block, int64_t first
         view->offsets = (char *)view->offsets + first * view->offset_width;
         return MS_OK;
     }
-    const int64_t row = block->source_row + first, entries = ms_rows_entries(block, first, rows);
-    const int64_t *offsets = block->lender->source.offsets + row;
-    *view = (ms_block_view){.first_row = row,
-                            .offsets = (void *)offsets,
-                            .first_entry = offsets[0],
-                            .offset_width = sizeof *offsets,
-                            .column_width = sizeof(int64_t)};
+    const int64_t entries = ms_rows_entries(block, first, rows);
+    *view = source_view(block, first);
     MS_TRY(ms_scope_host(&call->scope, entries, sizeof(int64_t), &view->columns, call->error));
     MS_TRY(ms_scope_host(&call->scope, entries, ms_dtype_size(block->shape.dtype), &view->values,
                          call->error));
@@ -73,15 +104,29 @@ ms_status ms_rows_copy(ms_call *call, const ms_block *block, int64_t first, int6
     if (block->shape.layout == MS_DENSE)
         return copy_dense(call, block, first, rows, to, to_row);
     const int64_t mark = ms_call_mark(call);
-    const ms_block_view into = ms_block_host_view(to);
     ms_block_view from;
     MS_TRY(view_sparse(call, block, first, rows, &from));
-    if (to_row == 0)
-        ms_index_store(into.offsets, into.offset_width, 0, 0);
-    MS_TRY(ms_canonical_copy(&from, rows, &to->shape, &into, to_row, call->error));
-    to->shape.nnz = ms_block_offset(&into, to_row + rows);
+    MS_TRY(append_sparse(&from, rows, to, to_row, call->error));
     ms_scope_unwind(&call->scope, mark);
     return MS_OK;
+}
+
+bool ms_block_read_copy(const ms_block *block, ms_block *copy) {
+    const ms_block_shape *shape = &copy->shape;
+    const size_t entries = (size_t)shape->capacity;
+    if (shape->layout == MS_DENSE)
+        return entries == 0 ||
+               read_uncounted(block, 0, shape->rows, NULL, copy->host_memory, NULL) == MS_OK;
+    ms_block_view from = source_view(block, 0);
+    from.columns = malloc((entries + 1) * (sizeof(int64_t) + ms_dtype_size(shape->dtype)));
+    if (!from.columns)
+        return false;
+    from.values = (int64_t *)from.columns + entries;
+    const bool read = (entries == 0 || read_uncounted(block, 0, shape->rows, from.columns,
+                                                      from.values, NULL) == MS_OK) &&
+                      append_sparse(&from, shape->rows, copy, 0, NULL) == MS_OK;
+    free(from.columns);
+    return read;
 }
 
 ms_status ms_block_load(ms_call *call, ms_block *block) {

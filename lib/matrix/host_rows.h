@@ -16,6 +16,14 @@ ms_status ms_rows_copy(ms_call *call, const ms_block *block, int64_t first, int6
 /* Reads the block into host memory if it is only in its source. */
 ms_status ms_block_load(ms_call *call, ms_block *block);
 
+/* Reads a block's source into the host memory of another block of its shape, and returns whether it
+ * could. This alone needs no lock on the context. */
+bool ms_block_read_copy(const ms_block *block, ms_block *copy);
+
+/* Ends a span as the reading of some of a block's rows from its source. */
+void ms_source_count_read(ms_memory *memory, ms_span span, const ms_block *block, int64_t first,
+                          int64_t rows);
+
 /* A view of any block that the host can read until the scope is unwound. It changes nothing about
  * where the block is kept. The device's work must be done. */
 ms_status ms_block_peek(ms_call *call, ms_block *block, ms_block_view *view);

@@ -6,8 +6,9 @@
 
 #include <stdlib.h>
 
-/* A source's blocks are read whole, so they are small: reading a few rows then costs little. */
-#define SOURCE_BLOCK_BYTES (4 * MS_MIB)
+/* A source's blocks are read whole, so they are small: reading a few rows then costs little.
+ * Batches shuffle these runs, so changing their size changes the order that a seed gives. */
+#define SOURCE_RUN_BYTES (4 * MS_MIB)
 
 /* Adds rows that lie in the caller's arrays. */
 static ms_status append_borrowed(ms_call *call, ms_matrix *matrix, const ms_block_shape *shape,
@@ -34,6 +35,7 @@ static ms_status hand_over(ms_call *call, ms_matrix *matrix, ms_lender terms, bo
     if (!lender)
         return ms_fail_no_memory(call->error);
     *lender = terms;
+    (void)pthread_mutex_init(&lender->reading, NULL);
     lender->blocks = matrix->slot_count;
     int64_t slot = 0;
     do
@@ -99,9 +101,32 @@ static ms_status borrow_csr(ms_call *call, const ms_csr *csr, const ms_borrow_op
     return hand_over(call, matrix, terms_of(options), usable, result);
 }
 
+/* Of the rows from `first` on that take at most `limit_bytes`. Dense rows have no offsets. */
+static ms_block_shape cut_source(const ms_csr *rows, int64_t first, int64_t limit_bytes) {
+    if (rows->offsets)
+        return ms_csr_piece_shape(rows, first, ms_csr_cut(rows, first, limit_bytes));
+    return ms_dense_shape(ms_dense_cut(rows->rows - first, rows->cols, rows->dtype, limit_bytes),
+                          rows->cols, rows->dtype);
+}
+
+/* A run is one block, unless the budgets are small. */
+static ms_status append_run(ms_call *call, ms_matrix *matrix, ms_csr rows) {
+    const int64_t limit = ms_min(call->context->block_bytes, call->memory->host_budget_bytes / 32);
+    rows.rows = matrix->rows + cut_source(&rows, matrix->rows, SOURCE_RUN_BYTES).rows;
+    for (ms_slot_origin origin = MS_SLOT_STARTS_RUN; matrix->rows < rows.rows;
+         origin = MS_SLOT_CONTINUES_RUN) {
+        const ms_block_shape shape = cut_source(&rows, matrix->rows, limit);
+        ms_block *block = NULL;
+        MS_TRY(ms_block_create(call->memory, &shape, &block, call->error));
+        block->in_source = true;
+        block->source_row = matrix->rows;
+        MS_TRY(ms_matrix_append(call, matrix, block));
+        matrix->slots[matrix->slot_count - 1].origin = origin;
+    }
+    return MS_OK;
+}
+
 static ms_status open_source(ms_call *call, const ms_row_source *source, ms_matrix **result) {
-    const int64_t limit = ms_min(call->context->block_bytes,
-                                 ms_min(SOURCE_BLOCK_BYTES, call->memory->host_budget_bytes / 32));
     const ms_csr csr = {.rows = source->rows,
                         .cols = source->cols,
                         .nnz = source->offsets ? source->offsets[source->rows] : 0,
@@ -112,17 +137,8 @@ static ms_status open_source(ms_call *call, const ms_row_source *source, ms_matr
         MS_TRY(ms_offsets_check(&csr, call->error));
     ms_matrix *matrix = NULL;
     MS_TRY(ms_matrix_begin(call, csr.cols, csr.dtype, csr.offsets ? MS_CSR : MS_DENSE, &matrix));
-    for (int64_t first = 0; first < csr.rows; first = matrix->rows) {
-        const ms_block_shape shape =
-            csr.offsets ? ms_csr_piece_shape(&csr, first, ms_csr_cut(&csr, first, limit))
-                        : ms_dense_shape(ms_dense_cut(csr.rows - first, csr.cols, csr.dtype, limit),
-                                         csr.cols, csr.dtype);
-        ms_block *block = NULL;
-        MS_TRY(ms_block_create(call->memory, &shape, &block, call->error));
-        block->in_source = true;
-        block->source_row = first;
-        MS_TRY(ms_matrix_append(call, matrix, block));
-    }
+    while (matrix->rows < csr.rows)
+        MS_TRY(append_run(call, matrix, csr));
     const ms_lender terms = {.release = source->close, .state = source->state, .source = *source};
     return hand_over(call, matrix, terms, true, result);
 }

@@ -46,7 +46,7 @@ ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block) {
     }
     const bool alike = matrix->slot_count == 0 || matrix->layout == block->shape.layout;
     matrix->layout = alike ? block->shape.layout : MS_MIXED;
-    matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows};
+    matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows, MS_SLOT_FROM_MEMORY};
     matrix->rows += block->shape.rows;
     matrix->bytes += ms_shape_bytes(&block->shape);
     return MS_OK;
@@ -169,6 +169,7 @@ static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *pa
                            "part %zu has a writable lease or a scatter plan: end that first",
                            index);
         MS_TRY(ms_matrix_append_shared(call, stack, part->slots[k].block));
+        stack->slots[stack->slot_count - 1].origin = part->slots[k].origin;
     }
     return MS_OK;
 }

@@ -4,10 +4,18 @@
 
 #include "matrix/call.h"
 
+/* A source is cut into runs, which are the same on every machine, and those into blocks. */
+typedef enum {
+    MS_SLOT_FROM_MEMORY = 0,
+    MS_SLOT_STARTS_RUN,
+    MS_SLOT_CONTINUES_RUN,
+} ms_slot_origin;
+
 /* A block has at least one row, and may stand in several slots. */
 typedef struct {
     ms_block *block;
     int64_t first_row;
+    ms_slot_origin origin;
 } ms_slot;
 
 struct ms_matrix {

@@ -41,11 +41,8 @@ static ms_dtype result_type(ms_dtype from, const ms_slice_options *options) {
     return ms_fits_f32(from) ? MS_F32 : MS_F64;
 }
 
-ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
-                           const ms_slice_options *options, ms_query *query) {
-    static const ms_selection everything;
-    if (!selection)
-        selection = &everything;
+ms_status ms_query_make(ms_call *call, ms_matrix *matrix, const ms_pick *rows, const ms_pick *cols,
+                        const ms_slice_options *options, ms_query *query) {
     const ms_dtype dtype = result_type(matrix->dtype, options);
     MS_TRY(ms_dtype_check(dtype, call->error));
     if (options->row_scale.data && options->row_sum != 0)
@@ -53,19 +50,27 @@ ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection 
     if (!isfinite(options->row_sum))
         return ms_fail(call->error, MS_ERROR_ARGUMENT, "row_sum must be finite");
 
-    ms_pick rows, cols;
-    MS_TRY(ms_pick_resolve(call, &selection->rows, matrix->rows, "row", &rows));
-    MS_TRY(ms_pick_resolve(call, &selection->cols, matrix->cols, "column", &cols));
-    MS_TRY(ms_query_of(call, matrix, &rows, &cols, dtype, query));
+    MS_TRY(ms_query_of(call, matrix, rows, cols, dtype, query));
     query->row_sum = options->row_sum;
     query->row_sum_all_cols = options->row_sum_all_cols;
     ms_transform *transform = &query->transform;
     transform->log1p = options->log1p;
-    MS_TRY(reach_reals(call, &options->row_scale, "row_scale", rows.count, &transform->row_scale));
-    MS_TRY(reach_reals(call, &options->column_shift, "column_shift", cols.count,
+    MS_TRY(reach_reals(call, &options->row_scale, "row_scale", rows->count, &transform->row_scale));
+    MS_TRY(reach_reals(call, &options->column_shift, "column_shift", cols->count,
                        &transform->column_shift));
-    return reach_reals(call, &options->column_scale, "column_scale", cols.count,
+    return reach_reals(call, &options->column_scale, "column_scale", cols->count,
                        &transform->column_scale);
+}
+
+ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                           const ms_slice_options *options, ms_query *query) {
+    static const ms_selection everything;
+    if (!selection)
+        selection = &everything;
+    ms_pick rows, cols;
+    MS_TRY(ms_pick_resolve(call, &selection->rows, matrix->rows, "row", &rows));
+    MS_TRY(ms_pick_resolve(call, &selection->cols, matrix->cols, "column", &cols));
+    return ms_query_make(call, matrix, &rows, &cols, options, query);
 }
 
 static ms_reals reals_from(ms_reals reals, int64_t first) {

@@ -18,6 +18,10 @@ typedef struct {
 ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                            const ms_slice_options *options, ms_query *query);
 
+/* The same for a selection that is resolved. */
+ms_status ms_query_make(ms_call *call, ms_matrix *matrix, const ms_pick *rows, const ms_pick *cols,
+                        const ms_slice_options *options, ms_query *query);
+
 /* A query that only casts. */
 ms_status ms_query_of(ms_call *call, ms_matrix *matrix, const ms_pick *rows, const ms_pick *cols,
                       ms_dtype dtype, ms_query *query);

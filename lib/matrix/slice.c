@@ -63,19 +63,29 @@ ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *se
     return ms_produce_into(call, &checked, slice_rows, &query);
 }
 
+ms_status ms_slice_check_layout(const ms_slice_options *options, ms_error *error) {
+    if (options->layout != MS_DENSE && options->layout != MS_CSR)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a result's layout is MS_DENSE or MS_CSR");
+    if (options->layout == MS_CSR && options->column_shift.data)
+        return ms_fail(error, MS_ERROR_ARGUMENT,
+                       "a column shift fills every cell, so the result cannot be CSR");
+    return MS_OK;
+}
+
+ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_matrix **result) {
+    MS_TRY(layout == MS_DENSE ? ms_slice_dense(call, query, result)
+                              : ms_slice_csr(call, query, false, result));
+    call->conversion = conversion(query->matrix->layout, layout);
+    return MS_OK;
+}
+
 static ms_status slice(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                        const ms_slice_options *options, ms_matrix **result) {
-    if (options->layout != MS_DENSE && options->layout != MS_CSR)
-        return ms_fail(call->error, MS_ERROR_ARGUMENT, "a result's layout is MS_DENSE or MS_CSR");
-    if (options->layout == MS_CSR && options->column_shift.data)
-        return ms_fail(call->error, MS_ERROR_ARGUMENT,
-                       "a column shift fills every cell, so the result cannot be CSR");
     ms_query query;
     ms_matrix *made = NULL;
+    MS_TRY(ms_slice_check_layout(options, call->error));
     MS_TRY(ms_query_resolve(call, matrix, selection, options, &query));
-    MS_TRY(options->layout == MS_DENSE ? ms_slice_dense(call, &query, &made)
-                                       : ms_slice_csr(call, &query, false, &made));
-    call->conversion = conversion(matrix->layout, options->layout);
+    MS_TRY(ms_slice(call, &query, options->layout, &made));
     return ms_matrix_hand_over(made, result);
 }
 

@@ -9,6 +9,10 @@ ms_status ms_slice_dense(ms_call *call, const ms_query *query, ms_matrix **resul
 /* Waits. */
 ms_status ms_slice_csr(ms_call *call, const ms_query *query, bool drop_zeros, ms_matrix **result);
 
+/* Either of those, for a checked layout, and counted as a conversion if it is one. */
+ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_matrix **result);
+ms_status ms_slice_check_layout(const ms_slice_options *options, ms_error *error);
+
 /* ms_matrix_slice_into. */
 ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                         const ms_slice_options *options, const ms_dense *out);

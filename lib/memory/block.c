@@ -81,6 +81,7 @@ static void leave_lender(ms_memory *memory, const ms_block *block) {
             (void)ms_memory_wait(memory, NULL);
         lender->release(lender->state);
     }
+    (void)pthread_mutex_destroy(&lender->reading);
     free(lender);
 }
 

@@ -6,6 +6,8 @@
 
 #include <matslice/matrix.h>
 
+#include <pthread.h>
+
 typedef struct {
     ms_layout layout;
     ms_dtype dtype;
@@ -19,7 +21,8 @@ typedef struct {
     int64_t blocks;
     void (*release)(void *state);
     void *state;
-    ms_row_source source; /* if `read` is set */
+    ms_row_source source;    /* if `read` is set */
+    pthread_mutex_t reading; /* around `read`, which is also called without the context's lock */
 } ms_lender;
 
 typedef enum {
@@ -46,6 +49,7 @@ struct ms_block {
     int64_t owners;  /* matrices and scopes; it ends when it has neither owners nor pins */
     int64_t pins;    /* while there are any it stays where it is */
     int64_t writers; /* the pins through which it may change at any time */
+    int64_t keepers; /* the owners for whom it keeps its host memory */
 
     const void *user; /* the matrix that last used it */
     uint64_t last_use, uses;

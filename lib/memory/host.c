@@ -12,7 +12,8 @@ static int64_t allocation_bytes(const ms_block *block) {
 }
 
 static bool droppable(const ms_block *block) {
-    return block->host_memory && (block->on_device || (block->in_source && block->pins == 0));
+    return block->host_memory && block->keepers == 0 &&
+           (block->on_device || (block->in_source && block->pins == 0));
 }
 
 int64_t ms_host_room(const ms_memory *memory) {
@@ -138,6 +139,14 @@ ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error
     }
     ms_recorder_event(memory->recorder, span, MS_EVENT_PAGE_LOCK, bytes);
     return MS_OK;
+}
+
+void ms_block_take_host(ms_block *block, ms_block *copy) {
+    block->shape = copy->shape;
+    block->host_memory = copy->host_memory;
+    block->on_host = true;
+    block->rows_staged = 0;
+    copy->host_memory = NULL;
 }
 
 void ms_block_drop_host(ms_memory *memory, ms_block *block) {

@@ -7,6 +7,11 @@
 /* What the host budget could give if every block that is valid elsewhere were dropped. */
 int64_t ms_host_room(const ms_memory *memory);
 
+/* The part of the host budget that reading from sources leaves free, for results and staging. */
+static inline int64_t ms_host_reserve(const ms_memory *memory) {
+    return memory->host_budget_bytes / 4;
+}
+
 /* What blocks from sources may still take before older ones are dropped for them. */
 int64_t ms_host_cache_room(const ms_memory *memory);
 
@@ -22,6 +27,9 @@ ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape
 
 /* Lets kernels use the block's own host memory. */
 ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error);
+
+/* Gives a block that is only in its source the host memory of a copy of it. */
+void ms_block_take_host(ms_block *block, ms_block *copy);
 
 /* Gives up its own host memory, waiting first if the device can see it. */
 void ms_block_drop_host(ms_memory *memory, ms_block *block);

@@ -2,6 +2,7 @@ test_sources += files(
   'algebra_test.cc',
   'arrays_test.cc',
   'assign_test.cc',
+  'batches_test.cc',
   'context_test.cc',
   'create_test.cc',
   'large_test.cc',
@@ -11,4 +12,5 @@ test_sources += files(
   'sequence_test.cc',
   'slice_test.cc',
   'transform_test.cc',
+  'windows_test.cc',
 )

@@ -2,6 +2,7 @@ support_sources = files(
   'buffers.cc',
   'calls.cc',
   'cpu_device.cc',
+  'epochs.cc',
   'fixture.cc',
   'grid.cc',
   'operations.cc',

@@ -1,0 +1,63 @@
+/* Minibatches: epochs over a matrix's rows, shuffled, sharded and sliced one batch at a time.
+ *
+ * The order follows from the options, the epoch and the selected rows, and for a matrix with a row
+ * source from the lengths of its rows. Backends, budgets and machines do not change it. Such a
+ * matrix is taken in runs of 4 MiB: the runs are shuffled, and then the rows within a window of
+ * them, while a thread reads the next window. docs/batches.md says more. */
+#ifndef MATSLICE_BATCHES_H
+#define MATSLICE_BATCHES_H
+
+#include <matslice/slice.h>
+
+typedef struct ms_batches ms_batches;
+
+typedef struct {
+    size_t size;
+    int64_t batch_rows; /* at least 1 */
+    bool shuffle;
+    uint64_t seed;
+    /* Ranks with equal options take disjoint shares of each epoch, in equally many batches. One
+     * whose last batch would be empty gets one row again for it. A `world_size` of 0 is 1. */
+    int64_t rank, world_size;
+    bool drop_last; /* only full batches */
+    /* How many rows of a source are held and mixed at once, rounded up to whole batches. By default
+     * those of 64 runs. If that is all of them, they are shuffled as rows in memory are. */
+    int64_t window_rows;
+    bool no_prefetch; /* make no batch before it is asked for */
+} ms_batch_options;
+
+typedef struct {
+    size_t size;        /* set by the caller */
+    int64_t count;      /* of batches in an epoch; the same on every rank */
+    int64_t batch_rows; /* no batch has more */
+    int64_t epoch, next_batch;
+    bool prefetching; /* it is allowed, and the budget now has room for it */
+} ms_batches_info;
+
+/* Batches of the selection, transformed by `slicing` as by ms_matrix_slice, except that a
+ * `row_scale` has a value for each row of the matrix. They begin with batch 0 of epoch 0.
+ *
+ * All arguments are copied, which waits if they are on the device, but a prepared selector must
+ * outlive the result. The matrix need not. The caller owns the result. */
+MS_API ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
+                                   const ms_slice_options *slicing, const ms_batch_options *options,
+                                   ms_batches **batches, ms_error *error);
+
+/* Waits for the read that is under way, if any. Batches that were handed out stay valid. */
+MS_API void ms_batches_destroy(ms_batches *batches);
+
+MS_API ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info, ms_error *error);
+
+/* Goes on with a batch, from 0 to `count`, of any epoch. The batches before it are not read. */
+MS_API ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch,
+                                 ms_error *error);
+
+/* Sets `batch` to a new matrix, or to NULL at the end of the epoch. `rows` is NULL, or host memory
+ * for `batch_rows` numbers, which gets the matrix's row for each row of the batch. After a failure
+ * the next call tries the same batch again.
+ *
+ * The batch after this one is enqueued too, so it misses writes to the matrix from now on. */
+MS_API ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows,
+                                 ms_error *error);
+
+#endif

@@ -1,0 +1,316 @@
+/* Batches are slices of one query, prepared once, whose rows the order supplies. Each is made by a
+ * call of its own, and shuffling and reading happen between calls, so the context stays free. */
+#include "base/arrays.h"
+#include "base/options.h"
+#include "batches/loader.h"
+#include "batches/order.h"
+#include "matrix/slice.h"
+#include "memory/host.h"
+#include "memory/policy.h"
+
+#include <stdlib.h>
+
+/* A loop holds its last batch, this one and the next, and the matrix needs some room too. */
+enum { BATCHES_OF_ROOM_TO_PREFETCH = 4 };
+
+typedef struct {
+    bool open;
+    int64_t epoch, index;
+    int64_t *rows, count;
+    ms_loader *loader; /* if the order reads ahead */
+} window;
+
+struct ms_batches {
+    pthread_mutex_t lock; /* taken before the context's */
+    ms_scope scope;
+    ms_query query; /* of no rows */
+    ms_layout layout;
+    ms_vector row_scale; /* on the host */
+    ms_order order;
+    bool no_prefetch;
+
+    int64_t epoch, next_batch;
+    window current, coming;
+    ms_matrix *ahead; /* the next batch, if it is made; its rows are in the current window */
+};
+
+static void close_window(window *closed) {
+    ms_loader_close(closed->loader);
+    closed->loader = NULL;
+    closed->open = false;
+}
+
+static bool is_window(const ms_batches *self, const window *some, int64_t index) {
+    return some->open && some->epoch == self->epoch && some->index == index;
+}
+
+static ms_status open_coming(ms_batches *self, int64_t index, ms_error *error) {
+    window *coming = &self->coming;
+    close_window(coming);
+    coming->epoch = self->epoch;
+    coming->index = index;
+    coming->count = ms_order_window(&self->order, self->epoch, index, coming->rows);
+    if (self->order.reads_ahead)
+        MS_TRY(ms_loader_open(self->query.matrix, coming->rows, coming->count, &coming->loader,
+                              error));
+    coming->open = true;
+    return MS_OK;
+}
+
+static int64_t next_window(const ms_batches *self) {
+    return self->next_batch / self->order.window_batches;
+}
+
+/* A block in two windows is kept by the second before the first lets go, so it is read once. */
+static ms_status enter_next_window(ms_batches *self, ms_error *error) {
+    const ms_order *order = &self->order;
+    const int64_t index = next_window(self);
+    if (is_window(self, &self->current, index))
+        return MS_OK;
+    if (!is_window(self, &self->coming, index))
+        MS_TRY(open_coming(self, index, error));
+    close_window(&self->current);
+    const window spare = self->current;
+    self->current = self->coming;
+    self->coming = spare;
+    ms_loader_finish(self->current.loader);
+    if (order->reads_ahead && (index + 1) * order->window_batches < order->batch_count)
+        (void)open_coming(self, index + 1, NULL); /* it is tried again when it is needed */
+    return MS_OK;
+}
+
+/* Those of the next batch, once its window is the current one. */
+static const int64_t *next_rows(const ms_batches *self, int64_t *count) {
+    const ms_order *order = &self->order;
+    const int64_t first = self->next_batch % order->window_batches * order->batch_rows;
+    *count = ms_min(order->batch_rows, self->current.count - first);
+    return self->current.rows + first;
+}
+
+static ms_status gather_scale(ms_call *call, const ms_vector *all, const int64_t *rows,
+                              int64_t count, ms_reals *scale) {
+    const int width = ms_width(all->dtype);
+    ms_vector some = {NULL, count, all->dtype, MS_HOST};
+    MS_TRY(ms_scope_host(&call->scope, count, (size_t)width, &some.data, call->error));
+    for (int64_t k = 0; k < count; k++)
+        ms_bits_store(some.data, width, k, ms_bits_load(all->data, width, rows[k]));
+    scale->wide = all->dtype == MS_F64;
+    return ms_call_reach_vector(call, &some, &scale->data);
+}
+
+/* The next batch then finds its room at the cost of the matrix's blocks, which are clean, and not
+ * of a batch that would have to be written back. */
+static void mark_recent(ms_memory *memory, const ms_matrix *batch) {
+    for (int64_t k = 0; batch && k < batch->slot_count; k++)
+        batch->slots[k].block->last_use = ++memory->clock;
+}
+
+static ms_status slice_next(ms_call *call, ms_batches *self, const ms_matrix *in_use) {
+    int64_t count = 0;
+    const int64_t *rows = next_rows(self, &count);
+    ms_query query = self->query;
+    ms_matrix *made = NULL;
+    query.rows = ms_pick_list(rows, sizeof *rows, count, query.matrix->rows);
+    if (self->row_scale.data)
+        MS_TRY(gather_scale(call, &self->row_scale, rows, count, &query.transform.row_scale));
+    MS_TRY(ms_slice(call, &query, self->layout, &made));
+    mark_recent(call->memory, in_use);
+    mark_recent(call->memory, made);
+    return ms_matrix_hand_over(made, &self->ahead);
+}
+
+static ms_status make_next(ms_batches *self, const ms_matrix *in_use, ms_error *error) {
+    MS_TRY(enter_next_window(self, error));
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, self->query.matrix->context, "batch", error));
+    return ms_call_end(&call, slice_next(&call, self, in_use));
+}
+
+static int64_t batch_bytes(const ms_batches *self) {
+    const ms_query *query = &self->query;
+    const int64_t rows = self->order.batch_rows;
+    if (self->layout == MS_CSR)
+        return ms_times(rows, query->matrix->bytes / ms_max(query->matrix->rows, 1));
+    return ms_times(rows, query->cols.count * ms_width(query->transform.to));
+}
+
+/* Being a call, it also refuses a stream that is capturing. */
+static ms_status may_prefetch(const ms_batches *self, bool *may, ms_error *error) {
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, self->query.matrix->context, NULL, error));
+    const ms_memory *memory = call.memory;
+    const int64_t room =
+        ms_memory_is_shared(memory) ? ms_host_room(memory) : ms_claim_room(memory, NULL);
+    *may = !self->no_prefetch && batch_bytes(self) <= room / BATCHES_OF_ROOM_TO_PREFETCH;
+    return ms_call_end(&call, MS_OK);
+}
+
+static bool waits_for_reading(const ms_batches *self) {
+    return !is_window(self, &self->current, next_window(self)) &&
+           ms_loader_is_busy(self->coming.loader);
+}
+
+static ms_status hand_out(ms_batches *self, ms_matrix **batch, int64_t *rows, ms_error *error) {
+    if (self->next_batch == self->order.batch_count) {
+        *batch = NULL;
+        return MS_OK;
+    }
+    bool prefetch = false;
+    MS_TRY(may_prefetch(self, &prefetch, error));
+    if (!self->ahead)
+        MS_TRY(make_next(self, NULL, error));
+    int64_t count = 0;
+    const int64_t *taken = next_rows(self, &count);
+    if (rows)
+        memcpy(rows, taken, (size_t)count * sizeof *rows);
+    *batch = self->ahead;
+    self->ahead = NULL;
+    if (++self->next_batch == self->order.batch_count)
+        close_window(&self->current);
+    else if (prefetch && !waits_for_reading(self))
+        (void)make_next(self, *batch, NULL); /* a failure comes up again when the batch is due */
+    return MS_OK;
+}
+
+ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    MS_REQUIRE(batch, error);
+    (void)pthread_mutex_lock(&batches->lock);
+    const ms_status status = hand_out(batches, batch, rows, error);
+    (void)pthread_mutex_unlock(&batches->lock);
+    return status;
+}
+
+ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    if (epoch < 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "the epoch is %" PRId64 ", but they count from 0",
+                       epoch);
+    if (batch < 0 || batch > batches->order.batch_count)
+        return ms_fail(error, MS_ERROR_INDEX,
+                       "batch %" PRId64 " is outside an epoch of %" PRId64 " batches", batch,
+                       batches->order.batch_count);
+    (void)pthread_mutex_lock(&batches->lock);
+    ms_matrix_destroy(batches->ahead);
+    batches->ahead = NULL;
+    batches->epoch = epoch;
+    batches->next_batch = batch;
+    (void)pthread_mutex_unlock(&batches->lock);
+    return MS_OK;
+}
+
+ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    MS_REQUIRE(info, error);
+    (void)pthread_mutex_lock(&batches->lock);
+    ms_batches_info ours = {.count = batches->order.batch_count,
+                            .batch_rows = batches->order.batch_rows,
+                            .epoch = batches->epoch,
+                            .next_batch = batches->next_batch};
+    const ms_status status = may_prefetch(batches, &ours.prefetching, error);
+    (void)pthread_mutex_unlock(&batches->lock);
+    MS_TRY(status);
+    return ms_info_write(info, &ours, sizeof ours, error);
+}
+
+static ms_status read_options(const ms_batch_options *theirs, ms_batch_options *ours,
+                              ms_error *error) {
+    MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
+    if (ours->batch_rows < 1)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a batch needs at least one row, not %" PRId64,
+                       ours->batch_rows);
+    if (ours->window_rows < 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a window cannot have %" PRId64 " rows",
+                       ours->window_rows);
+    ours->world_size += ours->world_size == 0;
+    if (ours->rank < 0 || ours->rank >= ours->world_size)
+        return ms_fail(error, MS_ERROR_ARGUMENT,
+                       "rank %" PRId64 " is outside a world of size %" PRId64, ours->rank,
+                       ours->world_size);
+    return MS_OK;
+}
+
+/* Points the vector, if it is given, to a copy on the host that the scope keeps. */
+static ms_status copy_reals(ms_call *call, ms_vector *vector, const char *name, int64_t count) {
+    const ms_vector given = *vector;
+    if (!given.data)
+        return MS_OK;
+    MS_TRY(ms_reals_check(&given, name, count, call->error));
+    const int width = ms_width(given.dtype);
+    vector->location = MS_HOST;
+    if (given.location == MS_DEVICE)
+        return ms_scope_download(&call->scope, given.data, count, width, &vector->data,
+                                 call->error);
+    MS_TRY(ms_scope_host(&call->scope, count, (size_t)width, &vector->data, call->error));
+    memcpy(vector->data, given.data, (size_t)(count * width));
+    return MS_OK;
+}
+
+static ms_status prepare_query(ms_call *call, ms_matrix *matrix, const ms_selector *columns,
+                               ms_slice_options slicing, ms_batches *self) {
+    const ms_pick no_rows = ms_pick_range(0, 0, matrix->rows);
+    ms_pick cols;
+    MS_TRY(ms_slice_check_layout(&slicing, call->error));
+    MS_TRY(ms_pick_resolve_on_host(call, columns, matrix->cols, "column", &cols));
+    MS_TRY(copy_reals(call, &slicing.row_scale, "row_scale", matrix->rows));
+    MS_TRY(copy_reals(call, &slicing.column_shift, "column_shift", cols.count));
+    MS_TRY(copy_reals(call, &slicing.column_scale, "column_scale", cols.count));
+    self->layout = slicing.layout;
+    self->row_scale = slicing.row_scale;
+    slicing.row_scale.count = 0;
+    return ms_query_make(call, matrix, &no_rows, &cols, &slicing, &self->query);
+}
+
+static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                        const ms_slice_options *slicing, const ms_batch_options *options,
+                        ms_batches **result) {
+    ms_batches draft = {.lock = PTHREAD_MUTEX_INITIALIZER, .no_prefetch = options->no_prefetch};
+    ms_pick rows;
+    MS_TRY(ms_matrix_hold(call, matrix));
+    MS_TRY(ms_pick_resolve_on_host(call, &selection->rows, matrix->rows, "row", &rows));
+    MS_TRY(prepare_query(call, matrix, &selection->cols, *slicing, &draft));
+    MS_TRY(ms_order_make(call, matrix, &rows, options, &draft.order));
+    MS_TRY(ms_shape_check(draft.order.batch_rows, draft.query.cols.count, call->error));
+    const int64_t capacity = draft.order.window_capacity;
+    MS_TRY(ms_scope_host(&call->scope, 2 * capacity, sizeof(int64_t), &draft.current.rows,
+                         call->error));
+    draft.coming.rows = draft.current.rows + capacity;
+    ms_batches *batches = malloc(sizeof *batches);
+    if (!batches)
+        return ms_fail_no_memory(call->error);
+    *batches = draft;
+    ms_call_bequeath(call, &batches->scope);
+    *result = batches;
+    return MS_OK;
+}
+
+ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
+                            const ms_slice_options *slicing, const ms_batch_options *options,
+                            ms_batches **batches, ms_error *error) {
+    static const ms_selection everything;
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(options, error);
+    MS_REQUIRE(batches, error);
+    ms_slice_options our_slicing;
+    ms_batch_options ours;
+    MS_TRY(ms_options_read(&our_slicing, sizeof our_slicing, slicing, error));
+    MS_TRY(read_options(options, &ours, error));
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, matrix->context, "prepare", error));
+    return ms_call_end(&call, create(&call, matrix, selection ? selection : &everything,
+                                     &our_slicing, &ours, batches));
+}
+
+void ms_batches_destroy(ms_batches *batches) {
+    if (!batches)
+        return;
+    close_window(&batches->coming);
+    close_window(&batches->current);
+    ms_matrix_destroy(batches->ahead);
+    (void)pthread_mutex_destroy(&batches->lock);
+    ms_call call;
+    ms_call_begin_destructor(&call, batches->query.matrix->context);
+    ms_scope_unwind(&batches->scope, 0);
+    free(batches);
+    ms_call_end_destructor(&call);
+}

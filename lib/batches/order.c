@@ -1,0 +1,178 @@
+#include "batches/order.h"
+
+#include "base/random.h"
+#include "base/sort.h"
+
+/* A window of 64 runs is 256 MiB, and every batch draws on 64 places in the file. Rows that stay in
+ * order only have to be read a little ahead. */
+enum { SHUFFLED_WINDOW_RUNS = 64, ORDERED_WINDOW_RUNS = 4 };
+
+/* SplitMix64. Seeds promise an order, so nothing here may change. */
+static uint64_t draw(uint64_t *state) {
+    return ms_scramble(*state += 0x9e3779b97f4a7c15U);
+}
+
+/* Fisher and Yates, on a stream of its own for each seed, epoch and purpose. */
+static void shuffle(int64_t *items, int64_t count, uint64_t seed, int64_t epoch, int64_t purpose) {
+    __extension__ typedef unsigned __int128 wide;
+    uint64_t state = draw(&seed) ^ (uint64_t)epoch;
+    state = draw(&state) ^ (uint64_t)purpose;
+    state = draw(&state);
+    for (int64_t end = count; end > 1; end--) {
+        const int64_t k = (int64_t)((wide)draw(&state) * (uint64_t)end >> 64), item = items[k];
+        items[k] = items[end - 1];
+        items[end - 1] = item;
+    }
+}
+
+static void take_share(ms_order *order, const ms_batch_options *options) {
+    const int64_t total = order->rows.count, ranks = options->world_size;
+    const int64_t least = total / ranks, most = ms_divide_up(total, ranks);
+    const int64_t size = options->batch_rows;
+    order->batch_count = options->drop_last ? least / size : ms_divide_up(most, size);
+    order->batch_rows = ms_clamp(most, 1, size);
+    order->share_first = options->rank * least + ms_min(options->rank, total % ranks);
+    order->share_rows = least + (options->rank < total % ranks);
+    if (!options->drop_last && order->batch_count > 0)
+        order->share_rows = ms_max(order->share_rows, (order->batch_count - 1) * size + 1);
+}
+
+static ms_status sort_rows(ms_call *call, ms_axis *rows) {
+    if (!rows->list) {
+        rows->start += (rows->count - 1) * rows->step;
+        rows->step = -rows->step;
+        return MS_OK;
+    }
+    int64_t *sorted = NULL;
+    ms_keyed *pairs = NULL;
+    MS_TRY(ms_scope_host(&call->scope, rows->count, sizeof *sorted, &sorted, call->error));
+    const int64_t mark = ms_call_mark(call);
+    MS_TRY(ms_scope_host(&call->scope, 2 * rows->count, sizeof *pairs, &pairs, call->error));
+    for (int64_t k = 0; k < rows->count; k++)
+        pairs[k] = (ms_keyed){ms_axis_given(rows, k), 0};
+    ms_sort(pairs, pairs + rows->count, rows->count);
+    for (int64_t k = 0; k < rows->count; k++)
+        sorted[k] = pairs[k].key;
+    ms_call_unwind(call, mark);
+    rows->list = sorted;
+    rows->list_width = sizeof *sorted;
+    return MS_OK;
+}
+
+/* The mean rows of the runs that come from sources, or 0 if there are none. */
+static int64_t source_run_rows(const ms_matrix *matrix) {
+    int64_t rows = 0, runs = 0;
+    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+        rows += slot->origin == MS_SLOT_FROM_MEMORY ? 0 : slot->block->shape.rows;
+        runs += slot->origin == MS_SLOT_STARTS_RUN;
+    }
+    return runs > 0 ? ms_divide_up(rows, runs) : 0;
+}
+
+/* Bounds the runs that hold any of the sorted `rows`, and counts them. Rows in memory, which a
+ * stack may have among those of sources, start a run at every multiple of `run_rows`. */
+static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t run_rows,
+                          int64_t *bounds) {
+    int64_t count = 0;
+    bounds[0] = 0;
+    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+        const bool in_memory = slot->origin == MS_SLOT_FROM_MEMORY;
+        const int64_t end = slot->first_row + (in_memory ? slot->block->shape.rows
+                                                         : slot->origin == MS_SLOT_STARTS_RUN);
+        for (int64_t row = ms_round_up(slot->first_row, in_memory ? run_rows : 1); row < end;
+             row += run_rows) {
+            const int64_t bound = ms_axis_rank(rows, row);
+            if (bound > bounds[count] && bound < rows->count)
+                bounds[++count] = bound;
+        }
+    }
+    bounds[++count] = rows->count;
+    return count;
+}
+
+/* Rows in memory need no windows, and rows of a source in the caller's own order can have none. */
+static ms_status cut_windows(ms_call *call, const ms_matrix *matrix, const ms_pick *pick,
+                             const ms_batch_options *options, ms_order *order) {
+    const int64_t run_rows = source_run_rows(matrix), total = pick->count;
+    order->window_batches = 1;
+    order->reads_ahead = run_rows > 0 && total > 0 && (options->shuffle || pick->rising);
+    if (!order->reads_ahead)
+        return MS_OK;
+    ms_axis sorted = pick->host;
+    int64_t *bounds = NULL;
+    if (!pick->rising)
+        MS_TRY(sort_rows(call, &sorted));
+    MS_TRY(ms_scope_host(&call->scope, matrix->slot_count + matrix->rows / run_rows + 2,
+                         sizeof *bounds, &bounds, call->error));
+    const int64_t runs = bound_runs(matrix, &sorted, run_rows, bounds);
+    const int64_t usual = ms_times(options->shuffle ? SHUFFLED_WINDOW_RUNS : ORDERED_WINDOW_RUNS,
+                                   ms_divide_up(total, runs));
+    const int64_t wanted = ms_min(options->window_rows > 0 ? options->window_rows : usual, total);
+    order->window_batches = ms_divide_up(wanted, order->batch_rows);
+    if (options->shuffle && order->window_batches * order->batch_rows < total) {
+        order->rows = sorted;
+        order->run_bounds = bounds;
+        order->run_count = runs;
+    }
+    return MS_OK;
+}
+
+static int64_t sequence_length(const ms_order *order) {
+    return order->run_bounds ? order->run_count : order->rows.count;
+}
+
+ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
+                        const ms_batch_options *options, ms_order *order) {
+    *order = (ms_order){.rows = rows->host, .seed = options->seed, .epoch = -1};
+    take_share(order, options);
+    MS_TRY(cut_windows(call, matrix, rows, options, order));
+    order->window_capacity =
+        ms_min((order->window_batches + 1) * order->batch_rows, order->share_rows);
+    if (!options->shuffle)
+        return MS_OK;
+    return ms_scope_host(&call->scope, sequence_length(order), sizeof *order->sequence,
+                         &order->sequence, call->error);
+}
+
+static void list_rows(const ms_order *order, int64_t first, int64_t count, int64_t *rows) {
+    const ms_axis axis = order->rows;
+    for (int64_t k = 0, place = first % axis.count; k < count; k++) {
+        rows[k] = ms_axis_given(&axis, order->sequence ? order->sequence[place] : place);
+        place = place + 1 < axis.count ? place + 1 : 0;
+    }
+}
+
+static void list_runs(const ms_order *order, int64_t first, int64_t count, int64_t *rows) {
+    int64_t skipped = first % order->rows.count;
+    for (int64_t k = 0, place = 0; k < count; place = (place + 1) % order->run_count) {
+        const int64_t *bounds = &order->run_bounds[order->sequence[place]];
+        for (int64_t position = bounds[0] + skipped; position < bounds[1] && k < count; position++)
+            rows[k++] = ms_axis_given(&order->rows, position);
+        skipped = ms_max(skipped - (bounds[1] - bounds[0]), 0);
+    }
+}
+
+int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows) {
+    if (order->sequence && order->epoch != epoch) {
+        const int64_t length = sequence_length(order);
+        for (int64_t k = 0; k < length; k++)
+            order->sequence[k] = k;
+        shuffle(order->sequence, length, order->seed, epoch, -1);
+        order->epoch = epoch;
+    }
+    const int64_t first_batch = window * order->window_batches;
+    const int64_t batches = ms_min(order->window_batches, order->batch_count - first_batch);
+    const int64_t first = order->share_first + first_batch * order->batch_rows;
+    const int64_t left = order->share_first + order->share_rows - first;
+    const int64_t count = ms_min(batches * order->batch_rows, left);
+    if (!order->run_bounds) {
+        list_rows(order, first, count, rows);
+        return count;
+    }
+    /* The rows that are dropped take part in the last shuffle, or they would be the ends of runs.
+     */
+    const int64_t mixed = first_batch + batches == order->batch_count ? left : count;
+    list_runs(order, first, mixed, rows);
+    shuffle(rows, mixed, order->seed, epoch, first);
+    return count;
+}
