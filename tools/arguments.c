@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -145,6 +146,14 @@ ms_status parse_count(const char *text, void *field, ms_error *error) {
     if (*end || errno || count < 0)
         return fail_wrong_call(error, "'%s' is not a whole number from 0 up", text);
     *(int64_t *)field = count;
+    return MS_OK;
+}
+
+ms_status parse_positive(const char *text, void *field, ms_error *error) {
+    int64_t count = 0;
+    if (parse_count(text, &count, error) != MS_OK || count < 1 || count > INT_MAX)
+        return fail_wrong_call(error, "'%s' is not a whole number from 1 to %d", text, INT_MAX);
+    *(int *)field = (int)count;
     return MS_OK;
 }
 

@@ -15,12 +15,13 @@ ms_status arguments_parse(const command *chosen, char **arguments, void *setting
 void print_command_help(const command *chosen);
 
 /* Parsers for option tables, with the type of their field. */
-option_parser parse_flag;   /* bool */
-option_parser parse_text;   /* const char * */
-option_parser parse_count;  /* int64_t, at least 0 */
-option_parser parse_size;   /* int64_t bytes, at least 1, from "512M" or "1.5GiB" */
-option_parser parse_dtype;  /* ms_dtype */
-option_parser parse_number; /* optional_number, finite */
+option_parser parse_flag;     /* bool */
+option_parser parse_text;     /* const char * */
+option_parser parse_count;    /* int64_t, at least 0 */
+option_parser parse_positive; /* int, at least 1 */
+option_parser parse_size;     /* int64_t bytes, at least 1, from "512M" or "1.5GiB" */
+option_parser parse_dtype;    /* ms_dtype */
+option_parser parse_number;   /* optional_number, finite */
 
 typedef struct {
     bool given;

@@ -86,12 +86,15 @@ static void await_start(engine *run) {
     run->starting = false;
 }
 
+ms_status engine_await(engine *run, ms_error *error) {
+    await_start(run);
+    return run->status == MS_OK ? MS_OK : fail(error, run->status, "%s", run->error.message);
+}
+
 ms_status engine_load(engine *run, input *loaded, const char *path, const ms_read_options *options,
                       ms_error *error) {
     TRY(input_open(loaded, path, options, error));
-    await_start(run);
-    if (run->status != MS_OK)
-        return fail(error, run->status, "%s", run->error.message);
+    TRY(engine_await(run, error));
     progress bar;
     progress_begin(&bar, "loading", loaded->name);
     return progress_end(&bar, ms_file_load(loaded->file, run->context, &loaded->matrix, error));

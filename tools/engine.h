@@ -31,7 +31,7 @@ typedef struct {
     ms_context_options wanted;
     pthread_t starter;
     bool starting;
-    ms_context *context; /* once an input has been loaded */
+    ms_context *context; /* once it has been awaited, or an input loaded */
     ms_status status;
     ms_error error;
 } engine;
@@ -39,6 +39,9 @@ typedef struct {
 /* Starts the context on a thread of its own, so that CUDA comes up while a file is read. `auto`
  * means the CPU for a command that only moves data. The engine must be ended. */
 void engine_begin(engine *run, const engine_options *options, bool computes);
+
+/* Waits until the context has started. */
+ms_status engine_await(engine *run, ms_error *error);
 
 /* Opens and loads. The caller closes the input, even if this fails. */
 ms_status engine_load(engine *run, input *loaded, const char *path, const ms_read_options *options,

@@ -10,6 +10,9 @@
 
 static const double QUIET_SECONDS = 1, REDRAW_SECONDS = 0.1;
 
+/* The fewest columns for the subject and the bar together. */
+enum { LEAST_ROOM = 4 };
+
 static double now_seconds(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
@@ -35,12 +38,17 @@ static void draw(progress *bar) {
 
     /* A line that wraps cannot be drawn over. */
     const terminal screen = terminal_of(stderr);
-    const int room = screen.columns - text_width(bar->verb) - (int)sizeof "  [] 100%";
-    if (room < 4)
+    int room = screen.columns - text_width(bar->verb) - (int)sizeof "  [] 100%";
+    if (room < LEAST_ROOM)
         return;
+    const int note_width = text_width(bar->note) + 1;
+    const bool noted = *bar->note && room - note_width >= LEAST_ROOM;
+    room -= noted ? note_width : 0;
     (void)fprintf(stderr, "\r%s ", bar->verb);
     show_text(stderr, bar->subject, room / 2);
     draw_bar(&screen, room / 2 < 40 ? room / 2 : 40, bar->done, bar->total);
+    if (noted)
+        (void)fprintf(stderr, " %s", bar->note);
     (void)fputs(ERASE_TO_END, stderr);
     (void)fflush(stderr);
 }
@@ -89,6 +97,19 @@ void progress_update(progress *bar, int64_t done, int64_t total) {
     (void)pthread_mutex_unlock(&bar->lock);
 }
 
+void progress_note(progress *bar, const char *note) {
+    (void)pthread_mutex_lock(&bar->lock);
+    (void)snprintf(bar->note, sizeof bar->note, "%s", note);
+    (void)pthread_mutex_unlock(&bar->lock);
+}
+
+void progress_say(progress *bar, const char *line) {
+    (void)pthread_mutex_lock(&bar->lock);
+    erase(bar);
+    say("%s", line);
+    (void)pthread_mutex_unlock(&bar->lock);
+}
+
 ms_status progress_end(progress *bar, ms_status status) {
     (void)pthread_mutex_lock(&bar->lock);
     bar->ended = true;
@@ -99,12 +120,10 @@ ms_status progress_end(progress *bar, ms_status status) {
     return status;
 }
 
-static void on_warning(void *state, const char *message) {
-    progress *bar = state;
-    (void)pthread_mutex_lock(&bar->lock);
-    erase(bar);
-    say("warning: %s", message);
-    (void)pthread_mutex_unlock(&bar->lock);
+static void on_warning(void *bar, const char *message) {
+    char line[sizeof "warning: " + sizeof(ms_error)];
+    (void)snprintf(line, sizeof line, "warning: %s", message);
+    progress_say(bar, line);
 }
 
 static void on_progress(void *bar, int64_t done, int64_t total) {

@@ -13,6 +13,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t ending;
     int64_t done, total;
+    char note[96];
     bool painting, ended, drawn;
 } progress;
 
@@ -21,6 +22,12 @@ void progress_begin(progress *bar, const char *verb, const char *subject);
 
 /* `total` is 0 if it is unknown. */
 void progress_update(progress *bar, int64_t done, int64_t total);
+
+/* Shows some ASCII after the bar, where there is room for it. */
+void progress_note(progress *bar, const char *note);
+
+/* Prints a line above the bar. */
+void progress_say(progress *bar, const char *line);
 
 /* Takes the bar off the screen, and returns `status`. */
 ms_status progress_end(progress *bar, ms_status status);

@@ -15,6 +15,14 @@ void ms_make_printable(char *message) {
             *message = '?';
 }
 
+ms_status ms_blame_file(const char *path, ms_status status, ms_error *error) {
+    if (status != MS_OK && error) {
+        ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
+        ms_make_printable(error->message);
+    }
+    return status;
+}
+
 void ms_warn(const ms_audience *audience, const char *format, ...) {
     if (!audience->observer.warn)
         return;

@@ -21,6 +21,9 @@ void ms_report_progress(const ms_audience *audience, int64_t done, int64_t total
 /* Replaces control characters, which may have come from a file, by question marks. */
 void ms_make_printable(char *message);
 
+/* Puts a file's name before the message of a failure. Returns `status`. */
+ms_status ms_blame_file(const char *path, ms_status status, ms_error *error);
+
 typedef struct {
     const char *path, *member; /* the second is NULL unless one was named */
     ms_read_options options;

@@ -16,14 +16,6 @@ struct ms_file {
     ms_heap others; /* pointers into the members */
 };
 
-static ms_status in_file(const char *name, ms_status status, ms_error *error) {
-    if (status != MS_OK && error) {
-        ms_error_prefix(error, "%s: ", name);
-        ms_make_printable(error->message);
-    }
-    return status;
-}
-
 /* A path that exists is taken as it is, whatever colons it has. Returns the member, or NULL. */
 static const char *split_member(char *path) {
     for (char *colon = strchr(path, ':'); colon && access(path, F_OK) != 0;
@@ -137,7 +129,7 @@ ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file
     ms_bytes_free(&reading.bytes);
     if (status == MS_OK)
         status = describe(opened, &reading.options, error);
-    if (in_file(opened->name, status, error) == MS_OK)
+    if (ms_blame_file(opened->name, status, error) == MS_OK)
         *file = opened;
     else
         ms_file_close(opened);
@@ -166,10 +158,10 @@ ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix, m
     if (file->loaded)
         return ms_fail(error, MS_ERROR_STATE, "%s: it has been loaded already", file->name);
     file->loaded = true;
-    return in_file(file->name,
-                   ms_contents_load(&file->contents, context, file->transpose, file->info.dtype,
-                                    matrix, error),
-                   error);
+    return ms_blame_file(file->name,
+                         ms_contents_load(&file->contents, context, file->transpose,
+                                          file->info.dtype, matrix, error),
+                         error);
 }
 
 ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **names,
@@ -186,17 +178,17 @@ ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **name
         kind = kind == MS_ROW_NAMES ? MS_COLUMN_NAMES : MS_ROW_NAMES;
     ms_contents *contents = &file->contents;
     if (contents->read_names && !file->asked[kind])
-        MS_TRY(in_file(
+        MS_TRY(ms_blame_file(
             file->name,
             contents->read_names(contents->names_state, kind, &contents->names[kind], error),
             error));
     file->asked[kind] = true;
     if (contents->names[kind] && ms_names_count(contents->names[kind]) != length)
-        return in_file(file->name,
-                       ms_fail(error, MS_ERROR_FORMAT,
-                               "it has %" PRId64 " names for an axis of %" PRId64,
-                               ms_names_count(contents->names[kind]), length),
-                       error);
+        return ms_blame_file(file->name,
+                             ms_fail(error, MS_ERROR_FORMAT,
+                                     "it has %" PRId64 " names for an axis of %" PRId64,
+                                     ms_names_count(contents->names[kind]), length),
+                             error);
     *names = contents->names[kind];
     return MS_OK;
 }
