@@ -31,6 +31,8 @@ cudaError_t ms_launch_reindex(const ms_gpu *gpu, const ms_reindex_job *job);
 cudaError_t ms_launch_check(const ms_gpu *gpu, const ms_check_job *job, void *workspace);
 cudaError_t ms_launch_assign(const ms_gpu *gpu, const ms_assign_job *job);
 cudaError_t ms_launch_merge(const ms_gpu *gpu, const ms_assign_job *job);
+cudaError_t ms_launch_cbow_start(const ms_gpu *gpu, const ms_cbow_job *job);
+cudaError_t ms_launch_cbow(const ms_gpu *gpu, const ms_cbow_job *job);
 
 cudaError_t ms_launch_count(const ms_gpu *gpu, const ms_pack_job *job, void *workspace);
 cudaError_t ms_launch_pack(const ms_gpu *gpu, const ms_pack_job *job, void *workspace);

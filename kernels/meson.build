@@ -38,6 +38,7 @@ compile_cuda = generator(nvcc,
 
 library_sources += compile_cuda.process(
   'assign.cu',
+  'cbow.cu',
   'device_wide.cu',
   'indices.cu',
   'pack.cu',

@@ -42,10 +42,12 @@ typedef struct {
 } command;
 
 extern const command assign_command;
+extern const command cbow_command;
 extern const command convert_command;
 extern const command devices_command;
 extern const command info_command;
 extern const command matmul_command;
+extern const command neighbors_command;
 extern const command scatter_command;
 extern const command slice_command;
 extern const command stats_command;

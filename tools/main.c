@@ -12,9 +12,17 @@
 enum { EXIT_WRONG_CALL = 2 };
 
 static const command *const commands[] = {
-    &slice_command,  &info_command,    &convert_command,
-    &assign_command, &scatter_command, &matmul_command,
-    &stats_command,  &devices_command, NULL,
+    &slice_command,
+    &info_command,
+    &convert_command,
+    &assign_command,
+    &scatter_command,
+    &matmul_command,
+    &cbow_command,
+    &neighbors_command,
+    &stats_command,
+    &devices_command,
+    NULL,
 };
 
 static void print_overview(FILE *stream) {
@@ -23,7 +31,7 @@ static void print_overview(FILE *stream) {
                 "Commands:\n",
                 stream);
     for (const command *const *entry = commands; *entry; entry++)
-        (void)fprintf(stream, "  %-10s%s\n", (*entry)->name, (*entry)->summary);
+        (void)fprintf(stream, "  %-11s%s\n", (*entry)->name, (*entry)->summary);
     (void)fputs("\nExamples:\n"
                 "  matslice info ratings.mtx\n"
                 "  matslice slice ratings.mtx '100:110, 95:105'\n"

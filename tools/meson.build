@@ -1,10 +1,12 @@
 program_sources = files(
   'arguments.c',
   'command_assign.c',
+  'command_cbow.c',
   'command_convert.c',
   'command_devices.c',
   'command_info.c',
   'command_matmul.c',
+  'command_neighbors.c',
   'command_scatter.c',
   'command_slice.c',
   'command_stats.c',

@@ -5,7 +5,9 @@
 #include <matslice/algebra.h>
 #include <matslice/arrays.h>
 #include <matslice/batches.h>
+#include <matslice/cbow.h>
 #include <matslice/context.h>
+#include <matslice/corpus.h>
 #include <matslice/file.h>
 #include <matslice/matrix.h>
 #include <matslice/memory.h>
@@ -16,5 +18,6 @@
 #include <matslice/stats.h>
 #include <matslice/status.h>
 #include <matslice/update.h>
+#include <matslice/vectors.h>
 
 #endif

@@ -30,6 +30,7 @@ typedef enum {
     MS_ERROR_FORMAT,      /* a malformed file */
     MS_ERROR_IO,          /* the system could not read or write a file */
     MS_ERROR_UNSUPPORTED, /* left out of this build, or not something matslice does */
+    MS_ERROR_DIVERGED,    /* training ran away */
 } ms_status;
 
 typedef struct {

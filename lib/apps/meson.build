@@ -1,1 +1,2 @@
 # Each application adds its own sources.
+subdir('cbow')

@@ -6,6 +6,7 @@
 #define MS_BASE_JOB_H
 
 #include "base/axis.h"
+#include "base/cbow.h"
 #include "base/view.h"
 
 #include <matslice/update.h>
@@ -227,6 +228,8 @@ typedef enum {
     MS_JOB_FLIP,
     MS_JOB_PRODUCT,
     MS_JOB_SCATTER,
+    MS_JOB_CBOW_START,
+    MS_JOB_CBOW,
 } ms_job_kind;
 
 typedef struct {
@@ -244,6 +247,7 @@ typedef struct {
         ms_flip_job flip;
         ms_product_job product;
         ms_scatter_job scatter;
+        ms_cbow_job cbow; /* CBOW_START, CBOW */
     };
 } ms_job;
 

@@ -27,6 +27,9 @@ void ms_cpu_merge(const ms_assign_job *job);
 bool ms_cpu_product(const ms_product_job *job);
 bool ms_cpu_scatter(const ms_scatter_job *job);
 
+void ms_cpu_cbow_start(const ms_cbow_job *job);
+void ms_cpu_cbow(const ms_cbow_job *job);
+
 /* Turns the `count` lengths from offsets[1] on into offsets, and returns the last. */
 int64_t ms_cpu_scan(int64_t *offsets, int64_t count);
 

@@ -1,6 +1,7 @@
 library_sources += files(
   'assign.c',
   'backend.c',
+  'cbow.c',
   'indices.c',
   'machine.c',
   'pack.c',

@@ -37,6 +37,8 @@ static cudaError_t launch(const ms_gpu *gpu, const ms_job *job) {
     case MS_JOB_MERGE: return ms_launch_merge(gpu, &job->assign);
     case MS_JOB_FLIP: return ms_launch_flip(gpu, &job->flip, job->workspace);
     case MS_JOB_SCATTER: return ms_launch_scatter(gpu, &job->scatter, job->workspace);
+    case MS_JOB_CBOW_START: return ms_launch_cbow_start(gpu, &job->cbow);
+    case MS_JOB_CBOW: return ms_launch_cbow(gpu, &job->cbow);
     default: return cudaErrorInvalidValue;
     }
 }

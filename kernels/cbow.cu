@@ -1,0 +1,314 @@
+// Training word vectors. A worker is a warp, in a block of its own. It takes a passage, subsamples
+// it into shared memory, and learns from its words in order; each lane owns some columns of every
+// row. Updates are atomic additions, so none is lost, and one worker alone does just what word2vec
+// does.
+//
+// Quality limits how many words may be in flight, so speed comes from the time that one word takes.
+// All of its rows are requested before the first is used, its dot products are reduced together,
+// nothing waits for an update, and random choices are made many at a time beforehand.
+#include "kernels/primitives.cuh"
+
+#include <matslice/cbow.h>
+
+namespace ms {
+namespace {
+
+// Noise words are drawn so many at a time, which hides the latency of the alias table.
+constexpr int noise_batch = 8 * warp_size;
+
+constexpr int32_t no_word = -1;
+
+// A lane's columns of a row of at most 128 * quads values. If rows are `aligned` to 16 bytes, they
+// move four values at a time.
+template <int quads, bool aligned>
+struct Share {
+    static constexpr int count = 4 * quads, width = aligned ? 4 : 1;
+
+    // Rows in flight at once: word2vec's usual window and negatives, as far as registers allow.
+    static constexpr int neighbors = quads <= 2 ? 10 : 16 / quads;
+    static constexpr int targets = quads <= 2 ? 8 : 16 / quads;
+
+    float values[count] = {};
+
+    // Reads past the multiprocessor's own cache, which would never see other workers' updates.
+    __device__ void load(const float *table, int32_t word, int dimensions) {
+        const float *row = table + int64_t{word} * dimensions + width * lane_index();
+#pragma unroll
+        for (int k = 0; k < count; k += width) {
+            const bool present = owns(word, k, dimensions);
+            if constexpr (aligned) {
+                const float4 quad =
+                    present ? __ldcg(reinterpret_cast<const float4 *>(row + k * warp_size))
+                            : float4{};
+                values[k] = quad.x, values[k + 1] = quad.y;
+                values[k + 2] = quad.z, values[k + 3] = quad.w;
+            } else {
+                values[k] = present ? __ldcg(row + k * warp_size) : 0;
+            }
+        }
+    }
+
+    __device__ void add_to(float *table, int32_t word, int dimensions, float factor) const {
+        float *row = table + int64_t{word} * dimensions + width * lane_index();
+#pragma unroll
+        for (int k = 0; k < count; k += width)
+            add_if(owns(word, k, dimensions), row + k * warp_size, values + k, factor);
+    }
+
+    __device__ void add(const Share &other, float factor) {
+        for (int k = 0; k < count; k++)
+            values[k] += factor * other.values[k];
+    }
+
+    __device__ float dot(const Share &other) const {
+        float sum = 0;
+        for (int k = 0; k < count; k++)
+            sum += values[k] * other.values[k];
+        return sum;
+    }
+
+private:
+    __device__ static bool owns(int32_t word, int k, int dimensions) {
+        return word != no_word && k * warp_size + width * lane_index() < dimensions;
+    }
+
+    __device__ static void add_if(bool wanted, float *to, const float *from, float factor) {
+        if (!wanted)
+            return;
+#if __CUDA_ARCH__ >= 900
+        if constexpr (aligned)
+            atomicAdd(reinterpret_cast<float4 *>(to), float4{factor * from[0], factor * from[1],
+                                                             factor * from[2], factor * from[3]});
+        else
+#endif
+            for (int k = 0; k < width; k++)
+                atomicAdd(to + k, factor * from[k]);
+    }
+};
+
+// Gives each lane the warp's sum of parts[lane % count]. Every exchange halves the sums that a lane
+// still carries, so eight take 9 shuffles and not 40.
+template <int count>
+__device__ float warp_sums(float (&parts)[count]) {
+#pragma unroll
+    for (int half = count / 2; half > 0; half /= 2) {
+        const bool upper = lane_index() & half;
+#pragma unroll
+        for (int k = 0; k < half; k++)
+            parts[k] = (upper ? parts[k + half] : parts[k]) +
+                       __shfl_xor_sync(all_lanes, upper ? parts[k] : parts[k + half], half);
+    }
+    for (int distance = count; distance < warp_size; distance *= 2)
+        parts[0] += __shfl_xor_sync(all_lanes, parts[0], distance);
+    return parts[0];
+}
+
+struct Desk {
+    int32_t kept[MS_PASSAGE_TOKENS];
+    int32_t noise[noise_batch];
+};
+
+// One turn of one warp.
+template <class Row>
+class Worker {
+public:
+    __device__ Worker(const ms_cbow_job &job, Desk &desk, int64_t passage)
+        : job_(job), desk_(desk), turn_(ms_cbow_turn_of(&job, passage)) {
+        subsample(job.tokens + passage * MS_PASSAGE_TOKENS);
+    }
+
+    __device__ void learn_passage() {
+        unsigned long long predictions = 0;
+        for (int first = 0; first < kept_count_; first += warp_size) {
+            const int k = first + lane_index();
+            ms_cbow_window own{};
+            if (k < kept_count_)
+                own =
+                    ms_cbow_window_of(desk_.kept, kept_count_, k, ms_cbow_radius(&job_, &turn_, k));
+            unsigned waiting = __ballot_sync(all_lanes, own.count > 0);
+            for (predictions += __popc(waiting); waiting; waiting &= waiting - 1) {
+                const int lane = __ffs(waiting) - 1;
+                learn_word(first + lane, {__shfl_sync(all_lanes, own.first, lane),
+                                          __shfl_sync(all_lanes, own.count, lane)});
+            }
+        }
+        const float loss = warp_sum(lane_index() < Row::targets ? loss_ : 0);
+        if (lane_index() == 0) {
+            atomicAdd(&job_.totals->loss, loss);
+            atomicAdd(reinterpret_cast<unsigned long long *>(&job_.totals->predictions),
+                      predictions);
+        }
+    }
+
+private:
+    // Some of a word's targets, which are the word itself and then its noise words. A lane looks
+    // after the one at `slot()`.
+    struct Targets {
+        int32_t own, words[Row::targets];
+        Row rows[Row::targets];
+    };
+
+    __device__ static int slot() { return lane_index() % Row::targets; }
+
+    __device__ void subsample(const int32_t *tokens) {
+        constexpr int at_once = 8;
+        __syncwarp();
+        for (int first = lane_index(); first < MS_PASSAGE_TOKENS; first += at_once * warp_size) {
+            int32_t own[at_once];
+            bool keeps[at_once];
+            for (int k = 0; k < at_once; k++)
+                own[k] = __ldcs(tokens + first + k * warp_size);
+            for (int k = 0; k < at_once; k++)
+                keeps[k] = ms_cbow_keeps(&job_, &turn_, first + k * warp_size, own[k]);
+            for (int k = 0; k < at_once; k++) {
+                const unsigned keepers = __ballot_sync(all_lanes, keeps[k]);
+                if (keeps[k])
+                    desk_.kept[kept_count_ + __popc(keepers & ((1U << lane_index()) - 1))] = own[k];
+                kept_count_ += __popc(keepers);
+            }
+        }
+        __syncwarp();
+    }
+
+    __device__ void draw_noise(int first) {
+        int32_t words[noise_batch / warp_size];
+        for (int k = 0; k < noise_batch / warp_size; k++)
+            words[k] = ms_cbow_noise(&job_, &turn_, first + k * warp_size + lane_index());
+        __syncwarp();
+        for (int k = 0; k < noise_batch / warp_size; k++)
+            desk_.noise[k * warp_size + lane_index()] = words[k];
+        __syncwarp();
+        first_noise_ = first;
+    }
+
+    // Starts loading the kth word's targets from number `first` on.
+    __device__ void request(int k, int first, Targets &targets) {
+        const int before = k * job_.negative - 1, t = first + slot();
+        if (before + first + Row::targets > first_noise_ + noise_batch)
+            draw_noise(before + first);
+        const int32_t word = desk_.kept[k];
+        const int32_t noise = t > 0 ? desk_.noise[before + t - first_noise_] : word;
+        targets.own = t == 0 || (t <= job_.negative && noise != word) ? noise : no_word;
+#pragma unroll
+        for (int j = 0; j < Row::targets; j++) {
+            targets.words[j] = __shfl_sync(all_lanes, targets.own, j);
+            targets.rows[j].load(job_.weights, targets.words[j], job_.dimensions);
+        }
+    }
+
+    // Learns from the targets up to the first that repeats another, since that one has to see the
+    // other's update. Returns how many those were.
+    __device__ int learn_targets(const Targets &targets, int first, const Row &hidden,
+                                 Row &change) {
+        bool repeats = false;
+        float scores[Row::targets];
+#pragma unroll
+        for (int j = 0; j < Row::targets; j++) {
+            repeats |= j < slot() && targets.words[j] == targets.own;
+            scores[j] = hidden.dot(targets.rows[j]);
+        }
+        const unsigned stops = __ballot_sync(all_lanes, repeats && targets.own != no_word);
+        const int taken = __ffs(stops | 1U << Row::targets) - 1;
+        ms_cbow_verdict verdict = ms_cbow_judge(warp_sums(scores), first + slot() == 0, turn_.rate);
+        if (targets.own == no_word || slot() >= taken)
+            verdict = {};
+        loss_ += verdict.loss;
+#pragma unroll
+        for (int j = 0; j < Row::targets; j++) {
+            const float step = __shfl_sync(all_lanes, verdict.step, j);
+            change.add(targets.rows[j], step);
+            hidden.add_to(job_.weights, j < taken ? targets.words[j] : no_word, job_.dimensions,
+                          step);
+        }
+        return taken;
+    }
+
+    // The kth word's neighbours from number `first` on.
+    __device__ void list_neighbors(int k, ms_cbow_window window, int first,
+                                   int32_t (&words)[Row::neighbors]) const {
+        const int j = first + lane_index();
+        const int32_t own = j < window.count ? ms_cbow_neighbor(desk_.kept, k, window, j) : no_word;
+#pragma unroll
+        for (int lane = 0; lane < Row::neighbors; lane++)
+            words[lane] = __shfl_sync(all_lanes, own, lane);
+    }
+
+    __device__ void learn_word(int k, ms_cbow_window window) {
+        Targets targets;
+        request(k, 0, targets);
+
+        Row hidden, change;
+        int32_t words[Row::neighbors];
+        const float weight = __frcp_rn(float(window.count));
+        for (int first = 0; first < window.count; first += Row::neighbors) {
+            Row rows[Row::neighbors];
+            list_neighbors(k, window, first, words);
+#pragma unroll
+            for (int j = 0; j < Row::neighbors; j++)
+                rows[j].load(job_.vectors, words[j], job_.dimensions);
+#pragma unroll
+            for (const Row &row : rows)
+                hidden.add(row, weight);
+        }
+
+        for (int first = 0;
+             (first += learn_targets(targets, first, hidden, change)) <= job_.negative;)
+            request(k, first, targets);
+
+        for (int first = 0; first < window.count; first += Row::neighbors) {
+            list_neighbors(k, window, first, words);
+#pragma unroll
+            for (const int32_t word : words)
+                change.add_to(job_.vectors, word, job_.dimensions, 1);
+        }
+    }
+
+    const ms_cbow_job &job_;
+    Desk &desk_;
+    const ms_cbow_turn turn_;
+    int kept_count_ = 0;
+    int first_noise_ = -2 * noise_batch; // the number of desk_.noise[0]
+    float loss_ = 0;                     // of the targets at slot()
+};
+
+template <class Row>
+__global__ void __launch_bounds__(warp_size) train(const __grid_constant__ ms_cbow_job job) {
+    __shared__ Desk desk;
+    for (;;) {
+        int64_t passage = 0;
+        if (lane_index() == 0)
+            passage = atomicAdd(reinterpret_cast<unsigned long long *>(&job.totals->taken), 1);
+        passage = __shfl_sync(all_lanes, passage, 0);
+        if (passage >= job.passages)
+            return;
+        Worker<Row>(job, desk, passage).learn_passage();
+    }
+}
+
+__global__ void start(const __grid_constant__ ms_cbow_job job) {
+    for (int64_t k = thread_index(); k < int64_t{job.words} * job.dimensions; k += thread_count()) {
+        job.vectors[k] = ms_cbow_first_value(&job, k);
+        job.weights[k] = 0;
+    }
+}
+
+template <int quads = 1>
+cudaError_t launch_training(const ms_gpu &gpu, const ms_cbow_job &job) {
+    if constexpr (4 * quads * warp_size < MS_CBOW_MOST_DIMENSIONS)
+        if (job.dimensions > 4 * quads * warp_size)
+            return launch_training<2 * quads>(gpu, job);
+    return launch(gpu, job.dimensions % 4 ? train<Share<quads, false>> : train<Share<quads, true>>,
+                  {job.workers, warp_size}, job);
+}
+
+} // namespace
+} // namespace ms
+
+cudaError_t ms_launch_cbow_start(const ms_gpu *gpu, const ms_cbow_job *job) {
+    return ms::launch(*gpu, ms::start,
+                      ms::grid_for_loop(*gpu, int64_t{job->words} * job->dimensions), *job);
+}
+
+cudaError_t ms_launch_cbow(const ms_gpu *gpu, const ms_cbow_job *job) {
+    return ms::launch_training(*gpu, *job);
+}

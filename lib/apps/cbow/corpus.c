@@ -1,0 +1,80 @@
+#include "apps/cbow/draft.h"
+#include "base/options.h"
+
+#include <stdlib.h>
+
+enum { USUAL_MIN_COUNT = 5 };
+
+static ms_status read_options(ms_corpus_options *ours, const ms_corpus_options *theirs,
+                              ms_error *error) {
+    MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
+    if (ours->min_count < 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "--min-count cannot be negative");
+    ours->min_count = ours->min_count ? ours->min_count : USUAL_MIN_COUNT;
+    return MS_OK;
+}
+
+/* Frees the bytes as soon as it has read them. */
+static ms_status parse(ms_bytes_in *bytes, const ms_corpus_options *options, ms_corpus **corpus,
+                       ms_error *error) {
+    ms_draft draft = {0};
+    ms_corpus *made = calloc(1, sizeof *made);
+    const ms_audience audience = {.observer = options->observer};
+    ms_status status = made ? ms_draft_scan(&draft, ms_text_in(bytes), &audience, error)
+                            : ms_fail_no_memory(error);
+    ms_bytes_free(bytes);
+    if (status == MS_OK)
+        status = ms_draft_choose_vocabulary(&draft, options->min_count, made, error);
+    if (status == MS_OK)
+        status = ms_draft_lay_out(&draft, made, error);
+    ms_draft_free(&draft);
+    if (status == MS_OK)
+        *corpus = made;
+    else
+        ms_corpus_destroy(made);
+    return status;
+}
+
+ms_status ms_corpus_parse(const char *text, size_t bytes, const ms_corpus_options *options,
+                          ms_corpus **corpus, ms_error *error) {
+    MS_REQUIRE(text, error);
+    MS_REQUIRE(corpus, error);
+    ms_corpus_options ours;
+    MS_TRY(read_options(&ours, options, error));
+    return parse(&(ms_bytes_in){.data = text, .size = (int64_t)bytes}, &ours, corpus, error);
+}
+
+ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_corpus **corpus,
+                         ms_error *error) {
+    MS_REQUIRE(path, error);
+    MS_REQUIRE(corpus, error);
+    ms_corpus_options ours;
+    MS_TRY(read_options(&ours, options, error));
+    ms_bytes_in bytes;
+    ms_status status = ms_bytes_load(path, &bytes, error);
+    if (status == MS_OK)
+        status = ms_text_decode(&bytes, error);
+    if (status == MS_OK)
+        status = parse(&bytes, &ours, corpus, error);
+    ms_bytes_free(&bytes);
+    return ms_blame_file(path, status, error);
+}
+
+void ms_corpus_destroy(ms_corpus *corpus) {
+    if (!corpus)
+        return;
+    ms_names_destroy(corpus->vocabulary);
+    free(corpus->counts);
+    free(corpus->tokens);
+    free(corpus);
+}
+
+ms_status ms_corpus_describe(const ms_corpus *corpus, ms_corpus_info *info, ms_error *error) {
+    MS_REQUIRE(corpus, error);
+    MS_REQUIRE(info, error);
+    const ms_corpus_info ours = {.text_words = corpus->text_words,
+                                 .words = corpus->words,
+                                 .vocabulary = corpus->vocabulary,
+                                 .counts = corpus->counts};
+    return ms_info_write(info, &ours, sizeof ours, error);
+}

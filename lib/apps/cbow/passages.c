@@ -1,0 +1,80 @@
+/* Laying the words out in shuffled passages. A line is cut only if no passage can hold it. */
+#include "apps/cbow/draft.h"
+
+static int64_t token_count(const ms_piece *piece) {
+    return piece->tokens.bytes / (int64_t)sizeof(int32_t);
+}
+
+/* Puts the vocabulary's numbers in place. Rare words go, and so do the breaks of empty lines. */
+static void translate(ms_piece *piece) {
+    int32_t *tokens = (int32_t *)piece->tokens.data;
+    int64_t kept = 0;
+    for (int64_t k = 0; k < token_count(piece); k++) {
+        if (tokens[k] != MS_BREAK) {
+            tokens[kept] = piece->scribe->translation[tokens[k]];
+            kept += tokens[kept] >= 0;
+        } else if (kept > 0 && tokens[kept - 1] != MS_BREAK) {
+            tokens[kept++] = MS_BREAK;
+        }
+    }
+    piece->tokens.bytes = kept * (int64_t)sizeof *tokens;
+}
+
+/* Takes a passage's tokens off the piece from `*first` on, and the break after them. Returns how
+ * many they are. */
+static int64_t take_passage(const ms_piece *piece, int64_t *first) {
+    const int32_t *tokens = (const int32_t *)piece->tokens.data + *first;
+    const int64_t left = token_count(piece) - *first;
+    int64_t length = ms_min(left, MS_PASSAGE_TOKENS);
+    while (length < left && length > 0 && tokens[length] != MS_BREAK)
+        length--;
+    *first += length > 0 ? length + 1 : MS_PASSAGE_TOKENS;
+    return length > 0 ? length : MS_PASSAGE_TOKENS;
+}
+
+static void write_passages(const ms_piece *piece, const int64_t *places, int32_t *tokens) {
+    for (int64_t k = 0, first = 0; k < piece->passages; k++) {
+        int32_t *passage = tokens + places[piece->first_passage + k] * MS_PASSAGE_TOKENS;
+        const int32_t *words = (const int32_t *)piece->tokens.data + first;
+        const int64_t length = take_passage(piece, &first);
+        memcpy(passage, words, (size_t)length * sizeof *words);
+        for (int64_t place = length; place < MS_PASSAGE_TOKENS; place++)
+            passage[place] = MS_BREAK;
+    }
+}
+
+/* Fisher and Yates's shuffle, always the same. */
+static void shuffle(int64_t *places, int64_t count) {
+    for (int64_t k = 0; k < count; k++) {
+        const uint64_t other = ms_draw(0, k) % (uint64_t)(k + 1);
+        places[k] = k;
+        places[k] = places[other];
+        places[other] = k;
+    }
+}
+
+ms_status ms_draft_lay_out(ms_draft *draft, ms_corpus *corpus, ms_error *error) {
+#pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
+    for (int64_t k = 0; k < draft->piece_count; k++) {
+        ms_piece *piece = &draft->pieces[k];
+        translate(piece);
+        for (int64_t first = 0; first < token_count(piece); piece->passages++)
+            (void)take_passage(piece, &first);
+    }
+    for (int64_t k = 0; k < draft->piece_count; k++) {
+        draft->pieces[k].first_passage = corpus->passages;
+        corpus->passages += draft->pieces[k].passages;
+    }
+    ms_heap tokens = {0}, order = {0};
+    corpus->tokens = ms_heap_resize(&tokens, corpus->passages, MS_PASSAGE_BYTES);
+    int64_t *places =
+        corpus->tokens ? ms_heap_resize(&order, corpus->passages, sizeof *places) : NULL;
+    if (!places)
+        return ms_fail_no_memory(error);
+    shuffle(places, corpus->passages);
+#pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
+    for (int64_t k = 0; k < draft->piece_count; k++)
+        write_passages(&draft->pieces[k], places, corpus->tokens);
+    ms_heap_free(&order);
+    return MS_OK;
+}

@@ -1,0 +1,135 @@
+/* Training word vectors. A worker is a thread. As in word2vec, threads add to shared rows without
+ * locks or atomics: two rarely meet in one row, and then lose part of one small step. */
+#include "cpu/jobs.h"
+
+#include <matslice/cbow.h>
+
+/* The loops over a row are nearly all of the time, so they are also built for wider vectors. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define FOR_EACH_VECTOR_WIDTH __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_VECTOR_WIDTH
+#endif
+#define IN_CALLER static inline __attribute__((always_inline))
+
+enum {
+    LINE_VALUES = 16,    /* in a line of the cache */
+    NOISE_AHEAD = 8,     /* noise words are drawn so far ahead, while their rows come from memory */
+    FETCHED_VALUES = 128 /* of a row; the processor sees for itself that a longer one goes on */
+};
+
+typedef struct {
+    const ms_cbow_job *job;
+    ms_cbow_turn turn;
+    int32_t kept[MS_PASSAGE_TOKENS];
+    int32_t noise[NOISE_AHEAD]; /* the nth is at n % NOISE_AHEAD */
+    int drawn;
+    _Alignas(64) float hidden[MS_CBOW_MOST_DIMENSIONS], change[MS_CBOW_MOST_DIMENSIONS];
+} worker;
+
+IN_CALLER float *row_of(const ms_cbow_job *job, float *table, int32_t word) {
+    return table + (int64_t)word * job->dimensions;
+}
+
+IN_CALLER void fetch_row(const ms_cbow_job *job, float *table, int32_t word) {
+    for (int d = 0; word != MS_BREAK && d < ms_min(job->dimensions, FETCHED_VALUES);
+         d += LINE_VALUES)
+        __builtin_prefetch(row_of(job, table, word) + d);
+}
+
+IN_CALLER void add_scaled(float *restrict to, const float *restrict from, float factor, int count) {
+#pragma omp simd
+    for (int d = 0; d < count; d++)
+        to[d] += factor * from[d];
+}
+
+IN_CALLER float dot(const float *a, const float *b, int count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int d = 0; d < count; d++)
+        sum += a[d] * b[d];
+    return sum;
+}
+
+/* `n` never falls. */
+IN_CALLER int32_t noise_word(worker *self, int n) {
+    for (self->drawn = (int)ms_max(self->drawn, n); self->drawn < n + NOISE_AHEAD; self->drawn++) {
+        const int32_t word = ms_cbow_noise(self->job, &self->turn, self->drawn);
+        fetch_row(self->job, self->job->weights, word);
+        self->noise[self->drawn % NOISE_AHEAD] = word;
+    }
+    return self->noise[n % NOISE_AHEAD];
+}
+
+/* Returns the loss. */
+IN_CALLER float learn_word(worker *self, int k, ms_cbow_window window) {
+    const ms_cbow_job *job = self->job;
+    const int dimensions = job->dimensions;
+    memset(self->hidden, 0, (size_t)dimensions * sizeof(float));
+    memset(self->change, 0, (size_t)dimensions * sizeof(float));
+    for (int j = 0; j < window.count; j++)
+        add_scaled(self->hidden,
+                   row_of(job, job->vectors, ms_cbow_neighbor(self->kept, k, window, j)),
+                   1 / (float)window.count, dimensions);
+    float loss = 0;
+    for (int t = 0; t <= job->negative; t++) {
+        const int32_t word = t == 0 ? self->kept[k] : noise_word(self, k * job->negative + t - 1);
+        if (t > 0 && word == self->kept[k])
+            continue;
+        float *weights = row_of(job, job->weights, word);
+        const ms_cbow_verdict verdict =
+            ms_cbow_judge(dot(self->hidden, weights, dimensions), t == 0, self->turn.rate);
+        add_scaled(self->change, weights, verdict.step, dimensions);
+        add_scaled(weights, self->hidden, verdict.step, dimensions);
+        loss += verdict.loss;
+    }
+    for (int j = 0; j < window.count; j++)
+        add_scaled(row_of(job, job->vectors, ms_cbow_neighbor(self->kept, k, window, j)),
+                   self->change, 1, dimensions);
+    return loss;
+}
+
+FOR_EACH_VECTOR_WIDTH static ms_cbow_totals learn_passage(const ms_cbow_job *job, int64_t passage) {
+    worker self = {.job = job, .turn = ms_cbow_turn_of(job, passage)};
+    const int32_t *tokens = job->tokens + passage * MS_PASSAGE_TOKENS;
+    int count = 0;
+    for (int place = 0; place < MS_PASSAGE_TOKENS; place++) {
+        self.kept[count] = tokens[place];
+        count += ms_cbow_keeps(job, &self.turn, place, tokens[place]);
+    }
+    ms_cbow_totals totals = {0};
+    for (int k = 0; k < count; k++) {
+        if (job->window < count - k - 1)
+            fetch_row(job, job->vectors, self.kept[k + job->window + 1]);
+        if (k + 1 < count)
+            fetch_row(job, job->weights, self.kept[k + 1]);
+        const ms_cbow_window window =
+            ms_cbow_window_of(self.kept, count, k, ms_cbow_radius(job, &self.turn, k));
+        if (window.count > 0) {
+            totals.loss += learn_word(&self, k, window);
+            totals.predictions++;
+        }
+    }
+    return totals;
+}
+
+void ms_cpu_cbow(const ms_cbow_job *job) {
+    double loss = 0;
+    int64_t predictions = 0;
+#pragma omp parallel for schedule(dynamic) num_threads(job->workers) reduction(+ : loss, predictions)
+    for (int64_t passage = 0; passage < job->passages; passage++) {
+        const ms_cbow_totals totals = learn_passage(job, passage);
+        loss += totals.loss;
+        predictions += totals.predictions;
+    }
+    *job->totals = (ms_cbow_totals){.loss = loss, .predictions = predictions};
+}
+
+void ms_cpu_cbow_start(const ms_cbow_job *job) {
+    const int64_t values = (int64_t)job->words * job->dimensions;
+#pragma omp parallel for if (values > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < values; k++) {
+        job->vectors[k] = ms_cbow_first_value(job, k);
+        job->weights[k] = 0;
+    }
+}
