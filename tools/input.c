@@ -46,7 +46,7 @@ static ms_status parse_decimal(const char *text, void *field, ms_error *error) {
 #define FIELD(name) offsetof(ms_read_options, name)
 
 const option read_option_table[] = {
-    {"format", "FORMAT", "mtx, npy, npz, h5ad, 10x, libsvm, csv, tsv or ijv", parse_format,
+    {"format", "FORMAT", "mtx, npy, npz, h5ad, 10x, libsvm, csv, tsv, ijv or edges", parse_format,
      FIELD(format), 0},
     {"transpose", NULL, "swap rows and columns before anything else", parse_flag, FIELD(transpose),
      0},
@@ -58,8 +58,9 @@ const option read_option_table[] = {
      0},
     {"decimal", "C", "CSV: '.' or ','", parse_decimal, FIELD(decimal), 0},
     {"skip-rows", "N", "CSV: lines to ignore at the top", parse_count, FIELD(skip_rows), 0},
-    {"base", "0|1", "LIBSVM: the index of the first column", parse_base, FIELD(base), 0},
-    {"cols", "N", "LIBSVM: the number of columns", parse_count, FIELD(cols), 0},
+    {"base", "0|1", "LIBSVM, edges: the first column's or vertex's index", parse_base, FIELD(base),
+     0},
+    {"cols", "N", "LIBSVM, edges: the number of columns or vertices", parse_count, FIELD(cols), 0},
     {0},
 };
 

@@ -19,8 +19,9 @@ typedef enum {
     MS_FORMAT_LIBSVM,
     MS_FORMAT_CSV,
     MS_FORMAT_TSV,
-    MS_FORMAT_IJV, /* SystemDS text, with its .mtd */
-    MS_FORMAT_PNG, /* written only */
+    MS_FORMAT_IJV,   /* SystemDS text, with its .mtd */
+    MS_FORMAT_EDGES, /* edge lists, as SNAP and GAP have them; read only */
+    MS_FORMAT_PNG,   /* written only */
 } ms_format;
 
 /* "mtx", "h5ad" and so on. The string is static. */
@@ -45,19 +46,20 @@ typedef enum {
 } ms_choice;
 
 typedef enum {
-    MS_BASE_AUTO = 0, /* 0 if index 0 occurs, else 1 */
+    MS_BASE_AUTO = 0, /* in LIBSVM 0 if index 0 occurs, else 1; in edge lists 0 */
     MS_BASE_ZERO,
     MS_BASE_ONE,
 } ms_index_base;
 
 typedef struct {
     size_t size;
-    ms_format format; /* --format */
-    ms_dtype dtype;   /* --dtype: cast the values, as ms_vector_cast does */
-    bool transpose;   /* --transpose: names turn with the matrix, and labels are dropped */
+    ms_format format;   /* --format */
+    ms_format fallback; /* for text that its name and first lines leave open; by default CSV */
+    ms_dtype dtype;     /* --dtype: cast the values, as ms_vector_cast does */
+    bool transpose;     /* --transpose: names turn with the matrix, and labels are dropped */
     ms_file_observer observer;
 
-    /* LIBSVM */
+    /* LIBSVM and edge lists */
     ms_index_base base; /* --base 0|1 */
     int64_t cols;       /* --cols N: by default as many as the largest index needs */
 

@@ -45,7 +45,9 @@ static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *e
     MS_TRY(ms_text_decode(&reading->bytes, error));
     const ms_format seen = ms_format_by_text(&reading->bytes);
     if (!*format)
-        *format = seen == MS_FORMAT_MTX ? seen : named ? named : seen ? seen : MS_FORMAT_CSV;
+        *format = seen == MS_FORMAT_MTX ? seen : named ? named : seen;
+    if (!*format)
+        *format = reading->options.fallback ? reading->options.fallback : MS_FORMAT_CSV;
     return MS_OK;
 }
 
@@ -99,6 +101,7 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
 
 static ms_status check_options(const ms_read_options *options, ms_error *error) {
     MS_TRY(ms_format_check(options->format, error));
+    MS_TRY(ms_format_check(options->fallback, error));
     MS_TRY(options->dtype ? ms_dtype_check(options->dtype, error) : MS_OK);
     if (options->cols < 0 || options->skip_rows < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "--cols and --skip-rows cannot be negative");
@@ -215,7 +218,7 @@ ms_status ms_write_format(const char *path, const ms_write_options *options, ms_
         *format = MS_FORMAT_CSV;
     const bool squeezed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
                           ms_path_ends_with(path, ".zst");
-    if (!*format || *format == MS_FORMAT_10X || squeezed ||
+    if (!*format || *format == MS_FORMAT_10X || *format == MS_FORMAT_EDGES || squeezed ||
         (ms_path_ends_with(path, ".gz") && !ms_format_entry_of(*format)->text))
         return ms_fail(
             error, MS_ERROR_ARGUMENT,

@@ -54,6 +54,10 @@ static const ms_format_entry entries[] = {
                        .read = ms_ijv_read,
                        .write = WITH_JSON(ms_ijv_write),
                        .option = "json"},
+    [MS_FORMAT_EDGES] = {"edges",
+                         {".el", ".wel", ".edges", ".edgelist"},
+                         .text = true,
+                         .read = ms_edges_read},
     [MS_FORMAT_PNG] = {"png", {".png"}, .write = WITH_PNG(ms_png_write), .option = "png"},
 };
 
@@ -80,10 +84,10 @@ ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error) 
             return MS_OK;
         }
     }
-    return ms_fail(
-        error, MS_ERROR_ARGUMENT,
-        "'%.40s' is not a format: use mtx, npy, npz, h5ad, 10x, libsvm, csv, tsv, ijv or png",
-        name);
+    return ms_fail(error, MS_ERROR_ARGUMENT,
+                   "'%.40s' is not a format: use mtx, npy, npz, h5ad, 10x, libsvm, csv, tsv, ijv, "
+                   "edges or png",
+                   name);
 }
 
 ms_format ms_format_by_name(const char *path) {
@@ -116,7 +120,11 @@ ms_format ms_format_by_text(const ms_bytes_in *bytes) {
     ms_text rest = ms_text_in(bytes);
     for (int k = 0; k < LINES_TO_SEE; k++) {
         ms_text line = ms_text_take_until(&rest, '\n');
-        line = ms_text_take_until(&line, '#');
+        ms_text remark = line;
+        line = ms_text_take_until(&remark, '#');
+        const ms_text topic = ms_text_take_word(&remark);
+        if (ms_text_is(topic, "Nodes:") || ms_text_is(topic, "FromNodeId"))
+            return MS_FORMAT_EDGES;
         const ms_text first = ms_text_take_word(&line), second = ms_text_take_word(&line);
         if (ms_text_is(first, "%%MatrixMarket") || ms_text_is(first, "%MatrixMarket"))
             return MS_FORMAT_MTX;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name;
-    const char *endings[4];
+    const char *endings[5];
     bool text;
     ms_reader *read; /* either is NULL if it was left out of the build, or does not exist */
     ms_writer *write;
@@ -24,7 +24,7 @@ ms_format ms_format_by_magic(const ms_bytes_in *bytes);
 ms_format ms_format_by_text(const ms_bytes_in *bytes);
 
 ms_reader ms_mtx_read, ms_npy_read, ms_npz_read, ms_h5_read, ms_libsvm_read, ms_csv_read,
-    ms_ijv_read;
+    ms_ijv_read, ms_edges_read;
 ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_write, ms_csv_write,
     ms_ijv_write, ms_png_write;
 

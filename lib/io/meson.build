@@ -6,6 +6,7 @@ library_sources += files(
   'csv_fields.c',
   'csv_read.c',
   'csv_write.c',
+  'edges.c',
   'file.c',
   'formats.c',
   'heap.c',

@@ -5,18 +5,20 @@
 #include <math.h>
 
 static int row_width(const ms_triplet_rules *rules) {
-    return rules->rows >= 0 && rules->rows <= INT32_MAX ? 4 : 8;
+    return rules->square || (rules->rows >= 0 && rules->rows <= INT32_MAX) ? 4 : 8;
 }
 
-static ms_status read_place(ms_text word, int64_t length, int64_t most, const char *noun,
+/* Sets `index` to count from 0. */
+static ms_status read_place(ms_text word, int64_t base, int64_t length, const char *noun,
                             int64_t *index, ms_error *error) {
     if (ms_text_is_empty(word))
         return ms_fail(error, MS_ERROR_FORMAT, "the %s is missing", noun);
     if (!ms_index_read(word, index))
         return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' is not a %s index", MS_SHOWN(word), noun);
-    if (*index < 1 || *index > (length < 0 ? most : length))
-        return ms_fail(error, MS_ERROR_FORMAT, "%s %" PRId64 " is outside 1 to %" PRId64, noun,
-                       *index, length < 0 ? most : length);
+    if (*index < base || *index - base >= length)
+        return ms_fail(error, MS_ERROR_FORMAT, "%s %" PRId64 " is outside %" PRId64 " to %" PRId64,
+                       noun, *index, base, base + length - 1);
+    *index -= base;
     return MS_OK;
 }
 
@@ -41,19 +43,25 @@ ms_status ms_triplet_value(const ms_triplet_rules *rules, ms_text word, ms_batch
 
 static ms_status parse_line(const void *state, ms_text line, ms_batch *batch, ms_error *error) {
     const ms_triplet_rules *rules = state;
-    const ms_text first = ms_text_take_word(&line), second = ms_text_take_word(&line);
-    if (ms_text_is_empty(first) || *first.begin == '%' || *first.begin == '#' ||
-        (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0")))
+    const ms_text first = ms_take_field(&line, rules->separator),
+                  second = ms_take_field(&line, rules->separator);
+    if (ms_text_is_empty(first)
+            ? ms_text_is_empty(second)
+            : *first.begin == '%' || *first.begin == '#' ||
+                  (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0")))
         return MS_OK;
     int64_t row = 0, column = 0;
-    MS_TRY(read_place(first, rules->rows, MS_TOO_LARGE - 1, "row", &row, error));
-    MS_TRY(read_place(second, rules->cols, MS_MAX_COLS, "column", &column, error));
-    MS_TRY(
-        ms_triplet_value(rules, rules->pattern ? second : ms_text_take_word(&line), batch, error));
-    ms_heap_add_index(&batch->major, row_width(rules), row - 1);
-    ms_heap_add_index(&batch->minor, 4, column - 1);
-    const ms_text more = ms_text_take_word(&line);
-    if (!ms_text_is_empty(more) && *more.begin != '%' && !batch->oddity)
+    const int64_t base = !rules->from_zero,
+                  most_rows = rules->square ? MS_MAX_COLS : MS_TOO_LARGE - 1;
+    MS_TRY(read_place(first, base, rules->rows < 0 ? most_rows : rules->rows, "row", &row, error));
+    MS_TRY(read_place(second, base, rules->cols < 0 ? MS_MAX_COLS : rules->cols, "column", &column,
+                      error));
+    MS_TRY(ms_triplet_value(rules, rules->pattern ? second : ms_take_field(&line, rules->separator),
+                            batch, error));
+    ms_heap_add_index(&batch->major, row_width(rules), row);
+    ms_heap_add_index(&batch->minor, 4, column);
+    const ms_text more = ms_take_field(&line, rules->separator);
+    if (!ms_text_is_empty(more) && *more.begin != '%' && *more.begin != '#' && !batch->oddity)
         batch->oddity = more.begin;
     return MS_OK;
 }
@@ -78,6 +86,8 @@ ms_status ms_triplets_read(const ms_reading *reading, const char *begin,
     contents->holding = MS_HELD_COO;
     contents->rows = rules->rows >= 0 ? rules->rows : extent(&batch.major, row_width(rules));
     contents->cols = rules->cols >= 0 ? rules->cols : extent(&batch.minor, 4);
+    if (rules->square)
+        contents->rows = contents->cols = ms_max(contents->rows, contents->cols);
     contents->major_type = row_width(rules) == 4 ? MS_I32 : MS_I64;
     contents->minor_type = MS_I32;
     ms_batch_deliver(&batch, contents);

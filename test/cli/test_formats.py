@@ -23,7 +23,7 @@ def dense(matrix):
 def test_real_files_give_their_sums(shell, shared_data):
     with open(shared_data / "expected.tsv") as table:
         cases = [
-            case for case in csv.DictReader(table, delimiter="\t") if "edges/" not in case["file"]
+            case for case in csv.DictReader(table, delimiter="\t")
         ]
     assert len(cases) > 40
     for case in cases:
