@@ -39,6 +39,7 @@ cudaError_t ms_launch_pack(const ms_gpu *gpu, const ms_pack_job *job, void *work
 cudaError_t ms_launch_merge_count(const ms_gpu *gpu, const ms_assign_job *job, void *workspace);
 cudaError_t ms_launch_flip(const ms_gpu *gpu, const ms_flip_job *job, void *workspace);
 cudaError_t ms_launch_scatter(const ms_gpu *gpu, const ms_scatter_job *job, void *workspace);
+cudaError_t ms_launch_graph(const ms_gpu *gpu, const ms_graph_job *job, void *workspace);
 
 /* The bytes of each of those workspaces. */
 int64_t ms_check_workspace(void);
@@ -47,6 +48,7 @@ int64_t ms_pack_workspace(const ms_pack_job *job);
 int64_t ms_merge_count_workspace(const ms_assign_job *job);
 int64_t ms_flip_workspace(const ms_flip_job *job);
 int64_t ms_scatter_workspace(const ms_scatter_job *job);
+int64_t ms_graph_workspace(const ms_graph_job *job);
 
 #ifdef __cplusplus
 }

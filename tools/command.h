@@ -43,6 +43,7 @@ typedef struct {
 
 extern const command assign_command;
 extern const command cbow_command;
+extern const command color_command;
 extern const command convert_command;
 extern const command devices_command;
 extern const command info_command;

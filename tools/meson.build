@@ -2,6 +2,7 @@ program_sources = files(
   'arguments.c',
   'command_assign.c',
   'command_cbow.c',
+  'command_color.c',
   'command_convert.c',
   'command_devices.c',
   'command_info.c',

@@ -6,6 +6,7 @@
 #include <matslice/arrays.h>
 #include <matslice/batches.h>
 #include <matslice/cbow.h>
+#include <matslice/color.h>
 #include <matslice/context.h>
 #include <matslice/corpus.h>
 #include <matslice/file.h>

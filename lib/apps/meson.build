@@ -1,2 +1,3 @@
 # Each application adds its own sources.
 subdir('cbow')
+subdir('color')

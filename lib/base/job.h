@@ -7,6 +7,7 @@
 
 #include "base/axis.h"
 #include "base/cbow.h"
+#include "base/graph.h"
 #include "base/view.h"
 
 #include <matslice/update.h>
@@ -228,6 +229,7 @@ typedef enum {
     MS_JOB_FLIP,
     MS_JOB_PRODUCT,
     MS_JOB_SCATTER,
+    MS_JOB_GRAPH,
     MS_JOB_CBOW_START,
     MS_JOB_CBOW,
 } ms_job_kind;
@@ -247,6 +249,7 @@ typedef struct {
         ms_flip_job flip;
         ms_product_job product;
         ms_scatter_job scatter;
+        ms_graph_job graph;
         ms_cbow_job cbow; /* CBOW_START, CBOW */
     };
 } ms_job;

@@ -31,6 +31,7 @@ ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
     case MS_JOB_FLIP: ms_cpu_flip(&job->flip); break;
     case MS_JOB_PRODUCT: done = ms_cpu_product(&job->product); break;
     case MS_JOB_SCATTER: done = ms_cpu_scatter(&job->scatter); break;
+    case MS_JOB_GRAPH: done = ms_cpu_graph(&job->graph); break;
     case MS_JOB_CBOW_START: ms_cpu_cbow_start(&job->cbow); break;
     case MS_JOB_CBOW: ms_cpu_cbow(&job->cbow); break;
     }

@@ -26,6 +26,7 @@ void ms_cpu_merge(const ms_assign_job *job);
 
 bool ms_cpu_product(const ms_product_job *job);
 bool ms_cpu_scatter(const ms_scatter_job *job);
+bool ms_cpu_graph(const ms_graph_job *job);
 
 void ms_cpu_cbow_start(const ms_cbow_job *job);
 void ms_cpu_cbow(const ms_cbow_job *job);

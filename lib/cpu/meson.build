@@ -2,6 +2,8 @@ library_sources += files(
   'assign.c',
   'backend.c',
   'cbow.c',
+  'color.c',
+  'graph.c',
   'indices.c',
   'machine.c',
   'pack.c',

@@ -11,6 +11,7 @@ ms_status ms_cuda_size_workspace(ms_device *device, ms_job *job, ms_error *error
     case MS_JOB_MERGE_COUNT: *bytes = ms_merge_count_workspace(&job->assign); break;
     case MS_JOB_FLIP: *bytes = ms_flip_workspace(&job->flip); break;
     case MS_JOB_SCATTER: *bytes = ms_scatter_workspace(&job->scatter); break;
+    case MS_JOB_GRAPH: *bytes = ms_graph_workspace(&job->graph); break;
     case MS_JOB_PRODUCT:
         if (job->product.left.offsets)
             return ms_cusparse_size(ms_cuda_of(device), &job->product, bytes, error);
@@ -39,6 +40,7 @@ static cudaError_t launch(const ms_gpu *gpu, const ms_job *job) {
     case MS_JOB_SCATTER: return ms_launch_scatter(gpu, &job->scatter, job->workspace);
     case MS_JOB_CBOW_START: return ms_launch_cbow_start(gpu, &job->cbow);
     case MS_JOB_CBOW: return ms_launch_cbow(gpu, &job->cbow);
+    case MS_JOB_GRAPH: return ms_launch_graph(gpu, &job->graph, job->workspace);
     default: return cudaErrorInvalidValue;
     }
 }

@@ -3,6 +3,7 @@ test_sources += files(
   'arrays_test.cc',
   'assign_test.cc',
   'batches_test.cc',
+  'color_test.cc',
   'context_test.cc',
   'create_test.cc',
   'large_test.cc',

@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
-        "scatter, sweep, shapes and cpu (default: all that can run here)",
+        "scatter, sweep, shapes, color and cpu (default: all that can run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
@@ -47,8 +47,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def complete(record: Record, arguments: argparse.Namespace) -> Record:
     """Adds the peers and the ratio. What was not measured becomes None."""
-    recipe = record.pop("recipe")
-    if not arguments.no_peers:
+    recipe = record.pop("recipe", None)
+    if recipe and not arguments.no_peers:
         record |= time_peers(recipe)
     if record["baseline"] == "arrays":
         record["baseline"] = "cupy" if recipe["gpu"] else "scipy"
@@ -72,7 +72,11 @@ def print_table(records: list[Record]) -> None:
         line += "".join(f"{record[key]:10,.1f}" if record.get(key) else " " * 10 for key in shown)
         line += f"{ratio:8.3f}" if ratio else " " * 8
         line += f"{must:7g}" if must else ""
-        print(line + ("  missed" if ratio and must and ratio > must else ""))
+        missed = ratio and must and ratio > must
+        if colors := record.get("colors"):
+            line = f"{line}{'' if must else ' ' * 7}{colors:5} colours"
+            missed = missed or colors > (record["most_colors"] or colors)
+        print(line + ("  missed" if missed else ""))
 
 
 def main() -> int:

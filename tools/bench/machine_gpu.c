@@ -1,6 +1,7 @@
 #include "machine.h"
 #include "rivals.h"
 
+#define DISABLE_CUSPARSE_DEPRECATED /* csrcolor is */
 #include <cusparse.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,6 +129,42 @@ static ms_status time_cusparse(const ms_csr *csr, const int32_t *host_offsets, i
     return status;
 }
 
+#ifdef BENCH_CSRCOLOR
+typedef struct {
+    cusparseHandle_t handle;
+    cusparseMatDescr_t kind;
+    cusparseColorInfo_t info;
+    const ms_csr *csr;
+    int *colors, count;
+} coloring;
+
+static ms_status run_csrcolor(void *state, ms_error *error) {
+    (void)error;
+    coloring *work = state;
+    const ms_csr *csr = work->csr;
+    const float share = 1;
+    check_sparse(cusparseScsrcolor(work->handle, (int)csr->rows, (int)csr->nnz, work->kind,
+                                   csr->values, csr->offsets, csr->columns, &share, &work->count,
+                                   work->colors, NULL, work->info));
+    return MS_OK;
+}
+
+static ms_status time_csrcolor(const ms_csr *csr, double *time_us, int *colors, ms_error *error) {
+    coloring work = {.csr = csr, .colors = allocate(bytes_of(csr->rows, MS_I32))};
+    check_sparse(cusparseCreate(&work.handle));
+    check_sparse(cusparseSetStream(work.handle, gpu.stream));
+    check_sparse(cusparseCreateMatDescr(&work.kind));
+    check_sparse(cusparseCreateColorInfo(&work.info));
+    const ms_status status = median_device_us(&gpu, run_csrcolor, &work, time_us, error);
+    *colors = work.count;
+    release(work.colors);
+    check_sparse(cusparseDestroyColorInfo(work.info));
+    check_sparse(cusparseDestroyMatDescr(work.kind));
+    check_sparse(cusparseDestroy(work.handle));
+    return status;
+}
+#endif
+
 const machine *gpu_machine(void) {
     if (gpu.stream || ms_device_count() == 0)
         return gpu.stream ? &gpu : NULL;
@@ -145,6 +182,9 @@ const machine *gpu_machine(void) {
                     .release_pinned = release_pinned,
                     .slice_per_row = slice_per_row,
                     .time_cusparse = time_cusparse};
+#ifdef BENCH_CSRCOLOR
+    gpu.time_csrcolor = time_csrcolor;
+#endif
     check(cudaEventCreate(&began));
     check(cudaEventCreate(&ended));
     zeros = allocate(DISPLACING_BYTES);

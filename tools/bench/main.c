@@ -1,19 +1,12 @@
 /* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the table.
  */
+#include "color.h"
 #include "measure.h"
 
-#include <fnmatch.h>
 #include <getopt.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-typedef struct {
-    double scale;
-    bool all_on_cpu, once;
-    char **patterns;
-    int pattern_count;
-} settings;
 
 static const char usage[] =
     "usage: matslice-bench [--scale SHARE] [--cpu] [--once] [CASE|GROUP]...\n"
@@ -122,14 +115,6 @@ static int run_family(bench_case *cases, size_t count, const settings *given) {
     return failures;
 }
 
-static bool is_chosen(const bench_case *spec, const settings *given) {
-    bool chosen = given->pattern_count == 0;
-    for (int k = 0; k < given->pattern_count; k++)
-        chosen |= fnmatch(given->patterns[k], spec->name, 0) == 0 ||
-                  fnmatch(given->patterns[k], spec->group, 0) == 0;
-    return chosen && machine_for(spec, given);
-}
-
 static bool parse(int count, char **words, settings *given) {
     static const struct option options[] = {{"scale", required_argument, NULL, 's'},
                                             {"cpu", no_argument, NULL, 'c'},
@@ -157,13 +142,15 @@ int main(int count, char **words) {
     bench_case *cases = host_array((int64_t)bench_case_count, sizeof *cases);
     size_t chosen = 0;
     for (size_t k = 0; k < bench_case_count; k++)
-        if (is_chosen(&bench_cases[k], &given))
+        if (is_asked_for(&given, bench_cases[k].group, bench_cases[k].name) &&
+            machine_for(&bench_cases[k], &given))
             cases[chosen++] = case_scaled(&bench_cases[k], given.scale);
     int failures = 0;
     for (size_t k = 0; k < chosen; k++)
         if (cases[k].name)
             failures += run_family(cases + k, chosen - k, &given);
     free(cases);
+    failures += run_color_cases(&given, &chosen);
     if (chosen == 0)
         (void)fputs("matslice-bench: no case that can run here has such a name\n", stderr);
     return failures > 0 || chosen == 0;

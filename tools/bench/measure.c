@@ -27,6 +27,25 @@ ms_status load_matrix(const machine *on, const host_matrix *data, const bench_ca
     return status;
 }
 
+ms_csr upload_csr(const machine *on, const host_matrix *data) {
+    return (ms_csr){data->rows,
+                    data->cols,
+                    data->nnz,
+                    data->dtype,
+                    MS_DEVICE,
+                    MS_I32,
+                    MS_I32,
+                    upload(on, data->offsets, bytes_of(data->rows + 1, MS_I32)),
+                    upload(on, data->columns, bytes_of(data->nnz, MS_I32)),
+                    upload(on, data->values, bytes_of(data->nnz, data->dtype))};
+}
+
+void release_csr(const machine *on, const ms_csr *csr) {
+    on->release(csr->offsets);
+    on->release(csr->columns);
+    on->release(csr->values);
+}
+
 /* A copy, or with no source a fill. */
 typedef struct {
     const machine *on;
@@ -108,18 +127,12 @@ static ms_status run_per_row(void *state, ms_error *error) {
 static ms_status time_rivals(const trial *self, timings *result, ms_error *error) {
     const machine *on = self->on;
     const host_matrix *data = self->host.matrix;
-    rival work = {self,
-                  {.dtype = data->dtype,
-                   .offsets = upload(on, data->offsets, bytes_of(data->rows + 1, MS_I32)),
-                   .columns = upload(on, data->columns, bytes_of(data->nnz, MS_I32)),
-                   .values = upload(on, data->values, bytes_of(data->nnz, data->dtype))}};
+    rival work = {self, upload_csr(on, data)};
     ms_status status = median_device_us(on, run_per_row, &work, &result->per_row_us, error);
     if (status == MS_OK && self->spec->with & WITH_CUSPARSE)
         status = on->time_cusparse(&work.csr, data->offsets, self->host.rows.start, &self->out,
                                    &result->cusparse_us, error);
-    on->release(work.csr.offsets);
-    on->release(work.csr.columns);
-    on->release(work.csr.values);
+    release_csr(on, &work.csr);
     return status;
 }
 

@@ -14,6 +14,10 @@ typedef struct {
 ms_status load_matrix(const machine *on, const host_matrix *data, const bench_case *spec,
                       bool time_device, ms_matrix **matrix, ms_error *error);
 
+/* The arrays on the device, for a rival. */
+ms_csr upload_csr(const machine *on, const host_matrix *data);
+void release_csr(const machine *on, const ms_csr *csr);
+
 ms_status measure(trial *self, timings *result, ms_error *error);
 
 #endif

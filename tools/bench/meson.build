@@ -2,7 +2,9 @@ bench_sources = files(
   '../failure.c',
   'cases.c',
   'check.c',
+  'color.c',
   'data.c',
+  'graphs.c',
   'machine.c',
   'main.c',
   'measure.c',
@@ -16,6 +18,9 @@ if have_cuda
   bench_deps += [cuda_headers, cuda_runtime,
                  cc.find_library('cusparse', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])]
   bench_args += '-DBENCH_CUDA'
+  if cc.has_header_symbol('cusparse.h', 'cusparseScsrcolor', dependencies: cuda_headers)
+    bench_args += '-DBENCH_CSRCOLOR'
+  endif
 endif
 
 executable('matslice-bench', bench_sources,

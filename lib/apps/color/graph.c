@@ -1,0 +1,147 @@
+#include "apps/color/graph.h"
+
+#include "matrix/chores.h"
+#include "matrix/reach.h"
+#include "matrix/slice.h"
+#include "matrix/steer.h"
+
+#include <time.h>
+
+/* About what a step reads and writes, for the statistics. */
+static int64_t bytes_moved(const ms_graph_job *work) {
+    const ms_graph *graph = &work->graph;
+    const int64_t word = sizeof(int32_t), vertex_bytes = graph->vertices * word;
+    const int64_t graph_bytes =
+        graph->vertices * graph->offset_width + graph->entries * graph->column_width;
+    switch (work->step) {
+    case MS_GRAPH_VERTEX_ROUND: return 2 * graph_bytes / graph->vertices * work->round.count;
+    case MS_GRAPH_EDGE_ROUND: return vertex_bytes + 6 * word * work->round.count;
+    case MS_GRAPH_EDGE_FINISH:
+    case MS_GRAPH_COUNT_COLORS:
+    case MS_GRAPH_GROUP: return vertex_bytes;
+    default: return graph_bytes;
+    }
+}
+
+ms_status ms_graph_run(ms_call *call, const ms_graph_job *work) {
+    ms_device *device = call->memory->device;
+    const int64_t mark = ms_call_mark(call);
+    ms_job job = {.kind = MS_JOB_GRAPH, .graph = *work};
+    MS_TRY(device->backend->size_workspace(device, &job, call->error));
+    if (job.workspace_bytes > 0)
+        MS_TRY(
+            ms_scope_resident(&call->scope, job.workspace_bytes, 1, &job.workspace, call->error));
+    MS_TRY(ms_call_enqueue(call, &job, bytes_moved(work)));
+    ms_call_unwind(call, mark);
+    return MS_OK;
+}
+
+static ms_status fetch(ms_call *call, void *to, const void *from, size_t bytes) {
+    return ms_memory_copy_bytes(call->memory, to, from, (int64_t)bytes, MS_COPY_FROM_DEVICE,
+                                call->error);
+}
+
+ms_status ms_graph_ask(ms_call *call, const ms_graph_job *work, int64_t *tally) {
+    const int64_t mark = ms_call_mark(call);
+    ms_graph_job job = *work;
+    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *tally, &job.tally, call->error));
+    MS_TRY(ms_graph_run(call, &job));
+    MS_TRY(fetch(call, tally, job.tally, sizeof *tally));
+    ms_call_unwind(call, mark);
+    return MS_OK;
+}
+
+static ms_graph graph_of_block(const ms_block *block) {
+    const ms_block_view view = ms_block_device_view(block);
+    return (ms_graph){block->shape.rows, block->shape.nnz,  view.offsets,
+                      view.columns,      view.offset_width, view.column_width};
+}
+
+/* Block by block, so that their values need no room on the device. */
+static ms_status join_patterns(ms_call *call, ms_matrix *matrix, ms_graph *graph) {
+    int64_t most_entries = 0, entries = 0, *offsets = NULL;
+    int32_t *columns = NULL;
+    for (int64_t k = 0; k < matrix->slot_count; k++)
+        most_entries += matrix->slots[k].block->shape.nnz;
+    MS_TRY(
+        ms_scope_resident(&call->scope, matrix->rows + 1, sizeof *offsets, &offsets, call->error));
+    MS_TRY(ms_scope_resident(&call->scope, most_entries, sizeof *columns, &columns, call->error));
+    ms_admission admission = ms_admission_begin(call, matrix);
+    const int64_t mark = ms_call_mark(call);
+    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+        ms_block *block = NULL;
+        MS_TRY(ms_block_reach_whole(call, &admission, slot->block, &block));
+        const ms_block_view view = ms_block_device_view(block);
+        MS_TRY(
+            ms_reindex(call, &(ms_reindex_job){view.offsets, offsets + slot->first_row,
+                                               view.offset_width, sizeof *offsets,
+                                               block->shape.rows + 1, view.first_entry - entries}));
+        MS_TRY(
+            ms_reindex(call, &(ms_reindex_job){view.columns, columns + entries, view.column_width,
+                                               sizeof *columns, block->shape.nnz, 0}));
+        entries += block->shape.nnz;
+        ms_call_unwind(call, mark);
+    }
+    *graph = (ms_graph){matrix->rows, entries, offsets, columns, sizeof *offsets, sizeof *columns};
+    return MS_OK;
+}
+
+/* Not if the block is in use across the bus, or if its values would take much of the budget. */
+static bool serves_in_place(const ms_call *call, const ms_block *block) {
+    if (ms_memory_is_shared(call->memory) || block->kind == MS_BLOCK_BORROWED_DEVICE)
+        return true;
+    if (block->pins > 0)
+        return block->on_device;
+    return ms_shape_bytes(&block->shape) <= ms_claim_room(call->memory, NULL) / 8;
+}
+
+ms_status ms_graph_of_matrix(ms_call *call, ms_matrix *matrix, ms_graph *graph) {
+    if (matrix->layout != MS_CSR) {
+        const ms_query all = ms_query_all(matrix, matrix->dtype);
+        MS_TRY(ms_slice_csr(call, &all, false, &matrix));
+    }
+    if (matrix->slot_count > 1 || !serves_in_place(call, matrix->slots[0].block))
+        return join_patterns(call, matrix, graph);
+    MS_TRY(ms_matrix_settle(call, matrix));
+    *graph = graph_of_block(matrix->slots[0].block);
+    return MS_OK;
+}
+
+/* No pattern can be built to pass for symmetric under a key that it cannot foresee. */
+static uint64_t unforeseen_key(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    return ms_scramble((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec);
+}
+
+static ms_status take_survey(ms_call *call, const ms_graph *graph, ms_graph_survey *survey) {
+    ms_graph_job job = {.step = MS_GRAPH_SURVEY, .graph = *graph, .survey.key = unforeseen_key()};
+    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *survey, &job.survey.result, call->error));
+    MS_TRY(ms_graph_run(call, &job));
+    return fetch(call, survey, job.survey.result, sizeof *survey);
+}
+
+static ms_status add_mirror_images(ms_call *call, ms_graph *graph) {
+    ms_scope *scope = &call->scope;
+    ms_graph_job job = {.step = MS_GRAPH_MIRROR_OFFSETS, .graph = *graph};
+    const int64_t vertices = graph->vertices;
+    int64_t entries = 0;
+    MS_TRY(
+        ms_scope_resident(scope, vertices + 1, sizeof entries, &job.mirror.offsets, call->error));
+    MS_TRY(ms_scope_resident(scope, vertices, sizeof(int32_t), &job.mirror.added, call->error));
+    MS_TRY(ms_graph_run(call, &job));
+    MS_TRY(fetch(call, &entries, job.mirror.offsets + vertices, sizeof entries));
+    MS_TRY(ms_scope_resident(scope, entries, sizeof(int32_t), &job.mirror.columns, call->error));
+    job.step = MS_GRAPH_MIRROR_COLUMNS;
+    *graph = (ms_graph){vertices,           entries,         job.mirror.offsets,
+                        job.mirror.columns, sizeof(int64_t), sizeof(int32_t)};
+    return ms_graph_run(call, &job);
+}
+
+ms_status ms_graph_make_symmetric(ms_call *call, ms_graph *graph, ms_graph_survey *survey) {
+    MS_TRY(take_survey(call, graph, survey));
+    if (survey->imbalance == 0)
+        return MS_OK;
+    MS_TRY(add_mirror_images(call, graph));
+    return take_survey(call, graph, survey);
+}

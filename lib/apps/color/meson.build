@@ -1,0 +1,5 @@
+library_sources += files(
+  'color.c',
+  'graph.c',
+  'speculate.c',
+)

@@ -1,0 +1,103 @@
+/* The steps before and after colouring. */
+#include "cpu/graph.h"
+
+static void survey(const ms_graph_job *job) {
+    const ms_graph *graph = &job->graph;
+    uint64_t imbalance = 0;
+    int64_t sizes[MS_DEGREE_CLASSES] = {0};
+#pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) reduction(+ : imbalance, sizes)        \
+    if (ms_graph_is_large(graph))
+    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        const ms_row row = ms_graph_row(graph, vertex);
+        sizes[ms_bit_width(row.length - 1)]++;
+        for (int32_t k = 0; k < row.length; k++)
+            imbalance += ms_entry_imbalance(vertex, ms_row_column(&row, k), job->survey.key);
+    }
+    job->survey.result->imbalance = imbalance;
+    memcpy(job->survey.result->class_sizes, sizes, sizeof sizes);
+}
+
+static void mirror_offsets(const ms_graph_job *job) {
+    const ms_graph *graph = &job->graph;
+    int32_t *added = job->mirror.added;
+    memset(added, 0, (size_t)graph->vertices * sizeof *added);
+#pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
+    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        const ms_row row = ms_graph_row(graph, vertex);
+        for (int32_t k = 0; k < row.length; k++)
+            if (ms_graph_is_one_way(graph, vertex, ms_row_column(&row, k)))
+                __atomic_fetch_add(&added[ms_row_column(&row, k)], 1, __ATOMIC_RELAXED);
+    }
+    for (int64_t vertex = 0; vertex < graph->vertices; vertex++)
+        job->mirror.offsets[vertex + 1] = ms_graph_degree(graph, vertex) + added[vertex];
+    (void)ms_cpu_scan(job->mirror.offsets, graph->vertices);
+}
+
+/* A row keeps its own entries at its start, and the mirror images count its end down. */
+static void mirror_columns(const ms_graph_job *job) {
+    const ms_graph *graph = &job->graph;
+    const int64_t *offsets = job->mirror.offsets;
+    int32_t *columns = job->mirror.columns, *added = job->mirror.added;
+#pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
+    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        const ms_row row = ms_graph_row(graph, vertex);
+        for (int32_t k = 0; k < row.length; k++) {
+            const int32_t neighbor = columns[offsets[vertex] + k] = ms_row_column(&row, k);
+            if (ms_graph_is_one_way(graph, vertex, neighbor))
+                columns[offsets[neighbor + 1] -
+                        __atomic_fetch_sub(&added[neighbor], 1, __ATOMIC_RELAXED)] = vertex;
+        }
+    }
+}
+
+static void count_conflicts(const ms_graph_job *job) {
+    const ms_graph *graph = &job->graph;
+    int64_t conflicts = 0;
+#pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) reduction(+ : conflicts)               \
+    if (ms_graph_is_large(graph))
+    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        const ms_row row = ms_graph_row(graph, vertex);
+        for (int32_t k = 0; k < row.length; k++) {
+            const int32_t neighbor = ms_row_column(&row, k);
+            conflicts += neighbor != vertex && job->colors[neighbor] == job->colors[vertex];
+        }
+    }
+    *job->tally = conflicts;
+}
+
+static void count_colors(const ms_graph_job *job) {
+    int64_t highest = 0;
+    for (int64_t vertex = 0; vertex < job->graph.vertices; vertex++)
+        highest = ms_max(highest, job->colors[vertex]);
+    *job->tally = highest + 1;
+}
+
+/* A counting sort. Each offset serves as its colour's cursor, one place to the right, so that it
+ * ends up where it belongs. */
+static void group(const ms_graph_job *job) {
+    int64_t *offsets = job->group.offsets;
+    const int64_t count = job->group.color_count;
+    memset(offsets, 0, (size_t)(count + 1) * sizeof *offsets);
+    for (int64_t vertex = 0; vertex < job->graph.vertices; vertex++)
+        offsets[job->colors[vertex] + 1]++;
+    (void)ms_cpu_scan(offsets, count);
+    memmove(offsets + 1, offsets, (size_t)count * sizeof *offsets);
+    for (int32_t vertex = 0; vertex < job->graph.vertices; vertex++)
+        job->group.rows[offsets[job->colors[vertex] + 1]++] = vertex;
+}
+
+bool ms_cpu_graph(const ms_graph_job *job) {
+    switch (job->step) {
+    case MS_GRAPH_SURVEY: survey(job); break;
+    case MS_GRAPH_MIRROR_OFFSETS: mirror_offsets(job); break;
+    case MS_GRAPH_MIRROR_COLUMNS: mirror_columns(job); break;
+    case MS_GRAPH_COUNT_CONFLICTS: count_conflicts(job); break;
+    case MS_GRAPH_COLOR_IN_ORDER: return ms_cpu_color_in_order(job);
+    case MS_GRAPH_VERTEX_ROUND: ms_cpu_vertex_round(job); break;
+    case MS_GRAPH_EDGE_ROUND: ms_cpu_edge_round(job); break;
+    case MS_GRAPH_EDGE_FINISH: ms_cpu_edge_propose(job); break;
+    case MS_GRAPH_COUNT_COLORS: count_colors(job); break;
+    case MS_GRAPH_GROUP: group(job); break;
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+/* The steps of a graph job that have files of their own. */
+#ifndef MS_CPU_GRAPH_H
+#define MS_CPU_GRAPH_H
+
+#include "base/coloring.h"
+#include "cpu/jobs.h"
+
+/* Threads take rows in runs of this many: enough to pay for the taking, and few enough to even out
+ * hubs. */
+enum { MS_ROWS_PER_RUN = 256 };
+
+static inline bool ms_graph_is_large(const ms_graph *graph) {
+    return graph->vertices + graph->entries > MS_PARALLEL_VALUES;
+}
+
+/* False if it ran out of memory. */
+bool ms_cpu_color_in_order(const ms_graph_job *job);
+
+void ms_cpu_vertex_round(const ms_graph_job *job);
+void ms_cpu_edge_round(const ms_graph_job *job);
+void ms_cpu_edge_propose(const ms_graph_job *job);
+
+#endif

@@ -1,0 +1,13 @@
+/* The group `color`. */
+#ifndef BENCH_COLOR_H
+#define BENCH_COLOR_H
+
+#include "settings.h"
+
+#include <stddef.h>
+
+/* Runs the cases that were asked for, and adds their number to `chosen`. Returns how many failed.
+ */
+int run_color_cases(const settings *given, size_t *chosen);
+
+#endif
