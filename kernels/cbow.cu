@@ -18,41 +18,81 @@ constexpr int noise_batch = 8 * warp_size;
 
 constexpr int32_t no_word = -1;
 
-// A lane's columns of a row of at most 128 * quads values. If rows are `aligned` to 16 bytes, they
-// move four values at a time.
-template <int quads, bool aligned>
-struct Share {
-    static constexpr int count = 4 * quads, width = aligned ? 4 : 1;
+// What is loaded in place of a missing row or column, because the compiler waits for conditional
+// loads a few at a time. Workers use different lines, so as not to queue for one.
+constexpr int zero_lines = 256;
+__device__ float4 zeros[zero_lines][line_bytes / sizeof(float4)];
 
-    // Rows in flight at once: word2vec's usual window and negatives, as far as registers allow.
-    static constexpr int neighbors = quads <= 2 ? 10 : 16 / quads;
-    static constexpr int targets = quads <= 2 ? 8 : 16 / quads;
+__device__ const float *nothing() {
+    return &zeros[blockIdx.x % zero_lines][0].x;
+}
 
-    float values[count] = {};
+// Reads past the multiprocessor's own cache, which would never see other workers' updates.
+template <int width>
+__device__ void load_run(const float *from, float *to) {
+    if constexpr (width == 4) {
+        const float4 run = __ldcg(reinterpret_cast<const float4 *>(from));
+        to[0] = run.x, to[1] = run.y, to[2] = run.z, to[3] = run.w;
+    } else {
+        to[0] = __ldcg(from);
+    }
+}
 
-    // Reads past the multiprocessor's own cache, which would never see other workers' updates.
-    __device__ void load(const float *table, int32_t word, int dimensions) {
-        const float *row = table + int64_t{word} * dimensions + width * lane_index();
-#pragma unroll
-        for (int k = 0; k < count; k += width) {
-            const bool present = owns(word, k, dimensions);
-            if constexpr (aligned) {
-                const float4 quad =
-                    present ? __ldcg(reinterpret_cast<const float4 *>(row + k * warp_size))
-                            : float4{};
-                values[k] = quad.x, values[k + 1] = quad.y;
-                values[k + 2] = quad.z, values[k + 3] = quad.w;
-            } else {
-                values[k] = present ? __ldcg(row + k * warp_size) : 0;
-            }
-        }
+template <int width>
+__device__ void add_run(float *to, const float *from, float factor) {
+#if __CUDA_ARCH__ >= 900
+    if constexpr (width == 4)
+        atomicAdd(reinterpret_cast<float4 *>(to),
+                  float4{factor * from[0], factor * from[1], factor * from[2], factor * from[3]});
+    else
+#endif
+        for (int k = 0; k < width; k++)
+            atomicAdd(to + k, factor * from[k]);
+}
+
+// A table from a lane's first column on.
+struct Table {
+    __device__ Table(float *values, int dimensions, int first_column)
+        : origin(reinterpret_cast<char *>(values + first_column)),
+          pitch(dimensions * sizeof(float)), columns(dimensions - first_column) {}
+
+    __device__ bool has(int32_t word, int column) const {
+        return word != no_word && column < columns;
     }
 
-    __device__ void add_to(float *table, int32_t word, int dimensions, float factor) const {
-        float *row = table + int64_t{word} * dimensions + width * lane_index();
+    __device__ float *row(int32_t word) const {
+        return reinterpret_cast<float *>(origin + uint64_t{unsigned(word)} * pitch);
+    }
+
+    char *origin;
+    unsigned pitch;
+    int columns;
+};
+
+// A lane's columns of a row of at most 32 * count values, which move `run` at a time.
+template <int count, int run>
+struct Share {
+    static constexpr int width = run;
+
+    // Rows in flight at once: word2vec's usual window and negatives, as far as registers allow.
+    static constexpr int neighbors = count <= 8 ? 10 : 64 / count;
+    static constexpr int targets = count <= 8 ? 8 : 64 / count;
+
+    float values[count];
+
+    __device__ void load(const Table &table, int32_t word) {
 #pragma unroll
         for (int k = 0; k < count; k += width)
-            add_if(owns(word, k, dimensions), row + k * warp_size, values + k, factor);
+            load_run<width>(table.has(word, k * warp_size) ? table.row(word) + k * warp_size
+                                                           : nothing(),
+                            values + k);
+    }
+
+    __device__ void add_to(const Table &table, int32_t word, float factor) const {
+#pragma unroll
+        for (int k = 0; k < count; k += width)
+            if (table.has(word, k * warp_size))
+                add_run<width>(table.row(word) + k * warp_size, values + k, factor);
     }
 
     __device__ void add(const Share &other, float factor) {
@@ -65,24 +105,6 @@ struct Share {
         for (int k = 0; k < count; k++)
             sum += values[k] * other.values[k];
         return sum;
-    }
-
-private:
-    __device__ static bool owns(int32_t word, int k, int dimensions) {
-        return word != no_word && k * warp_size + width * lane_index() < dimensions;
-    }
-
-    __device__ static void add_if(bool wanted, float *to, const float *from, float factor) {
-        if (!wanted)
-            return;
-#if __CUDA_ARCH__ >= 900
-        if constexpr (aligned)
-            atomicAdd(reinterpret_cast<float4 *>(to), float4{factor * from[0], factor * from[1],
-                                                             factor * from[2], factor * from[3]});
-        else
-#endif
-            for (int k = 0; k < width; k++)
-                atomicAdd(to + k, factor * from[k]);
     }
 };
 
@@ -113,7 +135,9 @@ template <class Row>
 class Worker {
 public:
     __device__ Worker(const ms_cbow_job &job, Desk &desk, int64_t passage)
-        : job_(job), desk_(desk), turn_(ms_cbow_turn_of(&job, passage)) {
+        : job_(job), desk_(desk), turn_(ms_cbow_turn_of(&job, passage)),
+          vectors_(job.vectors, job.dimensions, Row::width * lane_index()),
+          weights_(job.weights, job.dimensions, Row::width * lane_index()) {
         subsample(job.tokens + passage * MS_PASSAGE_TOKENS);
     }
 
@@ -192,7 +216,7 @@ private:
 #pragma unroll
         for (int j = 0; j < Row::targets; j++) {
             targets.words[j] = __shfl_sync(all_lanes, targets.own, j);
-            targets.rows[j].load(job_.weights, targets.words[j], job_.dimensions);
+            targets.rows[j].load(weights_, targets.words[j]);
         }
     }
 
@@ -213,13 +237,15 @@ private:
         if (targets.own == no_word || slot() >= taken)
             verdict = {};
         loss_ += verdict.loss;
+        float steps[Row::targets];
 #pragma unroll
         for (int j = 0; j < Row::targets; j++) {
-            const float step = __shfl_sync(all_lanes, verdict.step, j);
-            change.add(targets.rows[j], step);
-            hidden.add_to(job_.weights, j < taken ? targets.words[j] : no_word, job_.dimensions,
-                          step);
+            steps[j] = __shfl_sync(all_lanes, verdict.step, j);
+            change.add(targets.rows[j], steps[j]);
         }
+#pragma unroll
+        for (int j = 0; j < Row::targets; j++)
+            hidden.add_to(weights_, j < taken ? targets.words[j] : no_word, steps[j]);
         return taken;
     }
 
@@ -233,46 +259,61 @@ private:
             words[lane] = __shfl_sync(all_lanes, own, lane);
     }
 
-    __device__ void learn_word(int k, ms_cbow_window window) {
-        Targets targets;
-        request(k, 0, targets);
-
-        Row hidden, change;
+    // Adds the share that the neighbours from number `first` on have in the mean.
+    __device__ void gather_neighbors(int k, ms_cbow_window window, int first, Row &mean) const {
         int32_t words[Row::neighbors];
-        const float weight = __frcp_rn(float(window.count));
-        for (int first = 0; first < window.count; first += Row::neighbors) {
-            Row rows[Row::neighbors];
-            list_neighbors(k, window, first, words);
+        Row rows[Row::neighbors];
+        list_neighbors(k, window, first, words);
 #pragma unroll
-            for (int j = 0; j < Row::neighbors; j++)
-                rows[j].load(job_.vectors, words[j], job_.dimensions);
+        for (int j = 0; j < Row::neighbors; j++)
+            rows[j].load(vectors_, words[j]);
+        const float weight = __fdividef(1, float(window.count));
 #pragma unroll
-            for (const Row &row : rows)
-                hidden.add(row, weight);
-        }
+        for (const Row &row : rows)
+            mean.add(row, weight);
+    }
 
-        for (int first = 0;
-             (first += learn_targets(targets, first, hidden, change)) <= job_.negative;)
-            request(k, first, targets);
-
+    __device__ void add_to_neighbors(int k, ms_cbow_window window, const Row &change) const {
+#pragma unroll 1
         for (int first = 0; first < window.count; first += Row::neighbors) {
+            int32_t words[Row::neighbors];
             list_neighbors(k, window, first, words);
 #pragma unroll
             for (const int32_t word : words)
-                change.add_to(job_.vectors, word, job_.dimensions, 1);
+                change.add_to(vectors_, word, 1);
         }
+    }
+
+    // The first targets and the first neighbours, which are usually all, are loaded together.
+    __device__ void learn_word(int k, ms_cbow_window window) {
+        Row hidden{}, change{};
+#pragma unroll 1
+        for (int first = Row::neighbors; first < window.count; first += Row::neighbors)
+            gather_neighbors(k, window, first, hidden);
+#pragma unroll 1
+        for (int first = 0; first <= job_.negative;) {
+            Targets targets;
+            request(k, first, targets);
+            if (first == 0)
+                gather_neighbors(k, window, 0, hidden);
+            first += learn_targets(targets, first, hidden, change);
+        }
+        add_to_neighbors(k, window, change);
     }
 
     const ms_cbow_job &job_;
     Desk &desk_;
     const ms_cbow_turn turn_;
+    const Table vectors_, weights_;
     int kept_count_ = 0;
     int first_noise_ = -2 * noise_batch; // the number of desk_.noise[0]
     float loss_ = 0;                     // of the targets at slot()
 };
 
+// Told that one block is enough for a multiprocessor, the compiler spends registers on keeping all
+// loads in flight.
 template <class Row>
-__global__ void __launch_bounds__(warp_size) train(const __grid_constant__ ms_cbow_job job) {
+__global__ void __launch_bounds__(warp_size, 1) train(const __grid_constant__ ms_cbow_job job) {
     __shared__ Desk desk;
     for (;;) {
         int64_t passage = 0;
@@ -292,12 +333,12 @@ __global__ void start(const __grid_constant__ ms_cbow_job job) {
     }
 }
 
-template <int quads = 1>
+template <int count = 4>
 cudaError_t launch_training(const ms_gpu &gpu, const ms_cbow_job &job) {
-    if constexpr (4 * quads * warp_size < MS_CBOW_MOST_DIMENSIONS)
-        if (job.dimensions > 4 * quads * warp_size)
-            return launch_training<2 * quads>(gpu, job);
-    return launch(gpu, job.dimensions % 4 ? train<Share<quads, false>> : train<Share<quads, true>>,
+    if constexpr (count * warp_size < MS_CBOW_MOST_DIMENSIONS)
+        if (job.dimensions > count * warp_size)
+            return launch_training<2 * count>(gpu, job);
+    return launch(gpu, job.dimensions % 4 ? train<Share<count, 1>> : train<Share<count, 4>>,
                   {job.workers, warp_size}, job);
 }
 
