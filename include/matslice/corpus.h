@@ -1,6 +1,6 @@
 /* Text to train on: parsed once, into a vocabulary and the numbers of its words.
  *
- * A line is a sentence. Blanks and control characters separate words, and nothing else is done to
+ * A line is a sentence. White space and ASCII controls separate words, and nothing else is done to
  * them: case and punctuation stay. A corpus needs no context, so one can start meanwhile. It never
  * changes, and takes about 4 bytes of host memory for each word and line, outside every budget. */
 #ifndef MATSLICE_CORPUS_H

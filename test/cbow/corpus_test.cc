@@ -49,6 +49,11 @@ TEST(Corpora, CountTwoEncodingsOfAWordAsOne) {
     EXPECT_THAT(vocabulary_of(corpus_of("a caf\xe9 café b")), ElementsAre("café", "a", "b"));
 }
 
+TEST(Corpora, SplitAtUnicodeSpacesButNotInsideOtherLetters) {
+    EXPECT_THAT(sentences_of(corpus_of("a\u00a0à\u2009†\u3000日本\ufeffx…y £\xc2")),
+                ElementsAre("a à † 日本 x…y Â£Â "));
+}
+
 TEST(Corpora, KeepEveryLineWholeAcrossThreadsAndPassages) {
     Random random(1);
     std::string words;

@@ -11,6 +11,22 @@ static bool separates(char letter) {
     return (unsigned char)letter <= ' ';
 }
 
+/* The bytes of the separator at `at`, or 0. Beyond ASCII these are Unicode's white space, and the
+ * byte-order marks that joining files leaves behind. */
+static inline int separator_bytes(const char *at, const char *end) {
+    const unsigned char *byte = (const unsigned char *)at;
+    if (byte[0] < 0xc2)
+        return separates(*at);
+    if (byte[0] == 0xc2)
+        return end - at >= 2 && (byte[1] == 0x85 || byte[1] == 0xa0) ? 2 : 0;
+    if (end - at < 3 || byte[0] >> 4 != 0xe || byte[1] >> 6 != 2 || byte[2] >> 6 != 2)
+        return 0;
+    const int code = (byte[0] & 0xf) << 12 | (byte[1] & 0x3f) << 6 | (byte[2] & 0x3f);
+    const bool blank = code == 0x1680 || (code >= 0x2000 && code <= 0x200a) || code == 0x2028 ||
+                       code == 0x2029 || code == 0x202f || code == 0x205f || code == 0x3000;
+    return blank || code == 0xfeff ? 3 : 0;
+}
+
 static ms_text take_piece(ms_text *rest) {
     const char *begin = rest->begin, *end = begin + ms_min(PIECE_BYTES, ms_text_length(*rest));
     const char *feed =
@@ -27,13 +43,15 @@ static bool scan_piece(ms_piece *piece, ms_lexicon *lexicon) {
     ms_heap tokens = {0}; /* off the line that the neighbouring piece is on */
     bool fits = true;
     for (const char *at = piece->text.begin, *end = piece->text.end; at < end && fits;) {
-        if (separates(*at)) {
-            if (*at++ == '\n')
+        const int skipped = separator_bytes(at, end);
+        if (skipped > 0) {
+            if (*at == '\n')
                 ms_heap_add_index(&tokens, sizeof(int32_t), MS_BREAK);
+            at += skipped;
             continue;
         }
         const char *begin = at;
-        while (at < end && !separates(*at))
+        while (at < end && separator_bytes(at, end) == 0)
             at++;
         const int32_t number = ms_lexicon_add(lexicon, (ms_text){begin, at}, 1);
         ms_heap_add_index(&tokens, sizeof(int32_t), number);
