@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from cbow import time_cbow
 from peers import time_peers
 
 Record = dict[str, Any]
@@ -30,11 +31,12 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
-        "scatter, sweep, shapes, color and cpu (default: all that can run here)",
+        "scatter, sweep, shapes, color, cbow and cpu (default: all that can run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
     parser.add_argument("--cpu", action="store_true", help="run the GPU's cases on the CPU")
+    parser.add_argument("--corpus", type=Path, metavar="FILE", help="plain text for the case cbow")
     parser.add_argument("--no-peers", action="store_true", help="leave out the Python libraries")
     parser.add_argument(
         "--program",
@@ -76,20 +78,40 @@ def print_table(records: list[Record]) -> None:
         if colors := record.get("colors"):
             line = f"{line}{'' if must else ' ' * 7}{colors:5} colours"
             missed = missed or colors > (record["most_colors"] or colors)
+        if rate := record.get("words_per_s"):
+            line += f"{rate / 1e6:8.1f} M words/s"
         print(line + ("  missed" if missed else ""))
+
+
+def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
+    """Returns the records and an exit status."""
+    records: list[Record] = []
+    status = 0
+    others = [name for name in arguments.cases if name != "cbow"]
+    if others or not arguments.cases:
+        command = [arguments.program, "--scale", arguments.scale, *others]
+        command += ["--cpu"] * arguments.cpu
+        ours = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+        records, status = [json.loads(line) for line in ours.stdout.splitlines()], ours.returncode
+    if "cbow" in arguments.cases or not arguments.cases:
+        try:
+            records += filter(None, [time_cbow(arguments)])
+        except (OSError, RuntimeError) as error:
+            print(f"cbow: {error}", file=sys.stderr)
+            status = 1
+    return records, status
 
 
 def main() -> int:
     arguments = parse_arguments()
-    command = [arguments.program, "--scale", arguments.scale, *arguments.cases]
-    # The peers start only once it has ended, so that they have the device to themselves.
-    ours = subprocess.run(command + ["--cpu"] * arguments.cpu, stdout=subprocess.PIPE, check=False)
-    records = [complete(json.loads(line), arguments) for line in ours.stdout.splitlines()]
+    # The peers start only once ours have ended, so that they have the device to themselves.
+    records, status = run_cases(arguments)
+    records = [complete(record, arguments) for record in records]
     for group in dict.fromkeys(record["group"] for record in records):
         print_table([record for record in records if record["group"] == group])
     if arguments.json:
         arguments.json.write_text(json.dumps(records, indent=1) + "\n")
-    return ours.returncode
+    return status
 
 
 if __name__ == "__main__":
