@@ -34,6 +34,7 @@ typedef struct {
     void *(*allocate)(void *state, size_t bytes, void *stream);
     void (*release)(void *state, void *memory, size_t bytes, void *stream);
     void *state;
+    void (*close)(void *state); /* may be NULL; called once the context has ended */
 } ms_allocator;
 
 /* Like every options struct: set `size` to its sizeof, and leave zero what you do not need. A NULL
@@ -88,6 +89,12 @@ MS_API ms_status ms_context_set_stream(ms_context *context, void *stream, ms_err
 
 /* The current stream; NULL on the CPU. */
 MS_API void *ms_context_stream(ms_context *context);
+
+/* These two order work that shares memory with another stream, without waiting: the context's later
+ * work after what is now enqueued on `stream`, and the reverse. Two different streams cannot be
+ * ordered while either is capturing, which fails with MS_ERROR_STATE. */
+MS_API ms_status ms_context_follow_stream(ms_context *context, void *stream, ms_error *error);
+MS_API ms_status ms_context_lead_stream(ms_context *context, void *stream, ms_error *error);
 
 /* Waits for the context's work. Fails with MS_ERROR_INDEX, once, if an index that lives on the
  * device was outside its axis since the last wait. */

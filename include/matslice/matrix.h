@@ -37,9 +37,10 @@ typedef struct {
     size_t size;
     bool forbid_copy; /* fail with MS_ERROR_ARGUMENT rather than convert */
     /* Called once, when no matrix needs the arrays any more and the work on them is done; not if
-     * the call fails. It must not call matslice. */
+     * the call fails. It may call matslice, as the deleter of another export would. */
     void (*release)(void *state);
     void *state;
+    bool read_only; /* the matrix copies the arrays before it writes */
 } ms_borrow_options;
 
 /* These two use the caller's arrays in place, on the host or the device. The arrays must outlive

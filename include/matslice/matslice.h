@@ -9,6 +9,7 @@
 #include <matslice/color.h>
 #include <matslice/context.h>
 #include <matslice/corpus.h>
+#include <matslice/dlpack.h>
 #include <matslice/file.h>
 #include <matslice/matrix.h>
 #include <matslice/memory.h>

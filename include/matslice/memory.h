@@ -33,6 +33,8 @@ typedef struct {
     /* MS_I32 or MS_I64 for CSR offsets and columns, converted into arrays of the lease if they are
      * stored otherwise. By default they are lent as stored. */
     ms_dtype index_type;
+    /* Lend exactly one block. A matrix of several is first made into one, and stays so. */
+    bool joined;
 } ms_lease_options;
 
 /* One block of a lease: the rows from `first_row` on, in `dense` or in `csr`. */
@@ -53,6 +55,10 @@ MS_API int64_t ms_lease_block_count(const ms_lease *lease);
 
 MS_API ms_status ms_lease_describe(const ms_lease *lease, int64_t index, ms_lease_block *block,
                                    ms_error *error);
+
+/* Notes that the work enqueued so far completes the matrix. Unless it is used again in between, an
+ * export then makes its consumer wait for that work alone, and not for what was enqueued later. */
+MS_API ms_status ms_matrix_mark_ready(ms_matrix *matrix, ms_error *error);
 
 /* Ends the lease once the work now enqueued on `stream` is done, without waiting for it. NULL is
  * the context's current stream. */

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/copy.h"
+#include "base/error.h"
 #include "base/job.h"
 
 #include <matslice/context.h>
@@ -25,7 +26,7 @@ typedef struct {
 struct ms_backend {
     const char *name;
     /* Device memory is host memory and work is done when a call returns, so blocks never move.
-     * Such a backend needs no `join`, and none of the four functions on memory. */
+     * Such a backend needs no `join`, no fences, and none of the four functions on memory. */
     bool shares_host_memory;
 
     void (*close)(ms_device *device);
@@ -36,8 +37,14 @@ struct ms_backend {
 
     /* Moves the work lane to `stream`, or to the device's own if NULL, keeping its order. */
     ms_status (*set_stream)(ms_device *device, void *stream, ms_error *error);
-    /* Orders later work after what is now enqueued on another stream. */
+    /* Orders later work after what is now enqueued on another stream. This and the next fail with
+     * MS_ERROR_STATE if either stream is capturing. */
     ms_status (*follow_stream)(ms_device *device, void *stream, ms_error *error);
+    /* Orders another stream's later work after a fence, or if NULL after the work enqueued now. */
+    ms_status (*lead_stream)(ms_device *device, void *stream, void *fence, ms_error *error);
+    /* Puts a fence after the work enqueued now. `*fence` is NULL, or one to use again. */
+    ms_status (*set_fence)(ms_device *device, void **fence, ms_error *error);
+    void (*drop_fence)(ms_device *device, void *fence);
     /* Orders what is later enqueued on `lane` after what is now enqueued on the other. */
     ms_status (*join)(ms_device *device, ms_lane lane, ms_error *error);
     /* Waits for both lanes. */
@@ -59,5 +66,10 @@ struct ms_backend {
     /* Enqueues the job on the work lane. */
     ms_status (*run)(ms_device *device, const ms_job *job, ms_error *error);
 };
+
+static inline ms_status ms_fail_capturing(ms_error *error) {
+    return ms_fail(error, MS_ERROR_STATE,
+                   "the stream is capturing a graph: make a plan beforehand, and run that");
+}
 
 #endif

@@ -57,6 +57,11 @@ static ms_status ignore_stream(ms_device *device, void *stream, ms_error *error)
     return MS_OK;
 }
 
+static ms_status lead_stream(ms_device *device, void *stream, void *fence, ms_error *error) {
+    (void)fence;
+    return ignore_stream(device, stream, error);
+}
+
 static ms_status wait(ms_device *device, ms_error *error) {
     (void)device, (void)error;
     return MS_OK;
@@ -87,6 +92,7 @@ static const ms_backend backend = {
     .leave = leave,
     .set_stream = ignore_stream,
     .follow_stream = ignore_stream,
+    .lead_stream = lead_stream,
     .wait = wait,
     .copy = copy,
     .size_workspace = size_workspace,

@@ -10,16 +10,30 @@ static bool is_capturing(cudaStream_t stream) {
     return result == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone;
 }
 
+/* While any stream captures, CUDA by default lets no thread wait or allocate, and spoils the
+ * capture of whoever tries. But our work is none of that capture's business, and an object may end
+ * just then.
+ */
 static ms_status enter(ms_device *device, bool *capturing, ms_error *error) {
-    const ms_cuda *cuda = ms_cuda_of(device);
+    ms_cuda *cuda = ms_cuda_of(device);
     MS_TRY(ms_cuda_check((cudaError_t)cuda->push_context(cuda->context), "select the GPU", error));
+    cuda->capture_mode = cudaStreamCaptureModeRelaxed;
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
     *capturing = is_capturing(device->stream);
     return MS_OK;
 }
 
 static void leave(ms_device *device) {
+    ms_cuda *cuda = ms_cuda_of(device);
     CUcontext popped = NULL;
-    (void)ms_cuda_of(device)->pop_context(&popped);
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
+    (void)cuda->pop_context(&popped);
+}
+
+static ms_status hand_over(const ms_cuda *cuda, cudaStream_t earlier, cudaStream_t later,
+                           ms_error *error) {
+    MS_TRY(ms_cuda_check(cudaEventRecord(cuda->handover, earlier), "order two streams", error));
+    return ms_cuda_check(cudaStreamWaitEvent(later, cuda->handover, 0), "order two streams", error);
 }
 
 /* An event cannot cross the edge of a capture, so there the caller keeps the order. */
@@ -27,8 +41,7 @@ static ms_status order(const ms_cuda *cuda, cudaStream_t earlier, cudaStream_t l
                        ms_error *error) {
     if (earlier == later || is_capturing(earlier) || is_capturing(later))
         return MS_OK;
-    MS_TRY(ms_cuda_check(cudaEventRecord(cuda->handover, earlier), "order two streams", error));
-    return ms_cuda_check(cudaStreamWaitEvent(later, cuda->handover, 0), "order two streams", error);
+    return hand_over(cuda, earlier, later, error);
 }
 
 static ms_status set_stream(ms_device *device, void *stream, ms_error *error) {
@@ -39,8 +52,34 @@ static ms_status set_stream(ms_device *device, void *stream, ms_error *error) {
     return MS_OK;
 }
 
+static ms_status check_orderable(const ms_device *device, cudaStream_t stream, ms_error *error) {
+    return is_capturing(stream) || is_capturing(device->stream) ? ms_fail_capturing(error) : MS_OK;
+}
+
+/* The per-thread stream that is meant may be another thread's; the legacy one waits for them all.
+ */
 static ms_status follow_stream(ms_device *device, void *stream, ms_error *error) {
-    return order(ms_cuda_of(device), stream, device->stream, error);
+    cudaStream_t earlier = stream == cudaStreamPerThread ? cudaStreamLegacy : stream;
+    MS_TRY(check_orderable(device, earlier, error));
+    return hand_over(ms_cuda_of(device), earlier, device->stream, error);
+}
+
+static ms_status lead_stream(ms_device *device, void *stream, void *fence, ms_error *error) {
+    MS_TRY(check_orderable(device, stream, error));
+    return fence ? ms_cuda_check(cudaStreamWaitEvent(stream, fence, 0), "order two streams", error)
+                 : hand_over(ms_cuda_of(device), device->stream, stream, error);
+}
+
+static ms_status set_fence(ms_device *device, void **fence, ms_error *error) {
+    if (!*fence)
+        MS_TRY(ms_cuda_check(cudaEventCreateWithFlags((cudaEvent_t *)fence, cudaEventDisableTiming),
+                             "make an event", error));
+    return ms_cuda_check(cudaEventRecord(*fence, device->stream), "record an event", error);
+}
+
+static void drop_fence(ms_device *device, void *fence) {
+    (void)device;
+    (void)ms_cuda_check(cudaEventDestroy(fence), "destroy an event", NULL);
 }
 
 static ms_status join(ms_device *device, ms_lane lane, ms_error *error) {
@@ -92,6 +131,9 @@ const ms_backend ms_cuda_backend = {
     .leave = leave,
     .set_stream = set_stream,
     .follow_stream = follow_stream,
+    .lead_stream = lead_stream,
+    .set_fence = set_fence,
+    .drop_fence = drop_fence,
     .join = join,
     .wait = wait,
     .allocate = ms_cuda_allocate,

@@ -138,7 +138,8 @@ ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
 
 void ms_cuda_close(ms_device *device) {
     ms_cuda *cuda = ms_cuda_of(device);
-    if (cuda->push_context(cuda->context) == CUDA_SUCCESS) {
+    bool capturing = false;
+    if (ms_cuda_backend.enter(device, &capturing, NULL) == MS_OK) {
         if (device->stream) /* for the memory that was last released */
             (void)cudaStreamSynchronize(device->stream);
         ms_cublas_destroy(cuda->cublas);
@@ -152,7 +153,7 @@ void ms_cuda_close(ms_device *device) {
             (void)cudaStreamDestroy(cuda->copy_stream);
         if (cuda->own_stream)
             (void)cudaStreamDestroy(cuda->own_stream);
-        (void)cuda->pop_context(&cuda->context);
+        ms_cuda_backend.leave(device);
     }
     free(cuda);
 }

@@ -20,6 +20,7 @@ typedef struct {
     CUcontext context;
     PFN_cuCtxPushCurrent_v4000 push_context;
     PFN_cuCtxPopCurrent_v4000 pop_context;
+    enum cudaStreamCaptureMode capture_mode; /* the calling thread's, to be put back */
 
     cudaStream_t own_stream, copy_stream;
     cudaEvent_t handover; /* from one stream to another */

@@ -5,8 +5,7 @@
 /* Larger transfers are no faster. */
 #define MOST_STAGING_BYTES (32 * MS_MIB)
 
-static ms_status enter(ms_call *call, ms_context *context, ms_error *error) {
-    (void)pthread_mutex_lock(&context->lock);
+static ms_status enter_locked(ms_call *call, ms_context *context, ms_error *error) {
     call->context = context;
     call->memory = &context->memory;
     call->error = error;
@@ -20,18 +19,58 @@ static ms_status enter(ms_call *call, ms_context *context, ms_error *error) {
     return status;
 }
 
+static ms_status enter(ms_call *call, ms_context *context, ms_error *error) {
+    (void)pthread_mutex_lock(&context->lock);
+    return enter_locked(call, context, error);
+}
+
+/* Returns with the gate held, so that no errand is left behind when the lock is. */
+static void run_errands(ms_call *call) {
+    ms_context *context = call->context;
+    (void)pthread_mutex_lock(&context->gate);
+    while (context->errands) {
+        ms_errand *errand = context->errands;
+        context->errands = errand->next;
+        (void)pthread_mutex_unlock(&context->gate);
+        errand->run(call, errand);
+        context->handles--;
+        ms_memory_tidy(call->memory);
+        (void)pthread_mutex_lock(&context->gate);
+    }
+}
+
 /* Returns whether the context has lost its last handle. */
 static bool leave(ms_call *call, bool succeeded) {
+    ms_context *context = call->context;
     ms_memory *memory = call->memory;
     ms_scope_unwind(&call->scope, 0);
     ms_memory_tidy(memory);
     if (call->counted)
         ms_recorder_operation_end(memory->recorder, succeeded, call->conversion);
+    run_errands(call);
     if (call->entered)
         memory->device->backend->leave(memory->device);
-    const bool abandoned = call->context->handles == 0;
-    (void)pthread_mutex_unlock(&call->context->lock);
+    const bool abandoned = context->handles == 0;
+    ms_lender *dismissed = memory->dismissed;
+    memory->dismissed = NULL;
+    (void)pthread_mutex_unlock(&context->lock);
+    (void)pthread_mutex_unlock(&context->gate);
+    ms_lenders_tell(dismissed);
     return abandoned;
+}
+
+void ms_context_send(ms_context *context, ms_errand *errand) {
+    (void)pthread_mutex_lock(&context->gate);
+    errand->next = context->errands;
+    context->errands = errand;
+    const bool idle = pthread_mutex_trylock(&context->lock) == 0;
+    (void)pthread_mutex_unlock(&context->gate);
+    if (!idle)
+        return;
+    ms_call call;
+    (void)enter_locked(&call, context, NULL);
+    if (leave(&call, true))
+        ms_context_end(context);
 }
 
 ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const char *operation,
@@ -51,8 +90,7 @@ ms_status ms_call_begin(ms_call *call, ms_context *context, const char *operatio
     if (!call->memory->capturing)
         return MS_OK;
     (void)leave(call, false);
-    return ms_fail(error, MS_ERROR_STATE,
-                   "the stream is capturing a graph: make a plan beforehand, and run that");
+    return ms_fail_capturing(error);
 }
 
 ms_status ms_call_end(ms_call *call, ms_status status) {

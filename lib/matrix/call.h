@@ -37,6 +37,15 @@ ms_status ms_call_end(ms_call *call, ms_status status);
 void ms_call_begin_destructor(ms_call *call, ms_context *context);
 void ms_call_end_destructor(ms_call *call);
 
+/* A destructor that never waits for the lock: if that is taken, its holder runs the errand before
+ * it leaves. One of the context's handles is given up afterwards. */
+struct ms_errand {
+    void (*run)(ms_call *call, ms_errand *errand);
+    ms_errand *next;
+};
+
+void ms_context_send(ms_context *context, ms_errand *errand);
+
 /* Moves all that the call holds to an object that the caller will own. */
 void ms_call_bequeath(ms_call *call, ms_scope *heir);
 

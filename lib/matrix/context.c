@@ -74,6 +74,7 @@ static ms_status start(ms_device *device, const ms_context_options *options, dou
     }
     *context = (ms_context){
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .gate = PTHREAD_MUTEX_INITIALIZER,
         .handles = 1,
         .memory = {.device = device,
                    .recorder = recorder,
@@ -138,7 +139,11 @@ void ms_context_end(ms_context *context) {
     if (entered)
         device->backend->leave(device);
     device->backend->close(device);
+    ms_lenders_tell(memory->dismissed);
+    if (memory->allocator.close)
+        memory->allocator.close(memory->allocator.state);
     (void)pthread_mutex_destroy(&context->lock);
+    (void)pthread_mutex_destroy(&context->gate);
     free(context);
 }
 
@@ -173,6 +178,25 @@ void *ms_context_stream(ms_context *context) {
     void *stream = context->memory.device->stream;
     (void)pthread_mutex_unlock(&context->lock);
     return stream;
+}
+
+static ms_status order_stream(ms_context *context, void *stream, bool lead, ms_error *error) {
+    MS_REQUIRE(context, error);
+    ms_call call;
+    MS_TRY(ms_call_begin_capturable(&call, context, NULL, error));
+    ms_device *device = call.memory->device;
+    if (!stream || stream == device->stream)
+        return ms_call_end(&call, MS_OK);
+    return ms_call_end(&call, lead ? device->backend->lead_stream(device, stream, NULL, error)
+                                   : device->backend->follow_stream(device, stream, error));
+}
+
+ms_status ms_context_follow_stream(ms_context *context, void *stream, ms_error *error) {
+    return order_stream(context, stream, false, error);
+}
+
+ms_status ms_context_lead_stream(ms_context *context, void *stream, ms_error *error) {
+    return order_stream(context, stream, true, error);
 }
 
 ms_status ms_context_synchronize(ms_context *context, ms_error *error) {

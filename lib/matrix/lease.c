@@ -1,11 +1,13 @@
 /* A lease is a scope that pins a matrix's blocks, and holds any indices converted for it. */
+#include "matrix/lease.h"
+
 #include "base/options.h"
 #include "matrix/chores.h"
+#include "matrix/fence.h"
+#include "matrix/slice.h"
 #include "matrix/steer.h"
 #include "matrix/write.h"
 #include "memory/residency.h"
-
-#include <matslice/memory.h>
 
 #include <stdlib.h>
 
@@ -25,12 +27,8 @@ static ms_status convert(ms_call *call, void **indices, int width, int64_t count
                          ms_dtype type) {
     if (width == ms_width(type) && base == 0)
         return MS_OK;
-    const ms_block_shape shape = ms_dense_shape(count, 1, type);
-    ms_block *block = NULL;
-    MS_TRY(ms_block_create_on_device(call->memory, &shape, &block, call->error));
-    MS_TRY(ms_scope_keep(&call->scope, block, call->error));
     const void *from = *indices;
-    *indices = ms_block_device_view(block).values;
+    MS_TRY(ms_scope_resident(&call->scope, count, ms_dtype_size(type), indices, call->error));
     return ms_reindex(call, &(ms_reindex_job){from, *indices, width, ms_width(type), count, base});
 }
 
@@ -63,37 +61,108 @@ static ms_status lend_block(ms_call *call, const ms_slot *slot, ms_dtype index_t
     return convert(call, &csr->columns, view.column_width, shape->nnz, 0, csr->column_type);
 }
 
-static ms_status make_writable(ms_call *call, ms_matrix *matrix) {
-    for (int64_t k = 0; k < matrix->slot_count; k++) {
-        MS_TRY(ms_slot_make_private(call, matrix, k));
-        if (ms_block_is_mirrored(call, matrix->slots[k].block))
-            return ms_fail(
-                call->error, MS_ERROR_UNSUPPORTED,
-                "borrowed host memory cannot be lent for writing: copy the matrix first");
-    }
+/* A matrix with no rows has no block, but a joined loan needs one. */
+static ms_status lend_no_rows(ms_call *call, const ms_matrix *matrix, ms_dtype index_type,
+                              ms_lease_block *lent) {
+    const ms_block_shape shape = matrix->layout == MS_DENSE
+                                     ? ms_dense_shape(0, matrix->cols, matrix->dtype)
+                                     : ms_csr_shape(0, matrix->cols, 0, matrix->dtype);
+    ms_slot slot = {0};
+    MS_TRY(ms_block_create_on_device(call->memory, &shape, &slot.block, call->error));
+    MS_TRY(ms_scope_keep(&call->scope, slot.block, call->error));
+    if (shape.layout == MS_CSR)
+        MS_TRY(ms_clear(call, ms_block_device_view(slot.block).offsets, 1, MS_I64));
+    return lend_block(call, &slot, index_type, lent);
+}
+
+/* Writes could not get back to the caller's arrays. */
+static ms_status check_not_mirrored(const ms_call *call, const ms_matrix *matrix) {
+    if (matrix->writes_through && matrix->slot_count > 0 &&
+        ms_block_is_mirrored(call, matrix->slots[0].block))
+        return ms_fail(call->error, MS_ERROR_UNSUPPORTED,
+                       "borrowed host memory cannot be joined or lent for writing: copy the matrix "
+                       "first");
     return MS_OK;
 }
 
-static ms_status lend(ms_call *call, ms_matrix *matrix, const ms_lease_options *options,
-                      ms_lease **result) {
-    ms_lease_block *blocks = NULL;
+static ms_status join(ms_call *call, ms_matrix *matrix) {
+    MS_TRY(check_not_mirrored(call, matrix));
+    for (int64_t k = 0; k < matrix->slot_count; k++)
+        if (ms_slot_check_replaceable(call, matrix, k) != MS_OK)
+            return ms_fail(call->error, MS_ERROR_STATE,
+                           "the matrix must be joined into one block, but a plan or a writable "
+                           "lease relies on its blocks: end that first");
+    const int64_t mark = ms_call_mark(call);
+    ms_matrix *whole = NULL;
+    MS_TRY(ms_matrix_copy(call, matrix, &whole));
+    if (whole->slot_count > 1 ||
+        !(whole->slots[0].block->on_device || ms_memory_is_shared(call->memory)))
+        return ms_memory_refuse(call->memory, whole->bytes, call->error);
+    ms_matrix_collapse(matrix, whole->slots[0].block);
+    ms_scope_unwind(&call->scope, mark);
+    return MS_OK;
+}
+
+/* Gives the matrix the blocks that the loan needs, and pins them on the device. */
+static ms_status prepare(ms_call *call, ms_matrix *matrix, const ms_lease_options *options) {
     MS_TRY(ms_matrix_hold(call, matrix));
+    if (options->joined && matrix->slot_count > 1)
+        MS_TRY(join(call, matrix));
     if (options->writable)
-        MS_TRY(make_writable(call, matrix));
-    MS_TRY(ms_matrix_settle(call, matrix));
-    MS_TRY(ms_scope_host(&call->scope, matrix->slot_count, sizeof *blocks, &blocks, call->error));
+        MS_TRY(check_not_mirrored(call, matrix));
+    for (int64_t k = 0; options->writable && k < matrix->slot_count; k++)
+        MS_TRY(ms_slot_make_private(call, matrix, k));
+    return ms_matrix_settle(call, matrix);
+}
+
+/* Whether a dense matrix of one block can be lent with no more work. */
+static bool is_lent_as_is(const ms_matrix *matrix) {
+    return matrix->layout == MS_DENSE && matrix->slot_count == 1 &&
+           matrix->slots[0].block->kind == MS_BLOCK_OWNED && matrix->slots[0].block->owners == 1;
+}
+
+ms_status ms_loan_begin(ms_call *call, ms_matrix *matrix, const ms_lease_options *options,
+                        void *stream, ms_lease_block **blocks) {
+    if (options->index_type && options->index_type != MS_I32 && options->index_type != MS_I64)
+        return ms_fail(call->error, MS_ERROR_TYPE, "indices are lent as i32 or i64, not as %s",
+                       ms_dtype_name(options->index_type));
+    void *fence = is_lent_as_is(matrix) ? ms_matrix_standing_fence(matrix) : NULL;
+    MS_TRY(prepare(call, matrix, options));
+    MS_TRY(
+        ms_scope_host(&call->scope, matrix->slot_count + 1, sizeof **blocks, blocks, call->error));
+    if (options->joined && matrix->slot_count == 0)
+        MS_TRY(lend_no_rows(call, matrix, options->index_type, *blocks));
     for (int64_t k = 0; k < matrix->slot_count; k++) {
-        MS_TRY(lend_block(call, &matrix->slots[k], options->index_type, &blocks[k]));
+        MS_TRY(lend_block(call, &matrix->slots[k], options->index_type, &(*blocks)[k]));
         if (options->writable) {
             MS_TRY(ms_scope_pin_to_write(&call->scope, matrix->slots[k].block, call->error));
             ms_block_mark_written(matrix->slots[k].block);
         }
     }
+    ms_device *device = call->memory->device;
+    if (!stream || stream == device->stream)
+        return MS_OK;
+    return device->backend->lead_stream(device, stream, fence, call->error);
+}
+
+/* Across the edge of a capture the holder keeps the order, as with ms_context_set_stream. */
+void ms_loan_end(ms_call *call, ms_scope *scope, void *stream) {
+    ms_device *device = call->memory->device;
+    if (stream && stream != device->stream)
+        (void)device->backend->follow_stream(device, stream, NULL);
+    ms_scope_unwind(scope, 0);
+}
+
+static ms_status lend(ms_call *call, ms_matrix *matrix, const ms_lease_options *options,
+                      ms_lease **result) {
+    ms_lease_block *blocks = NULL;
+    MS_TRY(ms_loan_begin(call, matrix, options, NULL, &blocks));
     ms_lease *lease = malloc(sizeof *lease);
     if (!lease)
         return ms_fail_no_memory(call->error);
-    *lease =
-        (ms_lease){.context = call->context, .block_count = matrix->slot_count, .blocks = blocks};
+    *lease = (ms_lease){.context = call->context,
+                        .block_count = options->joined ? 1 : matrix->slot_count,
+                        .blocks = blocks};
     ms_call_bequeath(call, &lease->scope);
     *result = lease;
     return MS_OK;
@@ -105,9 +174,6 @@ ms_status ms_matrix_lease(ms_matrix *matrix, const ms_lease_options *options, ms
     MS_REQUIRE(lease, error);
     ms_lease_options ours;
     MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
-    if (ours.index_type && ours.index_type != MS_I32 && ours.index_type != MS_I64)
-        return ms_fail(error, MS_ERROR_TYPE, "indices are lent as i32 or i64, not as %s",
-                       ms_dtype_name(ours.index_type));
     ms_call call;
     MS_TRY(ms_call_begin(&call, matrix->context, "lease", error));
     return ms_call_end(&call, lend(&call, matrix, &ours, lease));
@@ -133,10 +199,7 @@ void ms_lease_end(ms_lease *lease, void *stream) {
         return;
     ms_call call;
     ms_call_begin_destructor(&call, lease->context);
-    ms_device *device = call.memory->device;
-    if (stream && stream != device->stream)
-        (void)device->backend->follow_stream(device, stream, NULL);
-    ms_scope_unwind(&lease->scope, 0);
+    ms_loan_end(&call, &lease->scope, stream);
     free(lease);
     ms_call_end_destructor(&call);
 }

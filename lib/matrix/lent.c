@@ -26,15 +26,14 @@ static ms_status append_borrowed(ms_call *call, ms_matrix *matrix, const ms_bloc
 /* The last step, so that the lender hears of nothing if the call fails. */
 static ms_status hand_over(ms_call *call, ms_matrix *matrix, ms_lender terms, bool lent,
                            ms_matrix **result) {
-    if (!lent || matrix->slot_count == 0) {
-        if (terms.release)
-            terms.release(terms.state);
-        return ms_matrix_hand_over(matrix, result);
-    }
     ms_lender *lender = malloc(sizeof *lender);
     if (!lender)
         return ms_fail_no_memory(call->error);
     *lender = terms;
+    if (!lent || matrix->slot_count == 0) {
+        ms_lender_dismiss(call->memory, lender);
+        return ms_matrix_hand_over(matrix, result);
+    }
     (void)pthread_mutex_init(&lender->reading, NULL);
     lender->blocks = matrix->slot_count;
     int64_t slot = 0;
@@ -48,13 +47,14 @@ static ms_lender terms_of(const ms_borrow_options *options) {
     return (ms_lender){.release = options->release, .state = options->state};
 }
 
-/* Arrays on the device never move, so there they are one block. */
+/* Arrays that kernels can use where they are never move, so they are one block. */
 static ms_status borrow_dense(ms_call *call, const ms_dense *dense,
                               const ms_borrow_options *options, ms_matrix **result) {
-    const int64_t limit = dense->location == MS_HOST ? call->context->block_bytes : MS_TOO_LARGE;
+    const bool moves = dense->location == MS_HOST && !ms_memory_is_shared(call->memory);
+    const int64_t limit = moves ? call->context->block_bytes : MS_TOO_LARGE;
     ms_matrix *matrix = NULL;
     MS_TRY(ms_matrix_begin(call, dense->cols, dense->dtype, MS_DENSE, &matrix));
-    matrix->writes_through = true;
+    matrix->writes_through = !options->read_only;
     while (matrix->rows < dense->rows) {
         const int64_t count =
             ms_dense_cut(dense->rows - matrix->rows, dense->cols, dense->dtype, limit);

@@ -5,15 +5,23 @@
 
 #include <stdlib.h>
 
-static void let_go(ms_memory *memory, void *item) {
-    ms_matrix *matrix = item;
-    if (--matrix->holders > 0)
-        return;
-    for (int64_t k = 0; k < matrix->slot_count; k++) {
+static void drop_slots(ms_memory *memory, ms_matrix *matrix, int64_t first) {
+    for (int64_t k = first; k < matrix->slot_count; k++) {
+        matrix->bytes -= ms_shape_bytes(&matrix->slots[k].block->shape);
         if (matrix->pin_count > 0)
             ms_block_unpin(memory, matrix->slots[k].block);
         ms_block_release(memory, matrix->slots[k].block);
     }
+    matrix->slot_count = first;
+}
+
+static void let_go(ms_memory *memory, void *item) {
+    ms_matrix *matrix = item;
+    if (--matrix->holders > 0)
+        return;
+    drop_slots(memory, matrix, 0);
+    if (matrix->fence)
+        memory->device->backend->drop_fence(memory->device, matrix->fence);
     free(matrix->slots);
     free(matrix);
 }
@@ -76,6 +84,13 @@ void ms_matrix_replace(ms_matrix *matrix, int64_t slot, ms_block *block) {
         ms_block_unpin(memory, old);
     }
     ms_block_release(memory, old);
+}
+
+void ms_matrix_collapse(ms_matrix *matrix, ms_block *block) {
+    drop_slots(&matrix->context->memory, matrix, 1);
+    ms_matrix_replace(matrix, 0, block);
+    matrix->slots[0] = (ms_slot){.block = block};
+    matrix->layout = block->shape.layout;
 }
 
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {

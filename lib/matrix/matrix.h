@@ -31,8 +31,10 @@ struct ms_matrix {
     int64_t holders;   /* the caller, and scopes */
     int64_t pin_count; /* while there are any, each slot has one pin on its block */
     int64_t plans;
-    bool writes_through; /* it is the one that borrowed its blocks */
-    uint64_t last_visit; /* the manager's clock when it was last read */
+    bool writes_through;  /* it is the one that borrowed its blocks */
+    uint64_t last_visit;  /* the manager's clock when it was last read */
+    void *fence;          /* the backend's, or NULL */
+    uint64_t fence_clock; /* the manager's clock when that was set */
 };
 
 /* A matrix with no rows yet. It ends with the call's scope unless it is handed over. */
@@ -53,6 +55,9 @@ ms_status ms_matrix_hold(ms_call *call, ms_matrix *matrix);
 
 /* Puts a block that the scope keeps in place of a slot's. */
 void ms_matrix_replace(ms_matrix *matrix, int64_t slot, ms_block *block);
+
+/* The same in place of all its slots'. */
+void ms_matrix_collapse(ms_matrix *matrix, ms_block *block);
 
 /* The slot that holds `row`. */
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row);

@@ -8,6 +8,7 @@ library_sources += files(
   'coo.c',
   'create.c',
   'download.c',
+  'fence.c',
   'host_rows.c',
   'lease.c',
   'lent.c',

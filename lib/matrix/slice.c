@@ -33,6 +33,12 @@ ms_status ms_slice_dense(ms_call *call, const ms_query *query, ms_matrix **resul
     return ms_produce_matrix(call, &shape, slice_rows, query, result);
 }
 
+ms_status ms_matrix_copy(ms_call *call, ms_matrix *matrix, ms_matrix **copy) {
+    const ms_query all = ms_query_all(matrix, matrix->dtype);
+    return matrix->layout == MS_DENSE ? ms_slice_dense(call, &all, copy)
+                                      : ms_slice_csr(call, &all, false, copy);
+}
+
 static ms_conversion conversion(ms_layout from, ms_layout to) {
     if (from == to)
         return MS_CONVERTS_NOTHING;

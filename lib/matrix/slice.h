@@ -13,6 +13,9 @@ ms_status ms_slice_csr(ms_call *call, const ms_query *query, bool drop_zeros, ms
 ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_matrix **result);
 ms_status ms_slice_check_layout(const ms_slice_options *options, ms_error *error);
 
+/* All of a matrix: dense if it is, and else CSR. */
+ms_status ms_matrix_copy(ms_call *call, ms_matrix *matrix, ms_matrix **copy);
+
 /* ms_matrix_slice_into. */
 ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                         const ms_slice_options *options, const ms_dense *out);

@@ -72,17 +72,29 @@ ms_status ms_block_create(ms_memory *memory, const ms_block_shape *shape, ms_blo
     return MS_OK;
 }
 
+void ms_lender_dismiss(ms_memory *memory, ms_lender *lender) {
+    lender->next = memory->dismissed;
+    memory->dismissed = lender;
+}
+
+void ms_lenders_tell(ms_lender *lenders) {
+    while (lenders) {
+        ms_lender *lender = lenders;
+        lenders = lender->next;
+        if (lender->release)
+            lender->release(lender->state);
+        free(lender);
+    }
+}
+
 static void leave_lender(ms_memory *memory, const ms_block *block) {
     ms_lender *lender = block->lender;
     if (!lender || --lender->blocks > 0)
         return;
-    if (lender->release) {
-        if (block->kind != MS_BLOCK_OWNED)
-            (void)ms_memory_wait(memory, NULL);
-        lender->release(lender->state);
-    }
+    if (lender->release && block->kind != MS_BLOCK_OWNED)
+        (void)ms_memory_wait(memory, NULL);
     (void)pthread_mutex_destroy(&lender->reading);
-    free(lender);
+    ms_lender_dismiss(memory, lender);
 }
 
 static void end_if_unused(ms_memory *memory, ms_block *block) {

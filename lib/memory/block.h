@@ -17,13 +17,14 @@ typedef struct {
 } ms_block_shape;
 
 /* Whoever lends a matrix's arrays or rows. It is told when its last block ends. */
-typedef struct {
+struct ms_lender {
     int64_t blocks;
+    ms_lender *next; /* among the dismissed */
     void (*release)(void *state);
     void *state;
     ms_row_source source;    /* if `read` is set */
     pthread_mutex_t reading; /* around `read`, which is also called without the context's lock */
-} ms_lender;
+};
 
 typedef enum {
     MS_BLOCK_OWNED = 0,
@@ -86,6 +87,11 @@ ms_status ms_block_create(ms_memory *memory, const ms_block_shape *shape, ms_blo
 void ms_block_release(ms_memory *memory, ms_block *block);
 
 void ms_block_unpin(ms_memory *memory, ms_block *block);
+
+/* A lender may call back into the context, so it is dismissed first and told later. Telling frees
+ * a whole list of them. */
+void ms_lender_dismiss(ms_memory *memory, ms_lender *lender);
+void ms_lenders_tell(ms_lender *lenders);
 
 /* Ends the blocks that lost their last owner during a capture. */
 void ms_blocks_reap(ms_memory *memory);

@@ -10,6 +10,7 @@
 
 typedef struct ms_block ms_block;
 typedef struct ms_buffer ms_buffer;
+typedef struct ms_lender ms_lender;
 
 typedef struct {
     ms_device *device;
@@ -36,6 +37,7 @@ typedef struct {
     uint64_t clock;        /* counts uses of blocks */
     bool capturing;        /* so nothing may wait, or touch the driver's memory */
     bool has_orphans;      /* blocks whose end was put off by a capture */
+    ms_lender *dismissed;  /* to be told once the context's lock is free */
 } ms_memory;
 
 static inline bool ms_memory_is_shared(const ms_memory *memory) {

@@ -205,7 +205,19 @@ private:
             device->stream = stream ? stream : device;
             return MS_OK;
         };
-        backend.follow_stream = [](ms_device *, void *, ms_error *) { return MS_OK; };
+        // Its streams share one queue, so there is nothing to order.
+        backend.follow_stream = [](ms_device *device, void *, ms_error *error) {
+            return of(device).capturing_ ? ms_fail_capturing(error) : MS_OK;
+        };
+        backend.lead_stream = [](ms_device *device, void *, void *fence, ms_error *error) {
+            of(device).mishaps_.fences_awaited += fence != nullptr;
+            return of(device).capturing_ ? ms_fail_capturing(error) : MS_OK;
+        };
+        backend.set_fence = [](ms_device *device, void **fence, ms_error *) {
+            *fence = *fence ? *fence : of(device).allocate(1);
+            return MS_OK;
+        };
+        backend.drop_fence = [](ms_device *device, void *fence) { of(device).discard(fence); };
         // The copy lane runs as late as it can: when the work lane needs it, or at a wait.
         backend.join = [](ms_device *device, ms_lane lane, ms_error *) {
             SimulatedDevice &self = of(device);

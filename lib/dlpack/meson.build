@@ -1,0 +1,1 @@
+library_sources += files('export.c', 'import.c', 'tensor.c')

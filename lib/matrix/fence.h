@@ -1,0 +1,13 @@
+/* A matrix's fence: the place in the context's work after which it was complete. */
+#ifndef MS_MATRIX_FENCE_H
+#define MS_MATRIX_FENCE_H
+
+#include "matrix/matrix.h"
+
+/* ms_matrix_mark_ready. */
+ms_status ms_matrix_fence(ms_call *call, ms_matrix *matrix);
+
+/* NULL if it has none, or has been read, written or moved since. */
+void *ms_matrix_standing_fence(const ms_matrix *matrix);
+
+#endif
