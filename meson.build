@@ -33,13 +33,15 @@ library_args = ['-DMS_VERSION="@0@"'.format(meson.project_version())]
 subdir('kernels')
 subdir('lib')
 subdir('tools')
+subdir('python')
 subdir('test')
 
 # Defined here, so that it is build/matslice. Linked statically, it starts sooner and needs no rpath.
 executable('matslice', program_sources,
   dependencies: matslice_static,
   link_language: 'cpp',
-  install: true)
+  install: true,
+  install_tag: 'bin')
 
 install_subdir('include/matslice', install_dir: get_option('includedir'))
 

@@ -1,0 +1,63 @@
+"""Dense and CSR matrices on a GPU, sliced at the speed of its memory.
+
+>>> m = matslice.open("cells.h5ad")
+>>> x = torch.from_dlpack(m[1000:5096, genes])
+"""
+
+from matslice import _core
+from matslice._call import Selector, Transform
+from matslice._context import (
+    Allocator,
+    Context,
+    DeviceInfo,
+    default_context,
+    device_count,
+    device_info,
+    set_default_context,
+)
+from matslice._errors import DeviceError, FileWarning, FormatError, StateError
+from matslice._files import File, FileInfo, ReadOptions, open, output_format
+from matslice._lease import Lease, LeasedArray, LeasedBlock
+from matslice._matrix import Matrix, MatrixInfo, from_dlpack, multiply, stack
+from matslice._names import Names
+from matslice._plan import Plan
+from matslice._stats import Stats, StatsEntry, StatsInfo
+from matslice._values import format_value, parse_value
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "Allocator",
+    "Context",
+    "DeviceError",
+    "DeviceInfo",
+    "File",
+    "FileInfo",
+    "FileWarning",
+    "FormatError",
+    "Lease",
+    "LeasedArray",
+    "LeasedBlock",
+    "Matrix",
+    "MatrixInfo",
+    "Names",
+    "Plan",
+    "ReadOptions",
+    "Selector",
+    "StateError",
+    "Stats",
+    "StatsEntry",
+    "StatsInfo",
+    "Transform",
+    "default_context",
+    "device_count",
+    "device_info",
+    "format_value",
+    "from_dlpack",
+    "multiply",
+    "open",
+    "output_format",
+    "parse_value",
+    "set_default_context",
+    "stack",
+]

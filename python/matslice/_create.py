@@ -1,0 +1,154 @@
+"""Making the library's matrices from other libraries' arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from matslice import _core
+from matslice._arrays import DEVICE, I32, I64, Array, dtype_of, host_array, numpy_at
+from matslice._call import Call, gpu_of
+from matslice._context import Context, as_context
+from matslice._streams import partner_of, torch_stream
+
+
+def is_sparse(data: Any) -> bool:
+    """Whether it is a sparse matrix of SciPy, CuPy or PyTorch."""
+    if partner_of(data) is torch_stream:
+        return str(data.layout) != "torch.strided"
+    return hasattr(data, "tocsr")
+
+
+def context_for(data: Any, context: Context | str | None) -> Context:
+    """By default, an array that is on a GPU stays there."""
+    if context is None:
+        if partner_of(data) is torch_stream:
+            gpu = data.device.index if data.is_cuda else None
+        else:
+            gpu = gpu_of(getattr(data, "data", None) if is_sparse(data) else data)
+        if gpu is not None:
+            context = f"cuda:{max(gpu, 0)}"
+    return as_context(context)
+
+
+def _in_place(call: Call, array: object) -> Array:
+    try:
+        return call.view(array)
+    except (NotImplementedError, TypeError) as error:
+        raise ValueError(f"a copy is forbidden, but {error}") from None
+
+
+def _borrows(call: Call, array: Array, copy: bool | None) -> bool:
+    borrows = array.location == DEVICE if copy is None else not copy
+    if borrows:
+        call.must_wait = False  # the matrix holds the array
+    else:
+        call.partners.clear()
+    return borrows
+
+
+def from_array(call: Call, array: Array, copy: bool | None) -> _core.Handle:
+    if _borrows(call, array, copy):
+        return _core.matrix_borrow_dense(call.context._handle, array, array.read_only)
+    return _core.matrix_from_dense(call.context._handle, array)
+
+
+def _indices(call: Call, name: str, values: Any) -> Array:
+    vector = call.vector(name, values)
+    if vector.dtype in (I32, I64) or vector.location == DEVICE:
+        return vector
+    if vector.cols > 0 and np.asarray(values).dtype.kind != "u":
+        raise TypeError(f"{name} must be integers")
+    return host_array(values, np.int64)
+
+
+def from_csr(
+    call: Call, parts: tuple[Any, Any, Any], shape: tuple[int, int], copy: bool | None
+) -> _core.Handle:
+    if copy is False:
+        for part in parts:
+            _in_place(call, part)
+    values = call.vector("values", parts[0])
+    columns, offsets = _indices(call, "columns", parts[1]), _indices(call, "offsets", parts[2])
+    if columns.cols != values.cols or offsets.cols != shape[0] + 1:
+        raise ValueError(
+            f"{shape[0]} rows and {values.cols} values need {shape[0] + 1} offsets and "
+            f"{values.cols} columns, not {offsets.cols} and {columns.cols}"
+        )
+    if not values.location == columns.location == offsets.location:
+        raise ValueError("some of the CSR arrays are on the device, and some on the host")
+    csr = (shape[1], offsets, columns, values)
+    if _borrows(call, values, copy):
+        return _core.matrix_borrow_csr(call.context._handle, csr, copy is False)
+    return _core.matrix_from_csr(call.context._handle, csr)
+
+
+def from_coo(call: Call, parts: tuple[Any, Any, Any], shape: tuple[int, int]) -> _core.Handle:
+    values = call.vector("values", parts[0])
+    rows, columns = _indices(call, "rows", parts[1]), _indices(call, "columns", parts[2])
+    if not values.cols == rows.cols == columns.cols:
+        raise ValueError(f"{values.cols} values have {rows.cols} rows and {columns.cols} columns")
+    if DEVICE in (values.location, rows.location, columns.location):
+        raise ValueError("entries are taken from the host: convert those on a device to CSR")
+    return _core.matrix_from_coo(call.context._handle, shape, rows, columns, values)
+
+
+def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
+    if len(data.shape) != 2:
+        raise ValueError(f"the array has {len(data.shape)} dimensions, but a matrix has 2")
+    shape, from_torch = (data.shape[0], data.shape[1]), partner_of(data) is torch_stream
+    layout = str(data.layout).removeprefix("torch.sparse_") if from_torch else data.format
+    if copy is False and layout != "csr":
+        raise ValueError(f"a copy is forbidden, but the matrix is {layout} and not csr")
+    if from_torch:
+        csr = data.detach().to_sparse_csr()
+        return from_csr(call, (csr.values(), csr.col_indices(), csr.crow_indices()), shape, copy)
+    if layout == "coo" and isinstance(data.data, np.ndarray):
+        return from_coo(call, (data.data, data.row, data.col), shape)
+    csr = data.tocsr()
+    return from_csr(call, (csr.data, csr.indices, csr.indptr), shape, copy)
+
+
+def from_any(call: Call, data: Any, copy: bool | None) -> _core.Handle:
+    """Afterwards the call's partners are those with whom the matrix shares memory."""
+    if is_sparse(data):
+        return _from_sparse(call, data, copy)
+    array = _in_place(call, data) if copy is False else call.array(data)
+    if array.ndim == 0:
+        raise ValueError("a matrix is made from an array, not from a single value")
+    return from_array(call, array, copy)
+
+
+def _fill(address: int, name: str, values: object, shape: tuple[int, ...], dtype: Any) -> None:
+    array = np.asarray(values)
+    if array.shape != shape:
+        raise ValueError(f"the source gave {name} of shape {array.shape} instead of {shape}")
+    if array.size > 0:
+        np.copyto(numpy_at(address, array.size, dtype).reshape(shape), array, "same_kind")
+
+
+def from_source(
+    context: Context,
+    read: Callable[[int, int], Any],
+    shape: tuple[int, int],
+    code: int,
+    offsets: Any,
+) -> _core.Handle:
+    dtype = dtype_of(code)
+    if offsets is not None:
+        offsets = np.asarray(offsets).astype(np.int64, casting="same_kind")
+        if offsets.shape != (shape[0] + 1,):
+            raise ValueError(f"{shape[0]} rows need {shape[0] + 1} offsets")
+
+    def fill(first: int, count: int, columns_at: int, values_at: int) -> None:
+        rows = read(first, first + count)
+        if offsets is None:
+            _fill(values_at, "rows", rows, (count, shape[1]), dtype)
+            return
+        entries = (int(offsets[first + count] - offsets[first]),)
+        values, columns = rows
+        _fill(values_at, "values", values, entries, dtype)
+        _fill(columns_at, "columns", columns, entries, np.int64)
+
+    vector = None if offsets is None else host_array(offsets)
+    return _core.matrix_from_source(fill, context._handle, shape, code, vector)

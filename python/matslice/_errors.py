@@ -1,0 +1,54 @@
+"""The exceptions that the library's statuses become."""
+
+import errno
+import os
+from collections.abc import Sequence
+
+
+class DeviceError(RuntimeError):
+    """There is no such device, or it failed."""
+
+
+class StateError(RuntimeError):
+    """Not now: a stream is capturing, or the data is leased."""
+
+
+class FormatError(ValueError):
+    """A malformed file."""
+
+
+class FileWarning(UserWarning):
+    """Something in a file was ignored, or something was left out of one."""
+
+
+# In the order of ms_status, from MS_ERROR_ARGUMENT on.
+_KINDS = (
+    ValueError,
+    IndexError,
+    ValueError,
+    TypeError,
+    MemoryError,
+    DeviceError,
+    StateError,
+    FormatError,
+    OSError,
+    NotImplementedError,
+    FloatingPointError,
+)
+
+
+def exception(status: int, message: str) -> Exception:
+    """Called by the extension. The system's own words give FileNotFoundError and its like."""
+    kind = _KINDS[status - 1]
+    if kind is OSError:
+        for number in errno.errorcode:
+            if message.endswith(": " + os.strerror(number)):
+                return OSError(number, message)
+    return kind(message)
+
+
+def choice(name: str, value: object, choices: Sequence[object]) -> int:
+    """The number of an option's value, given all of them in the order of the C enum."""
+    if value not in choices:
+        raise ValueError(f"{name} is one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)

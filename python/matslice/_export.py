@@ -1,0 +1,181 @@
+"""Handing a matrix's values to other libraries."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matslice import _core
+from matslice._arrays import (
+    BF16,
+    DLPACK_CPU,
+    DLPACK_CUDA,
+    F16,
+    F32,
+    I32,
+    I64,
+    new_array,
+    numpy_dtype,
+    to_numpy,
+    view_numpy,
+)
+from matslice._context import default_context
+from matslice._errors import StateError
+from matslice._streams import (
+    LEGACY_STREAM,
+    cupy_stream,
+    loaded_partners,
+    stream_address,
+    stream_owner,
+    torch_stream,
+)
+
+if TYPE_CHECKING:
+    from matslice._matrix import Matrix
+
+_INT32_MAX = 2**31 - 1
+
+
+def download(matrix: Matrix) -> NDArray[Any]:
+    array = np.empty(matrix.shape, numpy_dtype(matrix._code))
+    with matrix._call():
+        _core.matrix_download_dense(matrix._handle, view_numpy(array))
+    return array
+
+
+def download_csr(matrix: Matrix) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The values, columns and offsets of a CSR matrix."""
+    (rows, cols), room = matrix.shape, matrix.nnz
+    index = I32 if room <= _INT32_MAX else I64
+    offsets, columns = new_array((rows + 1,), index), new_array((room,), index)
+    values = new_array((room,), matrix._code)
+    with matrix._call():
+        nnz = _core.matrix_download_csr(matrix._handle, (cols, offsets, columns, values))
+    data = to_numpy(values) if matrix._code == BF16 else values.owner
+    return data[:nnz], columns.owner[:nnz], offsets.owner
+
+
+def to_scipy(matrix: Matrix) -> Any:
+    sparse = importlib.import_module("scipy.sparse")
+    if matrix.layout != "csr" or matrix._code == F16:
+        matrix = matrix.slice(sparse=True, dtype=numpy_dtype(F32) if matrix._code == F16 else None)
+    result = sparse.csr_matrix(download_csr(matrix), shape=matrix.shape)
+    result.has_canonical_format = True
+    return result
+
+
+def dlpack_device(matrix: Matrix) -> tuple[int, int]:
+    gpu = matrix.context._gpu
+    return (DLPACK_CPU, 0) if gpu is None else (DLPACK_CUDA, gpu)
+
+
+def _capsules(
+    matrix: Matrix, stream: int | None, index_type: int, copy: bool | None, versioned: bool
+) -> tuple[object, ...]:
+    """One for a dense matrix; given an index type, three for CSR. A stream of None is ours."""
+    gpu = matrix.context._gpu
+    consumers, owners = [], None
+    if gpu is not None and stream is not None:
+        consumers = [partner for partner in loaded_partners() if partner(gpu) == stream]
+        owners = [stream_owner(partner, gpu) for partner in consumers if partner is cupy_stream]
+    arguments = (matrix._handle, index_type != 0, stream, index_type)
+    with matrix._call():
+        try:
+            capsules = _core.dlpack_export(*arguments, copy, versioned, owners or None)
+        except NotImplementedError:
+            if copy is False:
+                raise BufferError("borrowed host memory gets to a GPU only as a copy") from None
+            return _core.dlpack_export(*arguments, True, versioned, owners or None)
+    if not copy:
+        matrix._share_with(consumers)
+    return capsules
+
+
+def _on_host(matrix: Matrix) -> Matrix:
+    values = new_array(matrix.shape, matrix._code)
+    with matrix._call():
+        _core.matrix_download_dense(matrix._handle, values)
+    context = default_context("cpu")
+    return matrix._of(_core.matrix_borrow_dense(context._handle, values, False), context)
+
+
+def dlpack(
+    matrix: Matrix,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    device: tuple[int, int] | None,
+    copy: bool | None,
+) -> object:
+    if matrix.layout != "dense":
+        raise BufferError("DLPack holds dense arrays: export m[:, :], or use to_torch or to_cupy")
+    if device is not None and tuple(device) != dlpack_device(matrix):
+        if device[0] != DLPACK_CPU or copy is False:
+            raise BufferError(f"the matrix is on {matrix.context.device}, not on device {device}")
+        matrix = _on_host(matrix)
+    if matrix.context._gpu is None or stream == -1:
+        address = None
+    else:
+        address = LEGACY_STREAM if stream is None else stream_address(stream)
+    versioned = max_version is not None and max_version[0] >= 1
+    return _capsules(matrix, address, 0, copy, versioned)[0]
+
+
+def cuda_array_interface(matrix: Matrix) -> dict[str, Any]:
+    """A consumer holds the matrix and never says when it is done, so the matrix holds the lease."""
+    if matrix.context._gpu is None or matrix.layout != "dense" or matrix._code == BF16:
+        raise AttributeError(
+            "only a dense matrix on a GPU, and not of bfloat16, has this interface"
+        )
+    try:
+        lease = matrix.lease(writable=True, joined=True)
+    except (NotImplementedError, StateError) as error:
+        raise AttributeError(str(error)) from None
+    matrix._interface = matrix._interface or lease.blocks[0].values
+    return matrix._interface.__cuda_array_interface__
+
+
+class _Exported:
+    """A capsule that was made for its consumer's stream already."""
+
+    def __init__(self, capsule: object, device: tuple[int, int]) -> None:
+        self._capsule, self._device = capsule, device
+
+    def __dlpack__(self, **options: object) -> object:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._device
+
+
+def _as_csr(matrix: Matrix) -> Matrix:
+    return matrix if matrix.layout == "csr" else matrix.slice(sparse=True)
+
+
+def to_torch(matrix: Matrix) -> Any:
+    torch = importlib.import_module("torch")
+    if matrix.layout == "dense":
+        return torch.from_dlpack(matrix)
+    matrix, gpu = _as_csr(matrix), matrix.context._gpu
+    if gpu is not None:
+        torch.cuda.init()
+    index = I32 if matrix.nnz <= _INT32_MAX else I64
+    capsules = _capsules(matrix, None if gpu is None else torch_stream(gpu), index, None, False)
+    values, columns, offsets = map(torch.from_dlpack, capsules)
+    return torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, check_invariants=False)
+
+
+def to_cupy(matrix: Matrix) -> Any:
+    cupy, gpu = importlib.import_module("cupy"), matrix.context._gpu
+    if gpu is None:
+        raise ValueError("the matrix is on the CPU, and CuPy's arrays are on a GPU")
+    with cupy.cuda.Device(gpu):
+        if matrix.layout == "dense":
+            return cupy.from_dlpack(matrix)
+        capsules = _capsules(_as_csr(matrix), cupy_stream(gpu), I32, None, False)
+        arrays = tuple(cupy.from_dlpack(_Exported(c, (DLPACK_CUDA, gpu))) for c in capsules)
+        result = importlib.import_module("cupyx.scipy.sparse").csr_matrix(arrays, matrix.shape)
+    result.has_canonical_format = True
+    return result

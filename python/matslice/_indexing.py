@@ -1,0 +1,181 @@
+"""What `m[key]` means: the rules of SciPy's sparse matrices, on the library's selections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matslice import _core, _create
+from matslice._arrays import BF16, DEVICE, HOST, Array, host_array, numpy_dtype, to_numpy
+from matslice._call import Call, Selector
+from matslice._names import host_selector
+
+if TYPE_CHECKING:
+    from matslice._matrix import Matrix
+
+# Points are written by patching the block in which their rows cross their columns, so many at once.
+_POINTS_PER_PATCH = 2048
+
+
+class Points(NamedTuple):
+    """Pairs of a row and a column, which fill a result of `shape`."""
+
+    rows: Array
+    cols: Array
+    shape: tuple[int, ...]
+
+
+def _split(key: object) -> tuple[Any, Any]:
+    parts = list(key) if isinstance(key, tuple) else [key]
+    if any(part is None for part in parts):
+        raise IndexError("None would add an axis, but a result has exactly 2")
+    ellipses = [k for k, part in enumerate(parts) if part is ...]
+    if len(ellipses) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if ellipses:
+        parts[ellipses[0] : ellipses[0] + 1] = [slice(None)] * (3 - len(parts))
+    if len(parts) > 2:
+        raise IndexError(f"a matrix has 2 dimensions, but {len(parts)} were indexed")
+    rows, cols, *_ = *parts, slice(None), slice(None)
+    return rows, cols
+
+
+def _numbers(call: Call, index: Any) -> NDArray[Any]:
+    if isinstance(index, Selector | slice):
+        raise IndexError("an index of 2 dimensions goes with numbers, not a slice or a Selector")
+    items = call.on_host(index) if isinstance(index, Array) else np.asarray(index)
+    return np.flatnonzero(items) if items.dtype == bool else items
+
+
+def _pair(call: Call, rows: Any, cols: Any) -> Points:
+    alike = isinstance(rows, Array) and isinstance(cols, Array) and rows.shape == cols.shape
+    if alike and rows.ndim == 1 and not rows.boolean and not cols.boolean:
+        return Points(rows, cols, rows.shape)
+    rows, cols = _numbers(call, rows), _numbers(call, cols)
+    try:
+        rows, cols = np.broadcast_arrays(rows, cols)
+    except ValueError:
+        raise IndexError(
+            f"indices of shapes {rows.shape} and {cols.shape} cannot be paired into points; "
+            "np.ix_ crosses them"
+        ) from None
+    return Points(host_selector(rows.ravel()), host_selector(cols.ravel()), rows.shape)
+
+
+def _masked_points(call: Call, matrix: Matrix, mask: Any) -> Points | None:
+    if not _create.is_sparse(mask):
+        items = call.indices(mask)
+        mask = call.on_host(items) if items.boolean else None
+    if mask is None:
+        return None
+    if mask.shape != matrix.shape or mask.dtype != bool:
+        raise IndexError(f"a mask of the whole matrix holds {matrix.shape} booleans")
+    return _pair(call, *map(host_selector, mask.nonzero()))
+
+
+def resolve(call: Call, matrix: Matrix, key: Any) -> Points | tuple[Any, Any]:
+    """Points, or two indices that cross."""
+    if getattr(key, "ndim", 0) == 2 and (points := _masked_points(call, matrix, key)):
+        return points
+    (height, width), (rows, cols) = matrix.shape, _split(key)
+    rows = call.index(rows, height, matrix._naming, 0)
+    cols = call.index(cols, width, matrix._naming, 1)
+    dimensions = [index.ndim if isinstance(index, Array) else 0 for index in (rows, cols)]
+    if sum(dimensions) < 2:
+        return rows, cols
+    if dimensions[0] == 2 and dimensions[1] > 0 and rows.cols == 1 and cols.rows == 1:
+        if rows.row_stride != 1:
+            rows = host_selector(_numbers(call, rows).ravel())
+        return rows._replace(rows=1, cols=rows.rows * rows.cols, ndim=1), cols._replace(ndim=1)
+    return _pair(call, rows, cols)
+
+
+def read_points(call: Call, matrix: Matrix, points: Points) -> _core.Handle:
+    """The result is made as a dense slice of nothing, and filled through a lease."""
+    context, code = call.context._handle, matrix._code
+    none = host_selector([])
+    shape = (1, *points.shape)[-2:]
+    nothing = _core.matrix_from_coo(context, shape, none, none, none._replace(dtype=code))
+    result = _core.matrix_slice(nothing, None, None)
+    lease = _core.matrix_lease(result, True, 0, True)
+    address = _core.lease_describe(lease, 0)[1][0][0]
+    values = Array(address, 1, points.rows.cols, 0, code, DEVICE)
+    _core.matrix_lookup(matrix._handle, points.rows, points.cols, values)
+    return result
+
+
+def _single_value(matrix: Matrix, value: Any) -> Array | None:
+    """Python's own numbers must fit the type, as in NumPy."""
+    if isinstance(value, np.generic):
+        return host_array([value])
+    if not isinstance(value, int | float):
+        return None
+    return host_array([value], np.float64 if matrix._code == BF16 else numpy_dtype(matrix._code))
+
+
+def count(call: Call, selector: Any, length: int) -> int:
+    if isinstance(selector, Array) and selector.boolean and selector.location != HOST:
+        selector = _core.selector_prepare(call.context._handle, selector, length)
+    return _core.selector_count(selector, length)
+
+
+def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _core.Handle:
+    """The value as a matrix of the selection's shape."""
+    if isinstance(value, type(matrix)) or _create.is_sparse(value):
+        value = matrix._operand(value)
+        for partner in value._partners:
+            call.follow(partner)
+        handle: _core.Handle = value._handle
+        given = value.shape
+    else:
+        array = call.array(value)
+        if array.ndim == 1 and shape == (array.cols, 1):
+            array = array.as_column()
+        context, given = call.context._handle, (array.rows, array.cols)
+        handle = _core.matrix_from_dense(context, array)  # a copy: it may be the matrix's memory
+    if given == shape:
+        return handle
+    if any(have not in (1, need) for have, need in zip(given, shape, strict=True)):
+        raise ValueError(f"could not broadcast a value of shape {given} into shape {shape}")
+    rows, cols = (
+        None if have == need else host_selector(np.zeros(need, np.int32))
+        for have, need in zip(given, shape, strict=True)
+    )
+    return _core.matrix_slice(handle, rows, cols)
+
+
+def write_block(call: Call, matrix: Matrix, rows: Any, cols: Any, value: object) -> None:
+    rows, cols = call.selection(matrix, rows, cols)
+    if single := _single_value(matrix, value):
+        _core.matrix_fill(matrix._handle, rows, cols, single)
+        return
+    shape = (count(call, rows, matrix.shape[0]), count(call, cols, matrix.shape[1]))
+    _core.matrix_assign(matrix._handle, rows, cols, _source(call, matrix, value, shape))
+
+
+def _checked(call: Call, index: Array, length: int) -> NDArray[np.int64]:
+    items = np.array(call.on_host(index), np.int64)
+    _core.selector_count(host_selector(items), length)
+    return np.where(items < 0, items + length, items)
+
+
+def write_points(call: Call, matrix: Matrix, points: Points, value: object) -> None:
+    rows = _checked(call, points.rows, matrix.shape[0])
+    cols = _checked(call, points.cols, matrix.shape[1])
+    if single := _single_value(matrix, value):
+        value = single.owner
+    height, width = (1, *points.shape)[-2:]
+    source = matrix._derive(_source(call, matrix, value, (height, width)))
+    values = to_numpy(host_array(np.asarray(source).ravel()), matrix._code)
+    # The last of repeated points wins.
+    order = np.lexsort((-np.arange(len(rows)), cols, rows))
+    order = order[(np.diff(rows[order], prepend=-1) != 0) | (np.diff(cols[order], prepend=-1) != 0)]
+    for first in range(0, len(order), _POINTS_PER_PATCH):
+        some = order[first : first + _POINTS_PER_PATCH]
+        patch_rows, row_places = np.unique(rows[some], return_inverse=True)
+        patch_cols, col_places = np.unique(cols[some], return_inverse=True)
+        patch = np.asarray(matrix.slice(patch_rows, patch_cols))
+        patch[row_places, col_places] = values[some]
+        write_block(call, matrix, patch_rows, patch_cols, patch)

@@ -1,0 +1,614 @@
+"""Matrices."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from matslice import _core, _create, _export, _files, _indexing
+from matslice._arrays import HOST, Array, DType, cast, dtype_code, dtype_of
+from matslice._call import Call, Selector, Transform, gpu_of, origin
+from matslice._context import Context, Path, as_context
+from matslice._errors import choice
+from matslice._lease import Lease, LeasedArray
+from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, Naming
+from matslice._plan import Plan
+from matslice._streams import Partner
+
+Out = TypeVar("Out")
+Reduction: TypeAlias = Literal["row_sum", "column_sum", "column_mean", "column_variance"]
+ScatterOp: TypeAlias = Literal["add", "subtract", "multiply", "divide", "min", "max", "set"]
+
+_REDUCTIONS = ("row_sum", "column_sum", "column_mean", "column_variance")
+_SCATTER_OPS = ("add", "subtract", "multiply", "divide", "min", "max", "set")
+_slice = builtins.slice
+
+
+class MatrixInfo(NamedTuple):
+    """As ms_matrix_info."""
+
+    nnz: int
+    blocks: int
+    bytes: int
+    device_bytes: int
+    host_bytes: int
+    pinned_bytes: int
+    borrowed: bool
+
+
+class Matrix:
+    """A dense or CSR matrix on a context's device.
+
+    `data` is an array or a sparse matrix of NumPy, SciPy, PyTorch, CuPy or JAX, anything else with
+    DLPack or `__cuda_array_interface__`, or nested lists. By default what is on a GPU is used in
+    place where possible, and what is on the host is copied. `copy=False` insists on the former.
+    """
+
+    context: Context
+    _handle: _core.Handle
+    # The rest are set on an instance only when they differ, which keeps a result cheap to make.
+    _naming: Naming | None = None
+    _partners: tuple[Partner, ...] = ()
+    _head: tuple[tuple[int, int], int] | None = None
+    _interface: LeasedArray | None = None
+
+    def __init__(
+        self,
+        data: object,
+        context: Context | str | None = None,
+        *,
+        dtype: object = None,
+        copy: bool | None = None,
+        row_names: Iterable[str] | None = None,
+        column_names: Iterable[str] | None = None,
+    ) -> None:
+        code = dtype_code(dtype)
+        if isinstance(data, Matrix):
+            if copy is False:
+                raise ValueError("a copy is forbidden, but a Matrix is made from another by one")
+            context = data.context if context is None else as_context(context)
+            made = data.copy() if context is data.context else _rebuild(*data._contents(), context)
+        else:
+            with Call(_create.context_for(data, context)) as call:
+                made = Matrix._made(_create.from_any(call, data, copy), call)
+        if code not in (0, made._code):
+            if copy is False:
+                raise ValueError(f"a copy is forbidden, but the values are {made.dtype}")
+            made = made.astype(dtype)
+        vars(self).update(vars(made))
+        if row_names is not None or column_names is not None:
+            self._name([row_names, column_names, None, None])
+
+    @classmethod
+    def _of(cls, handle: _core.Handle, context: Context, naming: Naming | None = None) -> Self:
+        """Wraps a matrix of the extension's."""
+        matrix = object.__new__(cls)
+        matrix._handle, matrix.context, matrix._naming = handle, context, naming
+        return matrix
+
+    @classmethod
+    def _made(cls, handle: _core.Handle, call: Call) -> Self:
+        matrix = cls._of(handle, call.context)
+        if call.partners and matrix.info.borrowed:
+            matrix._share_with(call.partners)
+        return matrix
+
+    @classmethod
+    def from_csr(
+        cls,
+        values: object,
+        columns: object,
+        offsets: object,
+        shape: tuple[int, int],
+        context: Context | str | None = None,
+        *,
+        copy: bool | None = None,
+    ) -> Self:
+        """From the three arrays of CSR. Rows are sorted, and repeats summed."""
+        with Call(_create.context_for(values, context)) as call:
+            return cls._made(_create.from_csr(call, (values, columns, offsets), shape, copy), call)
+
+    @classmethod
+    def from_coo(
+        cls,
+        values: object,
+        rows: object,
+        columns: object,
+        shape: tuple[int, int],
+        context: Context | str | None = None,
+    ) -> Self:
+        """From entries on the host, in any order. Repeats are summed."""
+        with Call(as_context(context)) as call:
+            return cls._of(_create.from_coo(call, (values, rows, columns), shape), call.context)
+
+    @classmethod
+    def from_source(
+        cls,
+        read: Callable[[int, int], Any],
+        shape: tuple[int, int],
+        dtype: object,
+        context: Context | str | None = None,
+        *,
+        offsets: object = None,
+    ) -> Self:
+        """A matrix whose rows are read when they are needed, and dropped under the host budget.
+
+        `read(start, stop)` returns those rows as an array; or, if there are CSR `offsets`, their
+        values and their columns. It may run on any thread, and must not call matslice.
+        """
+        context = as_context(context)
+        code = dtype_code(dtype or float)
+        return cls._of(_create.from_source(context, read, shape, code, offsets), context)
+
+    def _derive(self, handle: _core.Handle, naming: Naming | None = None) -> Matrix:
+        return Matrix._of(handle, self.context, naming)
+
+    def _operand(self, data: object) -> Matrix:
+        return data if isinstance(data, Matrix) else Matrix(data, self.context)
+
+    def _call(self) -> Call:
+        return Call(self.context, self)
+
+    def _share_with(self, partners: Iterable[Partner]) -> None:
+        if self.context._gpu is not None:
+            self._partners = tuple(dict.fromkeys((*self._partners, *partners)))
+
+    # What it is
+
+    def _read_head(self) -> tuple[tuple[int, int], int]:
+        rows, cols, code = _core.matrix_describe(self._handle)[:3]
+        self._head = ((rows, cols), code)
+        return self._head
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self._head or self._read_head())[0]
+
+    @property
+    def _code(self) -> int:
+        return (self._head or self._read_head())[1]
+
+    @property
+    def dtype(self) -> DType:
+        """A NumPy type, or the string "bfloat16"."""
+        return dtype_of(self._code)
+
+    @property
+    def ndim(self) -> int:
+        return 2
+
+    @property
+    def layout(self) -> str:
+        """One of "dense", "csr" and, for a stack of both, "mixed"."""
+        return _files.LAYOUTS[_core.matrix_describe(self._handle)[3]]
+
+    @property
+    def nnz(self) -> int:
+        """The values that are stored, zeros included."""
+        return self.info.nnz
+
+    @property
+    def info(self) -> MatrixInfo:
+        """How large it is, and where."""
+        return MatrixInfo(*_core.matrix_describe(self._handle)[4:])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        size = "{} x {}".format(*self.shape)
+        return f"<matslice.Matrix: {size} {self.dtype}, {self.layout}, on {self.context.device}>"
+
+    # Names
+
+    def _names(self, kind: int) -> Names | None:
+        return self._naming.get(kind) if self._naming else None
+
+    def _name(self, lists: Iterable[Iterable[str] | None]) -> None:
+        names = [self._names(k) if x is None else Names(x) for k, x in enumerate(lists)]
+        for kind, given in enumerate(names):
+            length = self.shape[kind == COLUMN_NAMES]
+            if given is not None and len(given) != length:
+                raise ValueError(f"there are {len(given)} names for an axis of {length}")
+        self._naming = Naming(names.__getitem__)
+
+    @property
+    def row_names(self) -> Names | None:
+        return self._names(ROW_NAMES)
+
+    @property
+    def column_names(self) -> Names | None:
+        return self._names(COLUMN_NAMES)
+
+    @property
+    def labels(self) -> Names | None:
+        """Those of a LIBSVM file, as they were written."""
+        return self._names(LABELS)
+
+    @property
+    def query_ids(self) -> Names | None:
+        return self._names(QUERY_IDS)
+
+    # Reading
+
+    def __getitem__(self, key: Any) -> Matrix:
+        """Selects as SciPy's sparse matrices do, into a new dense matrix of two dimensions."""
+        if type(key) is tuple and len(key) == 2 and not self._partners:
+            rows, cols = key
+            if type(rows) is _slice is type(cols):
+                naming = self._naming and self._naming.select(rows, cols)
+                handle = _core.matrix_slice(self._handle, rows, cols)
+                return Matrix._of(handle, self.context, naming)
+        with self._call() as call:
+            picked = _indexing.resolve(call, self, key)
+            if isinstance(picked, _indexing.Points):
+                return self._derive(_indexing.read_points(call, self, picked))
+            return self._slice(call, *picked)
+
+    def _slice(self, call: Call, rows: object, cols: object, *transform: tuple[Any, ...]) -> Matrix:
+        selection = call.selection(self, rows, cols)
+        naming = self._naming and self._naming.select(*map(origin, (rows, cols), selection))
+        return self._derive(_core.matrix_slice(self._handle, *selection, *transform), naming)
+
+    @overload
+    def slice(
+        self,
+        rows: object = None,
+        cols: object = None,
+        *,
+        out: None = None,
+        sparse: bool = False,
+        **transform: Unpack[Transform],
+    ) -> Matrix: ...
+    @overload
+    def slice(
+        self, rows: object = None, cols: object = None, *, out: Out, **transform: Unpack[Transform]
+    ) -> Out: ...
+    def slice(
+        self,
+        rows: object = None,
+        cols: object = None,
+        *,
+        out: object = None,
+        sparse: bool = False,
+        **transform: Unpack[Transform],
+    ) -> object:
+        """Every selected row by every selected column, transformed in the same pass.
+
+        Each index is None, a slice, a number, a name, a list of those, a mask or a `Selector`.
+        The result is a new matrix, CSR if `sparse`; or else `out`, an array of its shape.
+        """
+        with self._call() as call:
+            options = call.transform(sparse, **transform)
+            if out is None:
+                return self._slice(call, rows, cols, options)
+            if sparse:
+                raise ValueError("out is dense, so the result cannot be sparse")
+            selection = call.selection(self, rows, cols)
+            _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
+            return out
+
+    def prepare(self, index: object, axis: Literal[0, 1] = 1) -> Selector:
+        """A `Selector` of columns or of rows, which may be given by their names."""
+        length = self.shape[choice("axis", axis, (0, 1))]
+        with Call(self.context) as call:
+            return Selector(call.index(index, length, self._naming, axis), length, self.context)
+
+    def lookup(self, rows: object, cols: object, *, out: Any = None) -> Any:
+        """The values at (rows[k], cols[k]), in a NumPy vector or in `out`."""
+        with self._call() as call:
+            pair = [call.indices(index) for index in (rows, cols)]
+            if any(index.ndim != 1 or index.boolean for index in pair):
+                raise IndexError("a lookup takes two lists of integers")
+            if out is None:
+                points = _indexing.Points(pair[0], pair[1], pair[0].shape)
+                return np.asarray(self._derive(_indexing.read_points(call, self, points)))[0]
+            _core.matrix_lookup(self._handle, pair[0], pair[1], call.output(out, 1))
+            return out
+
+    def reduce(
+        self,
+        what: Reduction,
+        rows: object = None,
+        cols: object = None,
+        *,
+        out: Any = None,
+        **transform: Unpack[Transform],
+    ) -> Any:
+        """One number per row or column of a selection, in a NumPy vector of float64 or in `out`."""
+        with self._call() as call:
+            kind, selection = choice("what", what, _REDUCTIONS), call.selection(self, rows, cols)
+            if out is None:
+                axis = int(what != "row_sum")
+                out = np.empty(_indexing.count(call, selection[axis], self.shape[axis]))
+            options = call.transform(**transform)
+            _core.matrix_reduce(self._handle, *selection, options, kind, call.output(out, 1))
+            return out
+
+    def astype(self, dtype: object) -> Matrix:
+        """A copy, cast as all casts here are: integers saturate, and NaN becomes 0."""
+        return self.slice(sparse=self.layout != "dense", dtype=dtype)
+
+    def copy(self) -> Matrix:
+        return self.astype(None)
+
+    def transpose(self) -> Matrix:
+        """A new matrix, not a view."""
+        with self._call():
+            handle = _core.matrix_transpose(self._handle)
+        return self._derive(handle, self._naming and self._naming.transpose())
+
+    @property
+    def T(self) -> Matrix:
+        return self.transpose()
+
+    def __matmul__(self, right: object) -> Matrix:
+        return multiply(self, right)
+
+    # Writing
+
+    def __setitem__(self, key: object, value: object) -> None:
+        """Assigns a number, or an array or matrix that is broadcast to the selection."""
+        with self._call() as call:
+            picked = _indexing.resolve(call, self, key)
+            if isinstance(picked, _indexing.Points):
+                _indexing.write_points(call, self, picked, value)
+            else:
+                _indexing.write_block(call, self, *picked, value)
+
+    def _scattering(
+        self, call: Call, indices: object, updates: Any, op: str, factor: float | None
+    ) -> tuple[Array, Array, int, bool, float]:
+        rows = call.indices(indices)
+        if rows.ndim != 1 or rows.boolean:
+            raise IndexError("a scatter takes one list of integers")
+        values = call.array(updates)
+        if values.location == HOST and values.dtype != self._code:
+            values = cast(values, self._code)
+        if values.ndim == 1 and self.shape[1] == 1:
+            values = values.as_column()
+        return rows, values, choice("op", op, _SCATTER_OPS), factor is not None, factor or 0.0
+
+    def scatter(
+        self,
+        indices: object,
+        updates: object,
+        op: ScatterOp = "add",
+        *,
+        factor: float | None = None,
+        repeatable: bool = False,
+    ) -> None:
+        """`self[indices[k]] op= factor * updates[k]` for every k, in a dense matrix.
+
+        Updates on a device have the matrix's type. `repeatable` gives the same bits on every run.
+        """
+        with self._call() as call:
+            arguments = self._scattering(call, indices, updates, op, factor)
+            _core.matrix_scatter(self._handle, *arguments, repeatable)
+
+    # Plans
+
+    def plan_slice(
+        self,
+        rows: object = None,
+        cols: object = None,
+        *,
+        out: object,
+        **transform: Unpack[Transform],
+    ) -> Plan:
+        """Prepares `slice` for an `out` on the context's device."""
+        with self._call() as call:
+            rows, cols = map(call.live, call.selection(self, rows, cols))
+            options = tuple(map(call.live, call.transform(**transform)))
+            handle = _core.plan_slice(
+                self._handle, rows, cols, options, call.live(call.output(out, 2))
+            )
+            return Plan(handle, call, self)
+
+    def plan_scatter(
+        self,
+        indices: object,
+        updates: object,
+        op: ScatterOp = "add",
+        *,
+        factor: float | None = None,
+        repeatable: bool = False,
+    ) -> Plan:
+        """Prepares `scatter`."""
+        with self._call() as call:
+            rows, values, code, scaled, by = self._scattering(call, indices, updates, op, factor)
+            rows, values = call.live(rows), call.live(values)
+            handle = _core.plan_scatter(self._handle, rows, values, code, scaled, by, repeatable)
+            return Plan(handle, call, self)
+
+    # Residency
+
+    def prefetch(self, rows: object = None) -> None:
+        """Starts uploading the blocks that hold `rows`, as many as fit."""
+        with self._call() as call:
+            _core.matrix_prefetch(self._handle, call.selection(self, rows, None)[0])
+
+    def pin(self) -> None:
+        """Uploads the matrix and keeps it on the device, until as many calls of `unpin`."""
+        _core.matrix_pin(self._handle)
+
+    def unpin(self) -> None:
+        _core.matrix_unpin(self._handle)
+
+    def evict(self) -> None:
+        """Takes the matrix off the device."""
+        _core.matrix_evict(self._handle)
+
+    def mark_ready(self) -> None:
+        """Unless it is used in between, an export will wait only for the work enqueued by now."""
+        _core.matrix_mark_ready(self._handle)
+
+    def lease(
+        self, *, writable: bool = False, index_dtype: object = None, joined: bool = False
+    ) -> Lease:
+        """Uploads the matrix and lends its blocks; if `joined`, after making them into one."""
+        return Lease(self, writable, index_dtype, joined)
+
+    # Leaving matslice
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """Downloads it. bfloat16 becomes float32."""
+        if copy is False:
+            raise ValueError("a download is a copy: np.from_dlpack makes none on the CPU")
+        return np.asarray(_export.download(self), dtype)
+
+    def item(self) -> Any:
+        """The one value of a 1 x 1 matrix, as a Python number."""
+        if self.shape != (1, 1):
+            raise ValueError(f"a matrix of shape {self.shape} is not a single value")
+        return np.asarray(self).item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __eq__(self, other: object) -> Any:
+        """Downloads it, and compares cell by cell."""
+        return np.asarray(self) == other
+
+    def __ne__(self, other: object) -> Any:
+        return np.asarray(self) != other
+
+    __hash__ = object.__hash__
+
+    def to_scipy(self) -> Any:
+        """Downloads it as a `scipy.sparse.csr_matrix`. The 16-bit floats become float32."""
+        return _export.to_scipy(self)
+
+    def to_torch(self) -> Any:
+        """A dense or a sparse CSR tensor that shares the matrix's values."""
+        return _export.to_torch(self)
+
+    def to_cupy(self) -> Any:
+        """An array or a `cupyx.scipy.sparse.csr_matrix` that shares the matrix's values."""
+        return _export.to_cupy(self)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _export.dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _export.dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return _export.cuda_array_interface(self)
+
+    def write(
+        self,
+        path: Path,
+        *,
+        format: str | None = None,
+        row_names: Iterable[str] | None = None,
+        column_names: Iterable[str] | None = None,
+        labels: Iterable[str] | None = None,
+        query_ids: Iterable[str] | None = None,
+        base: Literal[0, 1] | None = None,
+        progress: _files.Progress | None = None,
+    ) -> None:
+        """Writes a file, whole or not at all, with the matrix's names unless others are given."""
+        names = (row_names, column_names, labels, query_ids)
+        _files.write(self, path, format, names, base, progress)
+
+    def _contents(self) -> tuple[Any, tuple[int, int], DType, list[Names | None]]:
+        if self.layout == "dense":
+            arrays: Any = _export.download(self)
+        else:
+            arrays = _export.download_csr(self if self.layout == "csr" else self.copy())
+        return arrays, self.shape, self.dtype, [self._names(kind) for kind in KINDS]
+
+    def __copy__(self) -> Matrix:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Matrix:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is unpickled into the default context: that of the CPU, if it was there."""
+        return _rebuild, (*self._contents(), "cpu" if self.context._gpu is None else None)
+
+
+def _rebuild(
+    arrays: Any,
+    shape: tuple[int, int],
+    dtype: DType,
+    names: list[Names | None],
+    context: Context | str | None,
+) -> Matrix:
+    if isinstance(arrays, tuple):
+        matrix = Matrix.from_csr(arrays[0], arrays[1], arrays[2], shape, context)
+    else:
+        matrix = Matrix(arrays, context)
+    if dtype_code(dtype) != matrix._code:
+        matrix = matrix.astype(dtype)
+    if any(given is not None for given in names):
+        matrix._name(names)
+    return matrix
+
+
+def from_dlpack(array: object, context: Context | str | None = None) -> Matrix:
+    """A matrix over another library's array, with no copy. Unless a context is given, an array on
+    the host gives a matrix on the CPU."""
+    if context is None and gpu_of(array) is None:
+        context = "cpu"
+    with Call(_create.context_for(array, context)) as call:
+        return Matrix._made(_create.from_any(call, array, False), call)
+
+
+def stack(parts: Iterable[Matrix]) -> Matrix:
+    """The rows of the parts, one after another. Nothing is copied until either side is written."""
+    matrices = list(parts)
+    if not all(isinstance(part, Matrix) for part in matrices):
+        raise TypeError("the parts of a stack are matslice matrices")
+    handle = _core.matrix_stack(*(part._handle for part in matrices))
+    namings = [part._naming for part in matrices]
+
+    def names(kind: int) -> Names | None:
+        lists = [found for n in namings if n and (found := n.get(kind)) is not None]
+        if len(lists) < len(namings):
+            return None
+        if kind == COLUMN_NAMES:
+            return lists[0] if all(other == lists[0] for other in lists[1:]) else None
+        return Names(name for part in lists for name in part)
+
+    result = matrices[0]._derive(handle, Naming(names) if all(namings) else None)
+    result._share_with(partner for part in matrices for partner in part._partners)
+    return result
+
+
+def multiply(
+    left: Matrix,
+    right: object,
+    *,
+    rows: object = None,
+    transpose_left: bool = False,
+    transpose_right: bool = False,
+) -> Matrix:
+    """`left[rows] @ right`, for a dense `right` of the same floating type."""
+    if not isinstance(right, Matrix) and np.ndim(right) == 1:  # type: ignore[arg-type]
+        transpose_right = True
+    other = left._operand(right)
+    with Call(left.context, left, other) as call:
+        selector = call.selection(left, rows, None)[0]
+        options = (selector, transpose_left, transpose_right)
+        return left._derive(_core.matrix_multiply(left._handle, other._handle, *options))

@@ -1,0 +1,57 @@
+"""The streams on which other libraries work.
+
+DLPack orders two libraries once, when an array changes hands. But memory that both go on using
+needs an order at every use, so a matrix remembers its *partners*: functions that give, for a GPU,
+the stream that a library is using just now. Neither library is ever imported here.
+"""
+
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Partner: TypeAlias = Callable[[int], int]
+
+# CUDA's default stream, as DLPack and the library spell it.
+LEGACY_STREAM = 1
+
+
+def torch_stream(device: int) -> int:
+    torch = sys.modules["torch"]
+    if not torch.cuda.is_initialized():
+        return LEGACY_STREAM
+    # torch.cuda.current_stream takes longer than a slice does.
+    return int(torch._C._cuda_getCurrentRawStream(device)) or LEGACY_STREAM
+
+
+def cupy_stream(device: int) -> int:
+    return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr) or LEGACY_STREAM
+
+
+_LIBRARIES = (("torch", "Tensor", torch_stream), ("cupy", "ndarray", cupy_stream))
+
+
+def partner_of(array: object) -> Partner | None:
+    for library, kind, partner in _LIBRARIES:
+        if isinstance(array, getattr(sys.modules.get(library), kind, ())):
+            return partner
+    return None
+
+
+def loaded_partners() -> list[Partner]:
+    return [partner for library, _, partner in _LIBRARIES if sys.modules.get(library)]
+
+
+def stream_owner(partner: Partner, device: int) -> object:
+    """What keeps a partner's current stream valid. PyTorch never destroys its own."""
+    return sys.modules["cupy"].cuda.get_current_stream(device) if partner is cupy_stream else None
+
+
+def stream_address(stream: Any) -> int:
+    """Of a stream of PyTorch, CuPy or cuda.core, or an address itself. 0 is the default stream."""
+    if hasattr(stream, "__cuda_stream__"):
+        stream = stream.__cuda_stream__()[1]
+    address = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if operator.index(address) < 0:
+        raise ValueError(f"{address} is not a CUDA stream")
+    return operator.index(address) or LEGACY_STREAM

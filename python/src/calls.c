@@ -1,0 +1,155 @@
+/* Crossing between the interpreter and the library: calls, callbacks, and the ends of objects. */
+#include "core.h"
+
+#include <stdarg.h>
+
+/* An object whose end had to be put off. */
+typedef struct remains {
+    const handle_kind *kind;
+    void *object;
+    PyObject *keep;
+    struct remains *next;
+} remains;
+
+/* A callback runs under a context's lock, so its thread must not ask for one again: calls are
+ * refused, and what the garbage collector finds meanwhile ends when any call has next returned. */
+static remains *put_off; /* guarded by the interpreter's lock */
+
+static _Thread_local struct {
+    bool in_callback;
+    library_call *call; /* the innermost that is in progress */
+} this_thread;
+
+static void end_object(const remains *ended) {
+    PyThreadState *thread = PyEval_SaveThread();
+    ended->kind->destroy(ended->object);
+    PyEval_RestoreThread(thread);
+    Py_XDECREF(ended->keep);
+}
+
+static void end_put_off(void) {
+    while (put_off) {
+        remains *ended = put_off;
+        put_off = ended->next;
+        end_object(ended);
+        free(ended);
+    }
+}
+
+static void end_handle(PyObject *handle) {
+    const char *name = PyCapsule_GetName(handle);
+    const remains ended = {(const handle_kind *)(const void *)name,
+                           PyCapsule_GetPointer(handle, name), PyCapsule_GetContext(handle),
+                           put_off};
+    if (!this_thread.in_callback) {
+        end_object(&ended);
+        return;
+    }
+    remains *later = malloc(sizeof *later);
+    if (later) {
+        *later = ended;
+        put_off = later;
+    }
+}
+
+PyObject *handle_wrap(const handle_kind *kind, void *object, PyObject *keep) {
+    if (!object)
+        Py_RETURN_NONE;
+    PyObject *handle = PyCapsule_New(object, kind->name, end_handle);
+    if (!handle)
+        end_object(&(remains){.kind = kind, .object = object});
+    else if (keep)
+        (void)PyCapsule_SetContext(handle, Py_NewRef(keep));
+    return handle;
+}
+
+int handle_unwrap(const handle_kind *kind, PyObject *handle, void *result) {
+    void *object = handle == Py_None ? NULL : PyCapsule_GetPointer(handle, kind->name);
+    memcpy(result, &object, sizeof object);
+    return object || handle == Py_None;
+}
+
+bool call_begin(library_call *call) {
+    if (this_thread.in_callback) {
+        PyErr_SetString(PyExc_RuntimeError, "a row source or an allocator must not call matslice");
+        return false;
+    }
+    call->exception = NULL;
+    call->outer = this_thread.call;
+    this_thread.call = call;
+    call->thread = PyEval_SaveThread();
+    return true;
+}
+
+static PyObject *exception_for(ms_status status, const ms_error *error) {
+    PyObject *errors = PyImport_ImportModule("matslice._errors");
+    if (!errors)
+        return NULL;
+    PyObject *exception =
+        PyObject_CallMethod(errors, "exception", "iN", (int)status, from_text(error->message));
+    Py_DECREF(errors);
+    return exception;
+}
+
+bool call_end(library_call *call, ms_status status) {
+    PyEval_RestoreThread(call->thread);
+    this_thread.call = call->outer;
+    end_put_off();
+    PyObject *exception = call->exception;
+    if (status != MS_OK && !exception)
+        exception = exception_for(status, &call->error);
+    if (status != MS_OK && exception)
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
+    return status == MS_OK;
+}
+
+static void set_exception_aside(void) {
+    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    if (traceback)
+        (void)PyException_SetTraceback(value, traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    if (this_thread.call && !this_thread.call->exception)
+        this_thread.call->exception = value;
+    else
+        Py_XDECREF(value);
+}
+
+bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *result,
+               const char *format, ...) {
+    if (!Py_IsInitialized())
+        return false;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    /* An object may be ending because an exception is on its way up. */
+    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &value, &traceback);
+    const bool nested = this_thread.in_callback;
+    this_thread.in_callback = true;
+
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *returned = arguments ? PyObject_CallObject(function, arguments) : NULL;
+    const bool succeeded = returned && (!convert || convert(returned, result));
+    if (!succeeded)
+        set_exception_aside();
+    Py_XDECREF(returned);
+    Py_XDECREF(arguments);
+
+    this_thread.in_callback = nested;
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(state);
+    return succeeded;
+}
+
+void let_go(void *object) {
+    if (!Py_IsInitialized())
+        return;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)object);
+    PyGILState_Release(state);
+}

@@ -1,0 +1,101 @@
+/* file.h: reading and writing. */
+#include "core.h"
+
+HANDLE(file, ms_file_close);
+
+/* The state of an observer is one function, which takes a message or two counts. */
+static void warn(void *function, const char *message) {
+    (void)call_back(function, NULL, NULL, "(y)", message);
+}
+
+static void progress(void *function, int64_t done, int64_t total) {
+    (void)call_back(function, NULL, NULL, "((LL))", done, total);
+}
+
+static int to_observer(PyObject *function, void *observer) {
+    *(ms_file_observer *)observer = (ms_file_observer){warn, progress, function};
+    return true;
+}
+
+/* From a name, or None for the default. */
+static int to_format(PyObject *name, void *format) {
+    library_call call;
+    if (name == Py_None)
+        return true;
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    return text && CALL(&call, ms_format_parse, text, format);
+}
+
+static FUNCTION(file_open) {
+    const char *path;
+    ms_read_options o = {.size = sizeof o};
+    ms_file *file = NULL;
+    PARSE("yO&iO&O&iLiiccL", &path, to_format, &o.format, &o.dtype, to_flag, &o.transpose,
+          to_observer, &o.observer, &o.base, &o.cols, &o.header, &o.row_names, &o.separator,
+          &o.decimal, &o.skip_rows);
+    TRY(ms_file_open, path, &o, &file);
+    return wrap_file(file, NULL);
+}
+
+static FUNCTION(file_describe) {
+    ms_file *file;
+    ms_file_info info = {.size = sizeof info};
+    PARSE("O&", to_file, &file);
+    TRY(ms_file_describe, file, &info);
+    return Py_BuildValue("s(LL)iiNNNN", ms_format_name(info.format), info.rows, info.cols,
+                         info.dtype, info.layout, PyBool_FromLong(info.boolean),
+                         PyBool_FromLong(info.lazy), from_text(info.member),
+                         from_texts(info.others, info.other_count));
+}
+
+static FUNCTION(file_load) {
+    ms_file *file;
+    ms_context *context;
+    ms_matrix *matrix = NULL;
+    PARSE("O&O&", to_file, &file, to_context, &context);
+    TRY(ms_file_load, file, context, &matrix);
+    return wrap_matrix(matrix, NULL);
+}
+
+/* A copy, so that the names need not keep the file open. */
+static FUNCTION(file_names) {
+    ms_file *file;
+    ms_names_kind kind;
+    const ms_names *names = NULL;
+    ms_names *copy = NULL;
+    const ms_selector all = ms_select_all();
+    PARSE("O&i", to_file, &file, &kind);
+    TRY(ms_file_names, file, kind, &names);
+    TRY(ms_names_select, names, &all, &copy);
+    return wrap_names(copy, NULL);
+}
+
+static FUNCTION(write_format) {
+    const char *path;
+    ms_write_options options = {.size = sizeof options};
+    ms_format format = MS_FORMAT_AUTO;
+    PARSE("yO&", &path, to_format, &options.format);
+    TRY(ms_write_format, path, &options, &format);
+    return from_text(ms_format_name(format));
+}
+
+static FUNCTION(matrix_write) {
+    ms_matrix *matrix;
+    const char *path;
+    ms_write_options o = {.size = sizeof o};
+    PARSE("O&yO&O&(O&O&O&O&)i", to_matrix, &matrix, &path, to_format, &o.format, to_observer,
+          &o.observer, to_names, &o.row_names, to_names, &o.column_names, to_names, &o.labels,
+          to_names, &o.query_ids, &o.base);
+    TRY(ms_matrix_write, matrix, path, &o);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef file_functions[] = {
+    ENTRY(file_open),
+    ENTRY(file_describe),
+    ENTRY(file_load),
+    ENTRY(file_names),
+    ENTRY(write_format),
+    ENTRY(matrix_write),
+    {0},
+};

@@ -1,0 +1,38 @@
+/* matslice._core. Its functions' signatures are in _core.pyi. */
+#include "core.h"
+
+/* Each area is a file with a table of its functions. */
+#define AREAS(X)                                                                                   \
+    X(context)                                                                                     \
+    X(dlpack)                                                                                      \
+    X(file)                                                                                        \
+    X(matrix)                                                                                      \
+    X(memory)                                                                                      \
+    X(names)                                                                                       \
+    X(operation)                                                                                   \
+    X(stats)                                                                                       \
+    X(value)
+
+#define DECLARE(area) extern PyMethodDef area##_functions[];
+#define LIST(area) area##_functions,
+AREAS(DECLARE)
+
+static bool fill(PyObject *module) {
+    static PyMethodDef *const tables[] = {AREAS(LIST) NULL};
+    for (PyMethodDef *const *table = tables; *table; table++)
+        if (PyModule_AddFunctions(module, *table) < 0)
+            return false;
+    return PyModule_AddObjectRef(module, "Handle", (PyObject *)&PyCapsule_Type) == 0 &&
+           PyModule_AddStringConstant(module, "VERSION", ms_version()) == 0 &&
+           PyModule_AddIntConstant(module, "COUNTERS", MS_COUNTER_GARBAGE_COLLECTION + 1) == 0;
+}
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "matslice._core"};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill(module))
+        Py_CLEAR(module);
+    return module;
+}
