@@ -64,6 +64,9 @@ public:
     }
 
     __device__ void ask_again(const int32_t *colors) {
+#ifdef NAP
+        __nanosleep(NAP);
+#endif
         for (int k = 0; k < lane_entries; k++)
             if (seen[k] < 0)
                 seen[k] = ms_color_load(colors + vertices_[k]);
@@ -148,7 +151,7 @@ __device__ void color_piece(const Plan &plan, int64_t piece) {
 }
 
 #ifndef RESIDENT
-#define RESIDENT 8
+#define RESIDENT 6
 #endif
 __global__ void __launch_bounds__(block_threads, RESIDENT)
     color_tasks(const __grid_constant__ Plan plan) {

@@ -19,7 +19,7 @@ typedef enum {
 
 /* How speculation carries what is unsettled into the next round. */
 typedef enum {
-    MS_CONFLICTS_DEFAULT = 0, /* MS_CONFLICTS_PREFIX_SUM */
+    MS_CONFLICTS_DEFAULT = 0, /* MS_CONFLICTS_ATOMIC, the fastest */
     MS_CONFLICTS_RESCAN,      /* no worklist: every round looks at everything */
     MS_CONFLICTS_ATOMIC,      /* a worklist, appended to through a counter */
     MS_CONFLICTS_PREFIX_SUM,  /* a worklist that keeps its order, written by one scan */

@@ -201,6 +201,19 @@ TEST_P(Colorings, OfAnEdgeAmongIsolatedVertices) {
     }
 }
 
+TEST_P(Colorings, OfRowsBetweenRunsOfEmptyOnes) {
+    for_each_seed(12, [&](Random &random) {
+        const Graph dense = drawn(random, 200, 600, 2, random.one_of({0, 1}));
+        Indices places{random.below(70)};
+        while (count_of(places) <= dense.vertices)
+            places.push_back(places.back() + random.one_of({1, 1, 1, 2, 31, 32, 33, 64, 200}));
+        Graph graph = isolated(places.back());
+        for (size_t k = 0; k < dense.from.size(); k++)
+            graph.point(places[dense.from[k]], places[dense.to[k]]);
+        check(graph);
+    });
+}
+
 TEST_P(Colorings, OfPaths) {
     for (const int64_t vertices : {int64_t{2}, int64_t{33}, scaled(80'000, 3000)})
         check(path(vertices), 2, 3);

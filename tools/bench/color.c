@@ -96,11 +96,27 @@ static ms_status color_and_check(const color_case *self, ms_coloring_info *info,
     return status;
 }
 
-static ms_status time_cusparse(const color_case *self, double *time_us, int *colors,
+static int compare_colors(const void *a, const void *b) {
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+/* csrcolor skips numbers, so its colours are counted here. */
+static ms_status time_cusparse(const color_case *self, double *time_us, int *count,
                                ms_error *error) {
-    const ms_csr csr = upload_csr(self->on, &self->graph);
-    const ms_status status = self->on->time_csrcolor(&csr, time_us, colors, error);
-    release_csr(self->on, &csr);
+    const machine *on = self->on;
+    const ms_csr csr = upload_csr(on, &self->graph);
+    const size_t bytes = bytes_of(csr.rows, MS_I32);
+    int32_t *on_device = on->allocate(bytes), *colors = host_array(csr.rows, sizeof *colors);
+    const ms_status status = on->time_csrcolor(&csr, on_device, time_us, error);
+    on->copy(colors, on_device, bytes);
+    on->wait();
+    qsort(colors, (size_t)csr.rows, sizeof *colors, compare_colors);
+    for (int64_t row = 0; row < csr.rows; row++)
+        *count += row == 0 || colors[row] != colors[row - 1];
+    free(colors);
+    on->release(on_device);
+    release_csr(on, &csr);
     return status;
 }
 

@@ -28,8 +28,9 @@ typedef struct {
     ms_status (*time_cusparse)(const ms_csr *csr, const int32_t *host_offsets, int64_t first_row,
                                const ms_dense *out, double *time_us, ms_error *error);
 
-    /* Colours a symmetric f32 matrix on the device, or is NULL. */
-    ms_status (*time_csrcolor)(const ms_csr *csr, double *time_us, int *colors, ms_error *error);
+    /* Colours a symmetric f32 matrix, or is NULL. All arrays are on the device. */
+    ms_status (*time_csrcolor)(const ms_csr *csr, int32_t *colors, double *time_us,
+                               ms_error *error);
 } machine;
 
 const machine *cpu_machine(void);

@@ -149,15 +149,14 @@ static ms_status run_csrcolor(void *state, ms_error *error) {
     return MS_OK;
 }
 
-static ms_status time_csrcolor(const ms_csr *csr, double *time_us, int *colors, ms_error *error) {
-    coloring work = {.csr = csr, .colors = allocate(bytes_of(csr->rows, MS_I32))};
+static ms_status time_csrcolor(const ms_csr *csr, int32_t *colors, double *time_us,
+                               ms_error *error) {
+    coloring work = {.csr = csr, .colors = colors};
     check_sparse(cusparseCreate(&work.handle));
     check_sparse(cusparseSetStream(work.handle, gpu.stream));
     check_sparse(cusparseCreateMatDescr(&work.kind));
     check_sparse(cusparseCreateColorInfo(&work.info));
     const ms_status status = median_device_us(&gpu, run_csrcolor, &work, time_us, error);
-    *colors = work.count;
-    release(work.colors);
     check_sparse(cusparseDestroyColorInfo(work.info));
     check_sparse(cusparseDestroyMatDescr(work.kind));
     check_sparse(cusparseDestroy(work.handle));

@@ -32,7 +32,7 @@ static ms_status resolve_options(const ms_color_options *given, ms_color_options
     if (options->conflicts && !options->algorithm)
         options->algorithm = MS_COLOR_VERTEX;
     if (!options->conflicts)
-        options->conflicts = MS_CONFLICTS_PREFIX_SUM;
+        options->conflicts = MS_CONFLICTS_ATOMIC;
     return MS_OK;
 }
 
