@@ -14,13 +14,16 @@
 namespace ms {
 namespace {
 
-#ifndef LANE_LOG2
-#define LANE_LOG2 2
-#endif
 // More entries keep more loads in flight; fewer make a team's loads of its row coalesce.
-constexpr int lane_entries_log2 = LANE_LOG2, lane_entries = 1 << lane_entries_log2;
+constexpr int lane_entries_log2 = 2, lane_entries = 1 << lane_entries_log2;
 constexpr int widest_team_log2 = 5;
 constexpr int piece_entries = lane_entries * warp_size, piece_words = piece_entries / 32;
+
+// With more, the registers spill.
+constexpr int resident_blocks = 6;
+
+// Thousands of warps wait for the same few hubs, and asking more often holds up the answer.
+constexpr int nap_nanoseconds = 1000;
 
 // What a lane holds in place of a neighbour that does not matter.
 constexpr int no_color = INT32_MAX;
@@ -64,9 +67,7 @@ public:
     }
 
     __device__ void ask_again(const int32_t *colors) {
-#ifdef NAP
-        __nanosleep(NAP);
-#endif
+        __nanosleep(nap_nanoseconds);
         for (int k = 0; k < lane_entries; k++)
             if (seen[k] < 0)
                 seen[k] = ms_color_load(colors + vertices_[k]);
@@ -150,10 +151,7 @@ __device__ void color_piece(const Plan &plan, int64_t piece) {
         ms_color_store(plan.colors + vertex, color);
 }
 
-#ifndef RESIDENT
-#define RESIDENT 6
-#endif
-__global__ void __launch_bounds__(block_threads, RESIDENT)
+__global__ void __launch_bounds__(block_threads, resident_blocks)
     color_tasks(const __grid_constant__ Plan plan) {
     const int warps = int(thread_count() / warp_size);
     const int64_t pieces = plan.first_pieces[plan.hubs()];

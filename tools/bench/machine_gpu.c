@@ -146,17 +146,19 @@ static ms_status run_csrcolor(void *state, ms_error *error) {
     check_sparse(cusparseScsrcolor(work->handle, (int)csr->rows, (int)csr->nnz, work->kind,
                                    csr->values, csr->offsets, csr->columns, &share, &work->count,
                                    work->colors, NULL, work->info));
+    check(cudaDeviceSynchronize());
     return MS_OK;
 }
 
+/* It runs on the default stream: on one that does not block, its colours come out at random. */
 static ms_status time_csrcolor(const ms_csr *csr, int32_t *colors, double *time_us,
                                ms_error *error) {
     coloring work = {.csr = csr, .colors = colors};
     check_sparse(cusparseCreate(&work.handle));
-    check_sparse(cusparseSetStream(work.handle, gpu.stream));
+    wait();
     check_sparse(cusparseCreateMatDescr(&work.kind));
     check_sparse(cusparseCreateColorInfo(&work.info));
-    const ms_status status = median_device_us(&gpu, run_csrcolor, &work, time_us, error);
+    const ms_status status = median_wall_us(&gpu, run_csrcolor, &work, time_us, error);
     check_sparse(cusparseDestroyColorInfo(work.info));
     check_sparse(cusparseDestroyMatDescr(work.kind));
     check_sparse(cusparseDestroy(work.handle));
