@@ -1,6 +1,12 @@
 #include "apps/cbow/sampler.h"
 
+/* A worker does not see the updates that others have in flight. Those to one row all answer the
+ * same error, so together they act as one step whose rate is their sum. This bounds that sum for
+ * the most frequent word. On English text the loss suffers from about four times as much, and runs
+ * diverge at ten. */
 static const double MOST_PENDING_RATE = 3;
+
+/* Workers start together and share a learning rate, so each needs several turns in an epoch. */
 enum { PASSAGES_PER_WORKER = 8 };
 
 static double keep_chance(const ms_corpus *corpus, double sample, int64_t word) {

@@ -12,8 +12,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-/* More warps than this on a multiprocessor only queue for the cache's atomic units. */
-enum { WORKERS_PER_PROCESSOR = 16 };
+/* More warps than this on a multiprocessor gain next to nothing. */
+enum { WORKERS_PER_PROCESSOR = 8 };
 
 /* In a step a worker touches about so many values for each token of a passage. That takes some tens
  * of milliseconds: long beside the idle end of a step, and short for whoever watches. */
