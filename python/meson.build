@@ -9,6 +9,7 @@ endif
 extension_sources = files(
   'src/arguments.c',
   'src/calls.c',
+  'src/cbow.c',
   'src/context.c',
   'src/dlpack.c',
   'src/file.c',

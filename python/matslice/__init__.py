@@ -6,6 +6,15 @@
 
 from matslice import _core
 from matslice._call import Selector, Transform
+from matslice._cbow import (
+    CbowModel,
+    CbowProgress,
+    Corpus,
+    cbow,
+    neighbors,
+    read_vectors,
+    write_vectors,
+)
 from matslice._context import (
     Allocator,
     Context,
@@ -28,7 +37,10 @@ __version__ = _core.VERSION
 
 __all__ = [
     "Allocator",
+    "CbowModel",
+    "CbowProgress",
     "Context",
+    "Corpus",
     "DeviceError",
     "DeviceInfo",
     "File",
@@ -49,15 +61,19 @@ __all__ = [
     "StatsEntry",
     "StatsInfo",
     "Transform",
+    "cbow",
     "default_context",
     "device_count",
     "device_info",
     "format_value",
     "from_dlpack",
     "multiply",
+    "neighbors",
     "open",
     "output_format",
     "parse_value",
+    "read_vectors",
     "set_default_context",
     "stack",
+    "write_vectors",
 ]

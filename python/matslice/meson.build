@@ -3,6 +3,7 @@ package_files = [
   '__init__.py',
   '_arrays.py',
   '_call.py',
+  '_cbow.py',
   '_context.py',
   '_core.pyi',
   '_create.py',

@@ -93,6 +93,7 @@ int to_address(PyObject *object, void *address);          /* void *, from an int
 int to_dense(PyObject *array, void *dense);               /* from an Array */
 int to_vector(PyObject *array, void *vector);             /* from an Array of one row, or None */
 int to_selector(PyObject *object, void *selector);        /* from what Call.selector returns */
+int to_observer(PyObject *function, void *observer);      /* from what _files._observer yields */
 int to_slice_options(PyObject *transform, void *options); /* from what Call.transform returns */
 
 /* A str of any bytes: what is not UTF-8 becomes surrogates, as in file names. */

@@ -12,7 +12,7 @@ static void progress(void *function, int64_t done, int64_t total) {
     (void)call_back(function, NULL, NULL, "((LL))", done, total);
 }
 
-static int to_observer(PyObject *function, void *observer) {
+int to_observer(PyObject *function, void *observer) {
     *(ms_file_observer *)observer = (ms_file_observer){warn, progress, function};
     return true;
 }
