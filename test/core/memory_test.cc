@@ -246,6 +246,16 @@ TEST_P(Sources, TheirCacheHasALimitOfItsOwn) {
     EXPECT_EQ(describe(subject).host_bytes, 64 * KiB);
 }
 
+TEST_P(Sources, WithoutACacheOnlyTheWantedRowsAreRead) {
+    auto options = sized<ms_context_options>();
+    options.cache_bytes = 1;
+    options.block_bytes = 8 * KiB;
+    restart(options);
+    const Subject subject = make(*this, filled(64, 256, MS_F32, 1), Form::dense_source);
+    check_slice(*this, subject, {range(1, 31)}, MS_DENSE);
+    EXPECT_EQ(subject.source->rows_read, 30);
+}
+
 TEST_P(Sources, APassStaysWithinTheHostBudget) {
     auto options = sized<ms_context_options>();
     options.host_budget_bytes = 512 * KiB;
