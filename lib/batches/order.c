@@ -165,7 +165,7 @@ int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t 
     const int64_t first = order->share_first + first_batch * order->batch_rows;
     const int64_t left = order->share_first + order->share_rows - first;
     const int64_t count = ms_min(batches * order->batch_rows, left);
-    if (!order->run_bounds) {
+    if (!order->sequence || !order->run_bounds) {
         list_rows(order, first, count, rows);
         return count;
     }
