@@ -56,7 +56,8 @@ MS_API ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t bat
  * for `batch_rows` numbers, which gets the matrix's row for each row of the batch. After a failure
  * the next call tries the same batch again.
  *
- * The batch after this one is enqueued too, so it misses writes to the matrix from now on. */
+ * The batch after this one is enqueued too, so it misses writes to the matrix from now on. An
+ * export of this batch does not wait for it. */
 MS_API ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows,
                                  ms_error *error);
 

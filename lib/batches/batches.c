@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "batches/loader.h"
 #include "batches/order.h"
+#include "matrix/fence.h"
 #include "matrix/slice.h"
 #include "memory/host.h"
 #include "memory/policy.h"
@@ -100,12 +101,15 @@ static ms_status gather_scale(ms_call *call, const ms_vector *all, const int64_t
 
 /* The next batch then finds its room at the cost of the matrix's blocks, which are clean, and not
  * of a batch that would have to be written back. */
-static void mark_recent(ms_memory *memory, const ms_matrix *batch) {
-    for (int64_t k = 0; batch && k < batch->slot_count; k++)
+static void mark_recent(ms_memory *memory, ms_matrix *batch) {
+    const bool fenced = ms_matrix_standing_fence(batch) != NULL;
+    for (int64_t k = 0; k < batch->slot_count; k++)
         batch->slots[k].block->last_use = ++memory->clock;
+    if (fenced) /* this is no use, so the fence stands */
+        batch->fence_clock = memory->clock;
 }
 
-static ms_status slice_next(ms_call *call, ms_batches *self, const ms_matrix *in_use) {
+static ms_status slice_next(ms_call *call, ms_batches *self, ms_matrix *in_use) {
     int64_t count = 0;
     const int64_t *rows = next_rows(self, &count);
     ms_query query = self->query;
@@ -114,12 +118,14 @@ static ms_status slice_next(ms_call *call, ms_batches *self, const ms_matrix *in
     if (self->row_scale.data)
         MS_TRY(gather_scale(call, &self->row_scale, rows, count, &query.transform.row_scale));
     MS_TRY(ms_slice(call, &query, self->layout, &made));
-    mark_recent(call->memory, in_use);
+    MS_TRY(ms_matrix_fence(call, made));
+    if (in_use)
+        mark_recent(call->memory, in_use);
     mark_recent(call->memory, made);
     return ms_matrix_hand_over(made, &self->ahead);
 }
 
-static ms_status make_next(ms_batches *self, const ms_matrix *in_use, ms_error *error) {
+static ms_status make_next(ms_batches *self, ms_matrix *in_use, ms_error *error) {
     MS_TRY(enter_next_window(self, error));
     ms_call call;
     MS_TRY(ms_call_begin(&call, self->query.matrix->context, "batch", error));
