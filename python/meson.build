@@ -8,6 +8,7 @@ endif
 
 extension_sources = files(
   'src/arguments.c',
+  'src/batches.c',
   'src/calls.c',
   'src/cbow.c',
   'src/context.c',

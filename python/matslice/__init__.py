@@ -5,6 +5,7 @@
 """
 
 from matslice import _core
+from matslice._batches import Batch, Batches, BatchOptions
 from matslice._call import Selector, Transform
 from matslice._cbow import (
     CbowModel,
@@ -37,6 +38,9 @@ __version__ = _core.VERSION
 
 __all__ = [
     "Allocator",
+    "Batch",
+    "BatchOptions",
+    "Batches",
     "CbowModel",
     "CbowProgress",
     "Context",

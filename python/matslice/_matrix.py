@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, o
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+import matslice
 from matslice import _core, _create, _export, _files, _indexing
 from matslice._arrays import HOST, Array, DType, cast, dtype_code, dtype_of
 from matslice._call import Call, Selector, Transform, gpu_of, origin
@@ -291,6 +292,12 @@ class Matrix:
             selection = call.selection(self, rows, cols)
             _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
             return out
+
+    def batches(
+        self, batch_size: int, **options: Unpack[matslice.BatchOptions]
+    ) -> matslice.Batches:
+        """Epochs of minibatches of rows, each a new matrix that knows its `rows`."""
+        return matslice.Batches(self, batch_size, **options)
 
     def prepare(self, index: object, axis: Literal[0, 1] = 1) -> Selector:
         """A `Selector` of columns or of rows, which may be given by their names."""

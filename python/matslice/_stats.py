@@ -1,6 +1,7 @@
 """Statistics: where a context's time and bytes went."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from matslice import _core
@@ -27,6 +28,7 @@ class StatsInfo(NamedTuple):
     demand_bytes: int | None
     operation_count: int
     dumps_skipped: int
+    contexts: int
 
 
 class StatsEntry(NamedTuple):
@@ -58,6 +60,19 @@ class Stats:
     def read(cls, path: str | os.PathLike[str]) -> "Stats":
         """Reads a dump of ours, or the last statistics in a log of SystemML or SystemDS."""
         return cls(_core.stats_read(os.fsencode(path)))
+
+    @classmethod
+    def parse(cls, text: str) -> "Stats":
+        """The same from text."""
+        return cls(_core.stats_parse(text))
+
+    @classmethod
+    def merge(cls, parts: Iterable["Stats"]) -> "Stats":
+        """Adds up the snapshots of several contexts, such as those of a job's workers."""
+        return cls(_core.stats_merge(*(part._handle for part in parts)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stats.parse, (self.render("json"),)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         _core.stats_write(self._handle, os.fsencode(path))

@@ -2,8 +2,10 @@ package_dir = python.get_install_dir() / 'matslice'
 package_files = [
   '__init__.py',
   '_arrays.py',
+  '_batches.py',
   '_call.py',
   '_cbow.py',
+  '_chunk.py',
   '_context.py',
   '_core.pyi',
   '_create.py',
@@ -18,7 +20,9 @@ package_files = [
   '_stats.py',
   '_streams.py',
   '_values.py',
+  'dask.py',
   'py.typed',
+  'torch.py',
 ]
 install_data(package_files, install_dir: package_dir, install_tag: 'python-runtime')
 

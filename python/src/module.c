@@ -3,6 +3,7 @@
 
 /* Each area is a file with a table of its functions. */
 #define AREAS(X)                                                                                   \
+    X(batches)                                                                                     \
     X(cbow)                                                                                        \
     X(context)                                                                                     \
     X(dlpack)                                                                                      \

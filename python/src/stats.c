@@ -27,6 +27,29 @@ static FUNCTION(stats_read) {
     return wrap_stats(stats, NULL);
 }
 
+static FUNCTION(stats_parse) {
+    const char *text;
+    ms_stats *stats = NULL;
+    PARSE("s", &text);
+    TRY(ms_stats_parse, text, &stats);
+    return wrap_stats(stats, NULL);
+}
+
+static FUNCTION(stats_merge) {
+    const Py_ssize_t count = PyTuple_Size(args);
+    const ms_stats **parts = PyMem_Calloc((size_t)count, sizeof(ms_stats *));
+    if (!parts)
+        return PyErr_NoMemory();
+    bool parsed = true;
+    for (Py_ssize_t k = 0; k < count && parsed; k++)
+        parsed = to_stats(PyTuple_GetItem(args, k), &parts[k]);
+    library_call call;
+    ms_stats *stats = NULL;
+    const bool merged = parsed && CALL(&call, ms_stats_merge, parts, (size_t)count, &stats);
+    PyMem_Free(parts);
+    return merged ? wrap_stats(stats, NULL) : NULL;
+}
+
 static FUNCTION(stats_write) {
     const ms_stats *stats;
     const char *path;
@@ -40,11 +63,11 @@ static FUNCTION(stats_describe) {
     ms_stats_info info = {.size = sizeof info};
     PARSE("O&", to_stats, &stats);
     TRY(ms_stats_describe, stats, &info);
-    return Py_BuildValue("NNNdddLLLLLL", from_text(info.producer), from_text(info.backend),
+    return Py_BuildValue("NNNdddLLLLLLL", from_text(info.producer), from_text(info.backend),
                          from_text(info.device), info.startup_seconds, info.elapsed_seconds,
                          info.peak_bytes_per_second, info.current_bytes, info.peak_bytes,
                          info.budget_bytes, info.demand_bytes, info.operation_count,
-                         info.dumps_skipped);
+                         info.dumps_skipped, info.contexts);
 }
 
 static PyObject *from_entry(const ms_stats_entry *entry) {
@@ -86,7 +109,15 @@ static FUNCTION(stats_render) {
 }
 
 PyMethodDef stats_functions[] = {
-    ENTRY(context_stats),   ENTRY(context_write_trace), ENTRY(stats_read),
-    ENTRY(stats_write),     ENTRY(stats_describe),      ENTRY(stats_counter),
-    ENTRY(stats_operation), ENTRY(stats_render),        {0},
+    ENTRY(context_stats),
+    ENTRY(context_write_trace),
+    ENTRY(stats_read),
+    ENTRY(stats_parse),
+    ENTRY(stats_merge),
+    ENTRY(stats_write),
+    ENTRY(stats_describe),
+    ENTRY(stats_counter),
+    ENTRY(stats_operation),
+    ENTRY(stats_render),
+    {0},
 };

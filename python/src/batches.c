@@ -1,0 +1,49 @@
+/* batches.h. */
+#include "core.h"
+
+HANDLE(batches, ms_batches_destroy);
+
+/* The result holds the last argument, which is for a prepared selector. */
+static FUNCTION(batches_create) {
+    ms_matrix *matrix;
+    ms_selection selection;
+    ms_slice_options slicing;
+    ms_batch_options options = {.size = sizeof options};
+    PyObject *keep;
+    ms_batches *batches = NULL;
+    PARSE("O&O&O&O&(LO&KLLO&LO&)O", to_matrix, &matrix, to_selector, &selection.rows, to_selector,
+          &selection.cols, to_slice_options, &slicing, &options.batch_rows, to_flag,
+          &options.shuffle, &options.seed, &options.rank, &options.world_size, to_flag,
+          &options.drop_last, &options.window_rows, to_flag, &options.no_prefetch, &keep);
+    TRY(ms_batches_create, matrix, &selection, &slicing, &options, &batches);
+    return wrap_batches(batches, keep);
+}
+
+static FUNCTION(batches_describe) {
+    ms_batches *batches;
+    ms_batches_info info = {.size = sizeof info};
+    PARSE("O&", to_batches, &batches);
+    TRY(ms_batches_describe, batches, &info);
+    return Py_BuildValue("LLN", info.count, info.batch_rows, PyBool_FromLong(info.prefetching));
+}
+
+static FUNCTION(batches_seek) {
+    ms_batches *batches;
+    int64_t epoch, batch;
+    PARSE("O&LL", to_batches, &batches, &epoch, &batch);
+    TRY(ms_batches_seek, batches, epoch, batch);
+    Py_RETURN_NONE;
+}
+
+static FUNCTION(batches_next) {
+    ms_batches *batches;
+    ms_matrix *batch = NULL;
+    void *rows;
+    PARSE("O&O&", to_batches, &batches, to_address, &rows);
+    TRY(ms_batches_next, batches, &batch, rows);
+    return wrap_matrix(batch, NULL);
+}
+
+PyMethodDef batches_functions[] = {
+    ENTRY(batches_create), ENTRY(batches_describe), ENTRY(batches_seek), ENTRY(batches_next), {0},
+};
