@@ -1,0 +1,126 @@
+"""Whole epochs of shuffled, normalised batches from Python, beside the same loop in CuPy or SciPy.
+
+Both sides are wall time, with the shuffle and a wait at the end. The peer's matrix is resident
+whatever our budget is.
+"""
+
+import argparse
+import fnmatch
+import importlib
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from peers import draw_matrix, installed, median_us
+
+ROWS, COLS, DRAWS, BATCH_ROWS, GENES, ROW_SUM = 200_000, 20_000, 200_000_000, 4096, 2000, 1e4
+
+
+class Case(NamedTuple):
+    name: str
+    must: float
+    genes: bool = False  # some listed columns instead of all
+    home: str = "device"  # or "host", with a quarter of it as the budget; or "file"
+
+
+CASES = (
+    Case("epoch", 1 / 25),
+    Case("epoch-genes", 1 / 25, genes=True),
+    Case("epoch-quarter", 1, home="host"),
+    Case("epoch-genes-quarter", 1, genes=True, home="host"),
+    Case("epoch-file", 0, home="file"),
+)
+
+
+def is_named(pattern: str, case: Case) -> bool:
+    return pattern == "epochs" or fnmatch.fnmatch(case.name, pattern)
+
+
+class Peer:
+    """The loop as it is best written: all arithmetic on the entries, before they are made dense."""
+
+    def __init__(self, xp: Any, data: Any, batch_rows: int, columns: Any) -> None:
+        self.xp, self.data, self.batch_rows = xp, data, batch_rows
+        self.columns = None if columns is None else xp.asarray(columns)
+
+    def batch(self, rows: Any) -> Any:
+        xp, part = self.xp, self.data[rows]
+        if self.columns is not None:
+            part = part[:, self.columns]
+        sums = part @ xp.ones(part.shape[1], xp.float32)
+        owners = xp.searchsorted(part.indptr, xp.arange(part.nnz, dtype=xp.int32), "right") - 1
+        part.data = xp.log1p(part.data * ROW_SUM / sums[owners])
+        if self.columns is None:
+            part.has_canonical_format = True  # or CuPy sorts the entries again
+        return part.toarray().astype(xp.float16)
+
+    def epoch(self) -> None:
+        order = self.xp.random.permutation(self.data.shape[0])
+        for first in range(0, len(order), self.batch_rows):
+            self.batch(order[first : first + self.batch_rows])
+
+
+def load(case: Case, data: Any, device: str, folder: Path) -> Any:
+    matslice = importlib.import_module("matslice")
+    matrix = matslice.Matrix(data, matslice.Context(device))
+    if case.home == "host":
+        return matslice.Matrix(data, matslice.Context(device, budget_bytes=matrix.info.bytes // 4))
+    if case.home == "file":
+        matrix.write(folder / "a.h5ad")
+        limits = {"budget_bytes": matrix.info.bytes, "cache_bytes": 1}
+        return matslice.open(folder / "a.h5ad", matslice.Context(device, **limits))
+    return matrix
+
+
+def time_case(case: Case, matrix: Any, peer: Peer, columns: Any, peers: bool) -> dict[str, Any]:
+    xp, gpu = peer.xp, matrix.context.device != "cpu"
+
+    def batches() -> Any:
+        steps = {"normalize": ROW_SUM, "log1p": True, "dtype": "float16"}
+        return matrix.batches(peer.batch_rows, shuffle=True, columns=columns, **steps)
+
+    seen = []
+    for batch in batches():
+        seen += batch.rows.tolist()
+        if not xp.allclose(xp.from_dlpack(batch), peer.batch(xp.asarray(batch.rows)), 2e-3):
+            raise RuntimeError(f"{case.name}: batch {batch.index} is wrong")
+    if sorted(seen) != list(range(len(matrix))):
+        raise RuntimeError(f"{case.name}: the epoch does not have each row once")
+    del batch
+
+    def epoch() -> None:
+        for batch in batches():
+            xp.from_dlpack(batch)
+
+    wait = xp.cuda.runtime.deviceSynchronize if gpu else lambda: None
+    return {
+        "case": case.name,
+        "group": "epochs",
+        "device": matrix.context.info.name,
+        "baseline": "cupy" if gpu else "scipy",
+        "must": case.must * gpu,
+        "time_us": median_us(epoch, wait),
+        "baseline_us": median_us(peer.epoch, wait) if peers else None,
+    }
+
+
+def time_epochs(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    cases = [c for c in CASES if any(is_named(name, c) for name in arguments.cases or ["*"])]
+    gpu, scale = not arguments.cpu, float(arguments.scale)
+    if not cases or (gpu and importlib.import_module("matslice").device_count() == 0):
+        return
+    np, xp = installed("numpy"), installed("cupy" if gpu else "numpy")
+    if not xp:
+        print("epochs: they are checked against CuPy, which is not installed", file=sys.stderr)
+        return
+    data = draw_matrix(gpu, max(int(ROWS * scale), 1), COLS, "f32", int(DRAWS * scale), 1)
+    on_host = data.get() if gpu else data
+    genes = np.random.default_rng(0).permutation(COLS)[:GENES]
+    for case in cases:
+        columns = genes if case.genes else None
+        peer = Peer(xp, data, max(int(BATCH_ROWS * scale), 1), columns)
+        with tempfile.TemporaryDirectory() as folder:
+            matrix = load(case, on_host, "cuda" if gpu else "cpu", Path(folder))
+            yield time_case(case, matrix, peer, columns, not arguments.no_peers)
