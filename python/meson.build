@@ -11,6 +11,7 @@ extension_sources = files(
   'src/batches.c',
   'src/calls.c',
   'src/cbow.c',
+  'src/color.c',
   'src/context.c',
   'src/dlpack.c',
   'src/file.c',

@@ -16,6 +16,7 @@ from matslice._cbow import (
     read_vectors,
     write_vectors,
 )
+from matslice._color import Coloring, color, count_conflicts
 from matslice._context import (
     Allocator,
     Context,
@@ -43,6 +44,7 @@ __all__ = [
     "Batches",
     "CbowModel",
     "CbowProgress",
+    "Coloring",
     "Context",
     "Corpus",
     "DeviceError",
@@ -66,6 +68,8 @@ __all__ = [
     "StatsInfo",
     "Transform",
     "cbow",
+    "color",
+    "count_conflicts",
     "default_context",
     "device_count",
     "device_info",

@@ -6,6 +6,7 @@ package_files = [
   '_call.py',
   '_cbow.py',
   '_chunk.py',
+  '_color.py',
   '_context.py',
   '_core.pyi',
   '_create.py',

@@ -5,6 +5,7 @@
 #define AREAS(X)                                                                                   \
     X(batches)                                                                                     \
     X(cbow)                                                                                        \
+    X(color)                                                                                       \
     X(context)                                                                                     \
     X(dlpack)                                                                                      \
     X(file)                                                                                        \

@@ -22,9 +22,7 @@ def dense(matrix):
 
 def test_real_files_give_their_sums(shell, shared_data):
     with open(shared_data / "expected.tsv") as table:
-        cases = [
-            case for case in csv.DictReader(table, delimiter="\t")
-        ]
+        cases = list(csv.DictReader(table, delimiter="\t"))
     assert len(cases) > 40
     for case in cases:
         path = shared_data / case["file"]
