@@ -203,7 +203,8 @@ TEST_P(Leases, LendEveryFormAndOutliveTheMatrix) {
             Subject subject = make(*this, uneven_grid(random, 40, 60, MS_F32), form);
             Lease lease;
             call(ms_matrix_lease, subject,
-                 ptr(ms_lease_options{sizeof(ms_lease_options), false, index_type}), lease.out())
+                 ptr(ms_lease_options{sizeof(ms_lease_options), false, index_type, false}),
+                 lease.out())
                 .ok();
             call(ms_matrix_evict, subject).fails(MS_ERROR_STATE, {"leased"});
             subject.matrix.reset();
@@ -218,7 +219,7 @@ TEST_P(Leases, WritesThroughALeaseSurviveItsEndAndEviction) {
     const DenseBuffer sevens(device(), filled(4, 5, MS_F32, 7));
     Lease lease;
     auto block = sized<ms_lease_block>();
-    call(ms_matrix_lease, subject, ptr(ms_lease_options{sizeof(ms_lease_options), true, {}}),
+    call(ms_matrix_lease, subject, ptr(ms_lease_options{sizeof(ms_lease_options), true, {}, false}),
          lease.out())
         .ok();
     call(ms_lease_describe, lease, 0, &block).ok();

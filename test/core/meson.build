@@ -6,6 +6,7 @@ test_sources += files(
   'color_test.cc',
   'context_test.cc',
   'create_test.cc',
+  'dlpack_test.cc',
   'large_test.cc',
   'memory_test.cc',
   'merge_test.cc',
