@@ -45,5 +45,12 @@ executable('matslice', program_sources,
 
 install_subdir('include/matslice', install_dir: get_option('includedir'))
 
-summary({'CUDA': have_cuda, 'zlib': zlib.found(), 'json': json.found(), 'archive': archive.found(),
-         'hdf5': hdf5.found(), 'lzf': lzf.found(), 'png': png.found()}, bool_yn: true)
+summary({'CUDA': have_cuda, 'Python': python.found(), 'zlib': zlib.found(), 'json': json.found(),
+         'archive': archive.found(), 'hdf5': hdf5.found(), 'lzf': lzf.found(), 'png': png.found()},
+        bool_yn: true)
+foreach package, part : {'zlib1g-dev': zlib, 'libjson-c-dev': json, 'libarchive-dev': archive,
+                         'libhdf5-dev': hdf5, 'liblzf-dev': lzf, 'libpng-dev': png}
+  if not part.found()
+    message('some file formats are left out: for those, install', package)
+  endif
+endforeach

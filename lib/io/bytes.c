@@ -20,9 +20,11 @@ ms_status ms_fail_to_read(ms_error *error) {
     return ms_fail(error, MS_ERROR_IO, "cannot read it: %s", strerror(errno));
 }
 
-ms_status ms_fail_without(ms_error *error, const char *what, const char *option) {
+ms_status ms_fail_without(ms_error *error, const char *what, const char *package) {
     return ms_fail(error, MS_ERROR_UNSUPPORTED,
-                   "this build cannot handle %s: configure it with -D%s=enabled", what, option);
+                   "this build cannot handle %s: install %s, as Debian and Ubuntu call it, and "
+                   "build matslice again",
+                   what, package);
 }
 
 bool ms_bytes_begin_with(const ms_bytes_in *bytes, const char *magic) {
@@ -88,7 +90,7 @@ static ms_status gunzip(ms_bytes_in *bytes, ms_error *error) {
                : ms_fail(error, MS_ERROR_FORMAT, "its gzip data is damaged or cut short");
 #else
     (void)bytes;
-    return ms_fail_without(error, "gzip", "zlib");
+    return ms_fail_without(error, "gzip", "zlib1g-dev");
 #endif
 }
 
@@ -114,7 +116,7 @@ static ms_status decompress(ms_bytes_in *bytes, ms_error *error) {
                : ms_fail(error, MS_ERROR_FORMAT, "its compressed data is damaged or cut short");
 #else
     (void)bytes;
-    return ms_fail_without(error, "bzip2, xz or zstd", "archive");
+    return ms_fail_without(error, "bzip2, xz or zstd", "libarchive-dev");
 #endif
 }
 

@@ -28,6 +28,6 @@ bool ms_bytes_begin_with(const ms_bytes_in *bytes, const char *magic);
 ms_status ms_fail_to_read(ms_error *error);
 
 /* The error for something that was left out of the build. */
-ms_status ms_fail_without(ms_error *error, const char *what, const char *option);
+ms_status ms_fail_without(ms_error *error, const char *what, const char *package);
 
 #endif

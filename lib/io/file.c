@@ -56,7 +56,7 @@ static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_er
 #ifdef MS_HAVE_JSON
         return ms_systemds_read(reading, contents, error);
 #else
-        return ms_fail_without(error, "the .mtd file beside it", "json");
+        return ms_fail_without(error, "the .mtd file beside it", "libjson-c-dev");
 #endif
     MS_TRY(ms_bytes_load(reading->path, &reading->bytes, error));
     MS_TRY(find_format(reading, &contents->format, error));
@@ -64,7 +64,7 @@ static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_er
     if (contents->format == MS_FORMAT_PNG)
         return ms_fail(error, MS_ERROR_UNSUPPORTED, "pictures are only written");
     if (!entry->read)
-        return ms_fail_without(error, entry->name, entry->option);
+        return ms_fail_without(error, entry->name, entry->package);
     MS_TRY(entry->read(reading, contents, error));
     if (reading->member && contents->members.bytes == 0)
         return ms_fail(error, MS_ERROR_FORMAT, "it holds one matrix, which has no name");
@@ -226,7 +226,7 @@ ms_status ms_write_format(const char *path, const ms_write_options *options, ms_
             ".libsvm or .ijv, which .gz may follow",
             path);
     const ms_format_entry *entry = ms_format_entry_of(*format);
-    return entry->write ? MS_OK : ms_fail_without(error, entry->name, entry->option);
+    return entry->write ? MS_OK : ms_fail_without(error, entry->name, entry->package);
 }
 
 static ms_status check_names(const ms_names *names, int64_t length, ms_error *error) {

@@ -10,7 +10,7 @@ typedef struct {
     bool text;
     ms_reader *read; /* either is NULL if it was left out of the build, or does not exist */
     ms_writer *write;
-    const char *option; /* that brings it into the build */
+    const char *package; /* that the build needs for it */
 } ms_format_entry;
 
 /* `format` is one, and not MS_FORMAT_AUTO. */

@@ -143,7 +143,7 @@ static ms_status refuse_read(hid_t dataset, ms_error *error) {
     }
     ms_h5_close(creation);
     if (lacking == LZF_FILTER)
-        return ms_fail_without(error, "LZF", "lzf");
+        return ms_fail_without(error, "LZF", "liblzf-dev");
     if (lacking)
         return ms_fail(error, MS_ERROR_UNSUPPORTED,
                        "it needs the HDF5 filter %d: point HDF5_PLUGIN_PATH at that", lacking);

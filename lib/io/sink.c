@@ -44,7 +44,7 @@ static void end_gzip(ms_sink *sink) {
 #else
 static ms_status start_gzip(ms_sink *sink, ms_error *error) {
     (void)sink;
-    return ms_fail_without(error, "gzip", "zlib");
+    return ms_fail_without(error, "gzip", "zlib1g-dev");
 }
 
 static ms_status write_gzip(ms_sink *sink, const void *data, int64_t bytes, ms_error *error) {

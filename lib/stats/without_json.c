@@ -5,7 +5,7 @@
 
 static ms_status refuse(ms_error *error) {
     return ms_fail(error, MS_ERROR_UNSUPPORTED,
-                   "this build has no JSON: install json-c and configure with -Djson=enabled");
+                   "this build has no JSON: install libjson-c-dev, and build matslice again");
 }
 
 ms_status ms_dump_render(const ms_stats *stats, char **text, ms_error *error) {
