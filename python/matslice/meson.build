@@ -27,6 +27,8 @@ package_files = [
 ]
 install_data(package_files, install_dir: package_dir, install_tag: 'python-runtime')
 
+exports = meson.project_source_root() / 'python/src/exports.map'
+
 # Not python.extension_module, which knows the limited API only from Meson 1.3.
 package_parts = [shared_module('_core', extension_sources,
   name_prefix: '',
@@ -35,7 +37,8 @@ package_parts = [shared_module('_core', extension_sources,
   dependencies: [matslice_static, python.dependency().as_system()],
   gnu_symbol_visibility: 'hidden',
   link_language: 'cpp',
-  link_args: '-Wl,--exclude-libs,ALL',
+  link_args: ['-Wl,-Bsymbolic', '-Wl,--version-script=' + exports],
+  link_depends: exports,
   install: true,
   install_dir: package_dir,
   install_tag: 'python-runtime')]

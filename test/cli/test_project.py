@@ -64,5 +64,5 @@ def test_the_benchmark_checks_and_reports_every_case(build_dir, tmp_path):
         report,
     )
     records = {record["case"]: record for record in json.loads(report.read_text())}
-    for name in ("batch-4096", "rows-x-cols", "embed-zipf-repeatable", "epoch-file"):
+    for name in ("batch-4096", "rows-x-cols", "embed-zipf-repeatable", "epoch-file", "python-csr"):
         assert records[name]["ratio"] == records[name]["time_us"] / records[name]["baseline_us"]

@@ -9,6 +9,7 @@ from typing import Any
 
 from cbow import time_cbow
 from epochs import time_epochs
+from overhead import time_overhead
 from peers import time_peers
 
 Record = dict[str, Any]
@@ -17,6 +18,8 @@ COLUMNS = {
     "time_us": "time",
     "baseline_us": "baseline",
     "wall_us": "wall",
+    "python_us": "Python",
+    "c_us": "C",
     "per_row_us": "per row",
     "cusparse_us": "cuSPARSE",
     "cupy_us": "CuPy",
@@ -32,7 +35,8 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
-        "scatter, sweep, shapes, epochs, color, cbow and cpu (default: all that can run here)",
+        "scatter, sweep, shapes, epochs, python, color, cbow and cpu (default: all that can run "
+        "here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
@@ -88,7 +92,7 @@ def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
     """Returns the records and an exit status."""
     records: list[Record] = []
     status = 0
-    others = [name for name in arguments.cases if name != "cbow" and not name.startswith("epoch")]
+    others = [name for name in arguments.cases if not name.startswith(("cbow", "epoch", "python"))]
     if others or not arguments.cases:
         command = [arguments.program, "--scale", arguments.scale, *others]
         command += ["--cpu"] * arguments.cpu
@@ -100,18 +104,19 @@ def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
         except (OSError, RuntimeError) as error:
             print(f"cbow: {error}", file=sys.stderr)
             status = 1
-    try:
-        records.extend(time_epochs(arguments))
-    except (ImportError, RuntimeError) as error:
-        print(f"epochs: {error}", file=sys.stderr)
-        status = 1
+    for group, time_group in (("epochs", time_epochs), ("python", time_overhead)):
+        try:
+            records.extend(time_group(arguments))
+        except (ImportError, RuntimeError) as error:
+            print(f"{group}: {error}", file=sys.stderr)
+            status = 1
     return records, status
 
 
 def main() -> int:
     arguments = parse_arguments()
-    # The package is beside the program in a bundle, and else in the build's python/.
-    sys.path[:0] = [str(arguments.program.parent / place) for place in (".", "../../python")]
+    # The package is in python/: a bundle's, or the build's.
+    sys.path[:0] = [str(arguments.program.parent / place) for place in ("python", "../../python")]
     # The peers start only once ours have ended, so that they have the device to themselves.
     records, status = run_cases(arguments)
     records = [complete(record, arguments) for record in records]

@@ -27,3 +27,5 @@ executable('matslice-bench', bench_sources,
   c_args: bench_args,
   dependencies: bench_deps,
   link_language: 'cpp')
+
+shared_module('slice_loop', 'slice_loop.c', name_prefix: '', include_directories: public_includes)
