@@ -1,10 +1,12 @@
 """Devices and contexts."""
 
+import atexit
 import os
 import re
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from matslice import _core
@@ -103,6 +105,7 @@ class Context:
         self._gpu = None if self.device == "cpu" else described[1]
         self._stream_owner: object = None
         self._switching = threading.RLock()
+        _alive.add(self)
 
     def __repr__(self) -> str:
         return f"<matslice.Context on {self.device}: {self.info.name}>"
@@ -164,8 +167,18 @@ class Context:
         _core.context_write_trace(self._handle, os.fsencode(path))
 
 
+_alive: weakref.WeakSet[Context] = weakref.WeakSet()
 _defaults: dict[str, Context] = {}
 _defaults_lock = threading.RLock()
+
+
+@atexit.register
+def _write_stats() -> None:
+    """A context does this when it ends, but the interpreter does not end all that it holds."""
+    if path := os.environ.get("MATSLICE_STATS"):
+        for context in list(_alive):
+            with suppress(OSError, RuntimeError):
+                context.stats().write(path)
 
 
 def default_context(device: str = "auto") -> Context:
