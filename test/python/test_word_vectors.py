@@ -2,9 +2,10 @@
 
 import subprocess
 
-import matslice
 import numpy as np
 import pytest
+
+import matslice
 
 SMALL = {"size": 12, "sample": 0, "workers": 1}
 
