@@ -1,6 +1,7 @@
 """Value types, and descriptions of other libraries' arrays."""
 
 import ctypes
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,14 +51,11 @@ def dtype_code(dtype: object) -> int:
     if dtype is None:
         return 0
     name = str(dtype).removeprefix("torch.")
-    if name not in _NAMES[1:]:
-        try:
+    if name not in (*_NAMES[1:], "f16", "u8"):  # NumPy would count the last two in bytes
+        with suppress(TypeError):
             name = np.dtype(dtype).name  # type: ignore[call-overload]
-        except TypeError:
-            name = str(dtype)
     try:
-        # To NumPy, "f16" is 16 bytes wide.
-        return _core.dtype_parse("f16" if isinstance(dtype, str) and dtype == "f16" else name)
+        return _core.dtype_parse(name)
     except ValueError as error:
         raise TypeError(str(error)) from None
 

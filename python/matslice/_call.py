@@ -27,7 +27,7 @@ from matslice._arrays import (
 )
 from matslice._context import Context, as_context
 from matslice._names import Naming, host_selector, lasting
-from matslice._streams import Partner, partner_of, torch_stream
+from matslice._streams import Partner, cupy_stream, partner_of, torch_stream
 
 if TYPE_CHECKING:
     from matslice._matrix import Matrix
@@ -141,12 +141,14 @@ class Call:
         try:
             return self.view(values)
         except (NotImplementedError, TypeError):
-            partner = partner_of(values)
-            if gpu_of(values) is None:
-                return host_array(values.detach() if partner is torch_stream else values)
-            if partner is None:
+            partner, on_host = partner_of(values), gpu_of(values) is None
+            if partner is torch_stream and not values.is_contiguous():
+                return self.array(values.contiguous())
+            if partner is cupy_stream and not values.flags.c_contiguous:
+                return self.array(values.copy("C"))
+            if not on_host:
                 raise
-        return self.view(values.contiguous() if partner is torch_stream else values.copy("C"))
+        return host_array(values.detach() if partner is torch_stream else values)
 
     def vector(self, name: str, values: object) -> Array:
         vector = self.array(values)

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from matslice import _core
-from matslice._arrays import DEVICE, I32, I64, Array, dtype_of, host_array, numpy_at
+from matslice._arrays import (
+    DEVICE,
+    HOST,
+    I32,
+    I64,
+    Array,
+    dtype_of,
+    host_array,
+    numpy_at,
+    view_capsule,
+)
 from matslice._call import Call, gpu_of
 from matslice._context import Context, as_context
-from matslice._streams import partner_of, torch_stream
+from matslice._streams import LEGACY_STREAM, partner_of, torch_stream
 
 
 def is_sparse(data: Any) -> bool:
@@ -103,7 +113,8 @@ def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
     if from_torch:
         csr = data.detach().to_sparse_csr()
         return from_csr(call, (csr.values(), csr.col_indices(), csr.crow_indices()), shape, copy)
-    if layout == "coo" and isinstance(data.data, np.ndarray):
+    # SciPy's own conversion is needed for booleans, whose repeats do not add up.
+    if layout == "coo" and isinstance(data.data, np.ndarray) and data.dtype != bool:
         return from_coo(call, (data.data, data.row, data.col), shape)
     csr = data.tocsr()
     return from_csr(call, (csr.data, csr.indices, csr.indptr), shape, copy)
@@ -117,6 +128,18 @@ def from_any(call: Call, data: Any, copy: bool | None) -> _core.Handle:
     if array.ndim == 0:
         raise ValueError("a matrix is made from an array, not from a single value")
     return from_array(call, array, copy)
+
+
+def from_capsule(capsule: object, context: Context | str | None) -> tuple[_core.Handle, Context]:
+    """A bare capsule was made for no stream in particular, which means the default one."""
+    array = view_capsule(capsule, trusted=False)
+    home = "cpu" if array.location == HOST else f"cuda:{_core.dlpack_describe(array.owner)[4]}"
+    context = as_context(context or home)
+    if array.location == DEVICE:
+        if context.device != home:
+            raise ValueError(f"the array is on {home}, but the context is on {context.device}")
+        context.follow_stream(LEGACY_STREAM)
+    return _core.matrix_borrow_dense(context._handle, array, array.read_only), context
 
 
 def _fill(address: int, name: str, values: object, shape: tuple[int, ...], dtype: Any) -> None:

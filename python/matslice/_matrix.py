@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import matslice
 from matslice import _core, _create, _export, _files, _indexing
-from matslice._arrays import HOST, Array, DType, cast, dtype_code, dtype_of
+from matslice._arrays import F64, HOST, Array, DType, cast, dtype_code, dtype_of
 from matslice._call import Call, Selector, Transform, gpu_of, origin
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
@@ -142,7 +142,7 @@ class Matrix:
         values and their columns. It may run on any thread, and must not call matslice.
         """
         context = as_context(context)
-        code = dtype_code(dtype or float)
+        code = dtype_code(dtype) or F64
         return cls._of(_create.from_source(context, read, shape, code, offsets), context)
 
     def _derive(self, handle: _core.Handle, naming: Naming | None = None) -> Matrix:
@@ -289,6 +289,8 @@ class Matrix:
                 return self._slice(call, rows, cols, options)
             if sparse:
                 raise ValueError("out is dense, so the result cannot be sparse")
+            if out is self:
+                raise ValueError("out must not overlap the matrix: assign the slice instead")
             selection = call.selection(self, rows, cols)
             _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
             return out
@@ -573,13 +575,22 @@ def _rebuild(
     return matrix
 
 
-def from_dlpack(array: object, context: Context | str | None = None) -> Matrix:
-    """A matrix over another library's array, with no copy. Unless a context is given, an array on
-    the host gives a matrix on the CPU."""
+def from_dlpack(
+    array: object, context: Context | str | None = None, *, copy: bool | None = None
+) -> Matrix:
+    """A matrix over another library's array or capsule: with no copy, if its type and its layout
+    allow that. Unless a context is given, an array on the host gives a matrix on the CPU."""
+    if isinstance(array, _core.Handle):
+        matrix = Matrix._of(*_create.from_capsule(array, context))
+        return matrix.copy() if copy else matrix
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"a {type(array).__name__} does not have DLPack: give it to Matrix")
     if context is None and gpu_of(array) is None:
         context = "cpu"
     with Call(_create.context_for(array, context)) as call:
-        return Matrix._made(_create.from_any(call, array, False), call)
+        if copy is None:
+            return Matrix._made(_create.from_array(call, call.array(array), False), call)
+        return Matrix._made(_create.from_any(call, array, copy), call)
 
 
 def stack(parts: Iterable[Matrix]) -> Matrix:

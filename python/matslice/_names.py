@@ -17,7 +17,10 @@ ROW_NAMES, COLUMN_NAMES, LABELS, QUERY_IDS = KINDS = range(4)
 def _encode(names: Iterable[str]) -> tuple[bytes, ...]:
     if isinstance(names, str):
         raise TypeError("names come in a list, not as one str")
-    return tuple(str.encode(name, errors="surrogateescape") for name in names)
+    try:
+        return tuple(str.encode(name, errors="surrogateescape") for name in names)
+    except TypeError:
+        raise TypeError("names come in a list of str") from None
 
 
 def host_selector(index: object) -> Array:

@@ -46,6 +46,18 @@ def test_numpy_shares_memory_both_ways(dtype, wrap):
     assert np.shares_memory(back, window) == (wrap is not Legacy)
 
 
+def test_bare_capsules_and_other_layouts_are_imported_too(context):
+    for version in (None, (1, 0)):
+        capsule = Matrix(A, context).__dlpack__(max_version=version)
+        assert_array_equal(matslice.from_dlpack(capsule, context), A)
+        with pytest.raises(ValueError, match="used"):
+            matslice.from_dlpack(capsule)
+    assert_array_equal(matslice.from_dlpack(A.T, context), A.T)
+    assert not matslice.from_dlpack(A, copy=True).info.borrowed
+    with pytest.raises(ValueError, match="row-major"):
+        matslice.from_dlpack(A.T, copy=False)
+
+
 def test_an_export_is_a_lease_that_ends_with_the_array():
     m = Matrix(np.tile(A, (50, 1)), Context("cpu", block_bytes=256))
     assert m.info.blocks > 1
@@ -120,6 +132,7 @@ def test_torch_shares_memory_both_ways(torch, device, name, shape):
     back = torch.from_dlpack(m)
     assert (back.dtype, back.shape, back.device) == (dtype, shape, tensor.device)
     assert back.numel() == 0 or back.data_ptr() == tensor.data_ptr()
+    assert_array_equal(Matrix(tensor.T, device), values.T)
     part = m.slice(slice(None, None, -1), dtype=torch.float32).to_torch()
     assert_array_equal(part.cpu().numpy(), values[::-1])
 

@@ -60,6 +60,7 @@ def test_entries_are_sorted_and_summed_and_zeros_stay_stored(context):
     ):
         back = m.to_scipy()
         assert (list(back.data), list(back.indices), m.nnz) == ([2, 5, 0], [0, 2, 1], 3)
+    assert Matrix(scipy.sparse.coo_array(([True, True], ([0, 0], [0, 0]))), context) == 1
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,8 @@ def test_entries_are_sorted_and_summed_and_zeros_stay_stored(context):
         (lambda: Matrix(A).slice(out=np.broadcast_to(A, A.shape)), ValueError, "read-only"),
         (lambda: Matrix(A).slice(out=A.tolist()), TypeError, "list"),
         (lambda: Matrix(A).slice(out=A.copy(), sparse=True), ValueError, "sparse"),
+        (lambda: (m := Matrix(A)).slice(out=m), ValueError, "overlap"),
+        (lambda: Matrix(A, row_names=range(4)), TypeError, "list of str"),
         (lambda: Matrix(A).slice(normalise=1), TypeError, "normalise"),
         (lambda: Matrix(A).slice(normalize=0), ValueError, "cannot be 0"),
         (lambda: Matrix(A).slice(row_scale=[1]), ValueError, "4"),
@@ -133,7 +136,7 @@ def test_bfloat16_is_named_by_a_string_and_downloads_as_float32(m):
     assert_allclose(third.to_scipy().toarray(), A / 3, rtol=2**-8)
     third[[0, 1], [1, 1]] = [0.1, 257]
     assert_array_equal(third.lookup([0, 1], [1, 1]), np.float32([0.10009765625, 256]), strict=True)
-    assert m.astype("f16").dtype == np.float16
+    assert [m.astype(name).dtype for name in ("f16", "u8", "i8")] == ["f2", "u1", "i8"]
 
 
 def test_transforms_come_in_order(m):
