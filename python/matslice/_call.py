@@ -83,14 +83,16 @@ class Call:
 
     def __exit__(self, *raised: object) -> None:
         for stream in self._streams:
-            _core.context_lead_stream(self.context._handle, stream)
+            if stream != self.context._given[1]:
+                _core.context_lead_stream(self.context._handle, stream)
         if self.must_wait:
             self.context.synchronize()
 
     def follow(self, partner: Partner) -> None:
         assert self.context._gpu is not None
         stream = partner(self.context._gpu)
-        _core.context_follow_stream(self.context._handle, stream)
+        if stream != self.context._given[1]:
+            _core.context_follow_stream(self.context._handle, stream)
         self._streams.add(stream)
         if partner not in self.partners:
             self.partners.append(partner)

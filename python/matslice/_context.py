@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from matslice import _core
 from matslice._errors import choice
@@ -59,6 +59,12 @@ def device_info(device: str = "auto") -> DeviceInfo:
     return _device_info(_core.device_describe(*_parse_device(device)))
 
 
+def _leave_stream(context: _core.Handle, given: list[Any]) -> None:
+    """An export may keep the library's context after ours has let go of the caller's stream."""
+    if given[0] is not None:
+        _core.context_set_stream(context, None)
+
+
 class Context:
     """One device, with its memory budgets, its stream and its statistics.
 
@@ -103,17 +109,14 @@ class Context:
         self.info = _device_info(described)
         # The CUDA ordinal, or None on the CPU.
         self._gpu = None if self.device == "cpu" else described[1]
-        self._stream_owner: object = None
+        # The caller's stream, if one is set, and its address.
+        self._given: list[Any] = [None, None]
+        weakref.finalize(self, _leave_stream, self._handle, self._given).atexit = False
         self._switching = threading.RLock()
         _alive.add(self)
 
     def __repr__(self) -> str:
         return f"<matslice.Context on {self.device}: {self.info.name}>"
-
-    def __del__(self) -> None:
-        # The library's context may outlast this object, and with it the stream that it holds.
-        if getattr(self, "_stream_owner", None) is not None:
-            self.set_stream(None)
 
     @property
     def device(self) -> str:
@@ -127,13 +130,15 @@ class Context:
 
     def set_stream(self, stream: object) -> None:
         """Sends later work to `stream`, after the earlier work. None is the context's own."""
-        _core.context_set_stream(self._handle, None if stream is None else stream_address(stream))
-        self._stream_owner = stream
+        address = None if stream is None else stream_address(stream)
+        with self._switching:
+            _core.context_set_stream(self._handle, address)
+            self._given[:] = stream, address
 
     @contextmanager
     def use_stream(self, stream: object) -> Iterator[None]:
         """`set_stream` for the length of a `with` block."""
-        previous = self._stream_owner
+        previous = self._given[0]
         self.set_stream(stream)
         try:
             yield

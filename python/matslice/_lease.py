@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -20,24 +21,29 @@ class Loan:
     """Holds something of the library's that other streams use, and lets it end only after them."""
 
     def __init__(self, context: Context, handle: _core.Handle, partners: list[Partner]) -> None:
-        self.context, self.handle, self.partners = context, handle, partners
-        self.streams: dict[int, object] = {}  # with what keeps each valid
+        self.context, self.handle, self.partners = context, handle, list(partners)
+        self._streams: dict[int, object] = {}  # with what keeps each valid
+        # Not __del__: in a cycle of garbage, a CuPy stream might be destroyed before that ran.
+        weakref.finalize(self, _end, context, handle, self.partners, self._streams).atexit = False
 
     def note_streams(self) -> list[int]:
         """The partners' current streams, which from now on count as users."""
-        if self.context._gpu is None:
-            return []
-        gpu = self.context._gpu
-        current = {partner(gpu): stream_owner(partner, gpu) for partner in self.partners}
-        self.streams |= {s: owner for s, owner in current.items() if not self.streams.get(s)}
+        current = _current_streams(self.context, self.partners)
+        self._streams |= {s: owner for s, owner in current.items() if not self._streams.get(s)}
         return list(current)
 
-    def __del__(self) -> None:
-        with suppress(KeyError, AttributeError, TypeError):  # the interpreter is ending
-            self.note_streams()
-        for stream in self.streams:
-            with suppress(RuntimeError):  # or a capture is under way
-                _core.context_follow_stream(self.context._handle, stream)
+
+def _current_streams(context: Context, partners: list[Partner]) -> dict[int, object]:
+    gpu = context._gpu
+    return {} if gpu is None else {partner(gpu): stream_owner(partner, gpu) for partner in partners}
+
+
+def _end(
+    context: Context, handle: _core.Handle, partners: list[Partner], streams: dict[int, object]
+) -> None:
+    for stream in streams | _current_streams(context, partners):
+        with suppress(RuntimeError):  # a capture or a callback is under way
+            context.follow_stream(stream)
 
 
 class LeasedArray:
@@ -79,7 +85,7 @@ class LeasedArray:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         interface, loan = self._interface(on_gpu=True), self._loan
         # PyTorch ignores the stream that is named here.
-        loan.partners = loaded_partners()
+        loan.partners[:] = loaded_partners()
         for stream in loan.note_streams():
             loan.context.lead_stream(stream)
         return interface | {"stream": loan.context.stream}

@@ -238,12 +238,16 @@ class Matrix:
 
     def __getitem__(self, key: Any) -> Matrix:
         """Selects as SciPy's sparse matrices do, into a new dense matrix of two dimensions."""
-        if type(key) is tuple and len(key) == 2 and not self._partners:
+        if type(key) is tuple and len(key) == 2 and type(key[0]) is _slice is type(key[1]):
             rows, cols = key
-            if type(rows) is _slice is type(cols):
-                naming = self._naming and self._naming.select(rows, cols)
+            if self._partners:
+                with Call(self.context, self):
+                    handle = _core.matrix_slice(self._handle, rows, cols)
+            else:
                 handle = _core.matrix_slice(self._handle, rows, cols)
-                return Matrix._of(handle, self.context, naming)
+            return Matrix._of(
+                handle, self.context, self._naming and self._naming.select(rows, cols)
+            )
         with self._call() as call:
             picked = _indexing.resolve(call, self, key)
             if isinstance(picked, _indexing.Points):

@@ -88,13 +88,13 @@ DECLARE_HANDLE(prepared);
 DECLARE_HANDLE(stats);
 
 /* More converters for "O&". The results point into the arguments, and are valid as long as they. */
-int to_flag(PyObject *object, void *flag);                /* bool, by truth */
-int to_address(PyObject *object, void *address);          /* void *, from an int or None */
-int to_dense(PyObject *array, void *dense);               /* from an Array */
-int to_vector(PyObject *array, void *vector);             /* from an Array of one row, or None */
-int to_selector(PyObject *object, void *selector);        /* from what Call.selector returns */
-int to_observer(PyObject *function, void *observer);      /* from what _files._observer yields */
-int to_slice_options(PyObject *transform, void *options); /* from what Call.transform returns */
+int to_flag(PyObject *object, void *flag);               /* bool, by truth */
+int to_address(PyObject *object, void *address);         /* void *, from an int or None */
+int to_dense(PyObject *array, void *result);             /* from an Array */
+int to_vector(PyObject *array, void *vector);            /* from an Array of one row, or None */
+int to_selector(PyObject *object, void *result);         /* from what Call.selector returns */
+int to_observer(PyObject *function, void *observer);     /* from what _files._observer yields */
+int to_slice_options(PyObject *transform, void *result); /* from what Call.transform returns */
 
 /* A str of any bytes: what is not UTF-8 becomes surrogates, as in file names. */
 PyObject *from_text(const char *text);
@@ -103,6 +103,7 @@ PyObject *from_text(const char *text);
 PyObject *from_texts(const char *const *texts, int64_t count);
 
 /* `static FUNCTION(name)` begins a function, and ENTRY(name) lists it in its file's table. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator */
 #define FUNCTION(name) PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
 #define ENTRY(name)                                                                                \
     { #name, py_##name, METH_VARARGS, NULL }

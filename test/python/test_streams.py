@@ -203,9 +203,12 @@ def test_the_context_can_work_on_a_librarys_stream(gpu, peer):
 def test_a_cupy_stream_outlives_what_was_exported_to_it(gpu, cupy):
     m = Matrix(A, gpu)
     with cupy.cuda.Stream(non_blocking=True):
-        arrays = cupy.from_dlpack(m), cupy.asarray(m[:, :])
+        arrays = [cupy.from_dlpack(m), cupy.asarray(m[:, :]), Context("cuda")]
+        arrays[-1].set_stream(cupy.cuda.Stream())
     gc.collect()
+    arrays.append(arrays)
     del arrays
+    gc.collect()
     assert m.info.pinned_bytes == 0
     assert_array_equal(m, A)
 

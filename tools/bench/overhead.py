@@ -73,6 +73,9 @@ def time_overhead(arguments: argparse.Namespace) -> list[Record]:
     if context.device != "cpu" and installed("torch"):
         tensor = installed("torch").tensor(values, device=context.device)
         matrices["python-borrowed"] = matslice.Matrix(tensor, context)
+        guest = matslice.Context(context.device)
+        guest.set_stream(installed("torch").cuda.current_stream())
+        matrices["python-borrowed-one-stream"] = matslice.Matrix(tensor, guest)
 
     records = []
     a, b, c, d = BOUNDS
