@@ -30,7 +30,7 @@ def normalise(chunk: matslice.dask.Chunk) -> matslice.dask.Chunk:
 
 def analyse(client: Client, path: Path) -> None:
     cells = matslice.dask.open(path, rows_per_chunk=2500)
-    scaled = cells.map_blocks(normalise, dtype="float32").persist()
+    scaled = cells.map_blocks(normalise).persist()
     drawn = np.random.default_rng(0).integers(len(cells), size=500)
     sample = da.concatenate([scaled[:100], scaled[drawn]]).compute()
     print(sample.matrix)

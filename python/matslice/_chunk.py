@@ -31,9 +31,13 @@ def context() -> Context:
 
 
 def _as_numpy(value: Any) -> Any:
+    """A download is read-only, since a write to it would not reach the chunk."""
     if type(value) in (list, tuple):
         return type(value)(map(_as_numpy, value))
-    return np.asarray(value) if isinstance(value, Chunk) else value
+    if isinstance(value, Chunk):
+        value = np.asarray(value)
+        value.flags.writeable = False
+    return value
 
 
 def _in_numpy(
@@ -59,6 +63,7 @@ class Chunk(NDArrayOperatorsMixin):
     """
 
     ndim = 2
+    __array_priority__ = 1.0
 
     def __init__(self, matrix: Matrix) -> None:
         if isinstance(matrix.dtype, str):
@@ -151,7 +156,7 @@ class Chunk(NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name not in _METHODS:
             raise AttributeError(f"a Chunk has no attribute {name!r}")
-        return getattr(np.asarray(self), name)
+        return getattr(_as_numpy(self), name)
 
 
 def _concatenate(parts: Sequence[Any], axis: int | None = 0, *more: Any, **options: Any) -> Any:
@@ -172,8 +177,20 @@ def _take(chunk: Any, indices: Any, axis: int | None = None, *more: Any, **optio
     return chunk[indices] if axis in (0, -2) else chunk[:, indices]
 
 
+def _zeros_like(chunk: Chunk, *more: Any, **options: Any) -> Any:
+    """Dask makes such a sample to learn the type that a mapped function gives."""
+    zeros = np.zeros_like(np.broadcast_to(chunk.dtype.type(), chunk.shape), *more, **options)
+    if zeros.ndim != 2 or zeros.dtype != chunk.dtype:
+        return zeros
+    return Chunk(Matrix(zeros, chunk.matrix.context))
+
+
 # Each gives None to leave a call to NumPy.
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {np.concatenate: _concatenate, np.take: _take}
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.concatenate: _concatenate,
+    np.take: _take,
+    np.zeros_like: _zeros_like,
+}
 
 # Those of NumPy's arrays that change nothing in place.
 _METHODS = frozenset(

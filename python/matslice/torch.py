@@ -154,6 +154,7 @@ class Embedding(torch.nn.Embedding):
                 "max_norm, scale_grad_by_freq and sparse need torch.nn.Embedding"
             )
 
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         weight = self.weight.contiguous()
         if input.dtype not in (torch.int32, torch.int64):

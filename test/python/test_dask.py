@@ -83,6 +83,7 @@ def test_all_else_is_left_to_numpy(matrix):
     assert_same(x.sum(axis=0).compute(), CELLS.sum(axis=0))
     assert_same((2 * x.astype(int) + x).max(1).compute(), 3.0 * CELLS.astype(int).max(1))
     assert_same((x.T @ x).compute(), CELLS.T @ CELLS)
+    assert_same(x.dot(np.ones(7, np.float32)).compute(), CELLS.sum(axis=1))
     assert_same(x[x[:, 0] > 0].compute(), CELLS[CELLS[:, 0] > 0])
     assert_same(da.concatenate([x, da.from_array(CELLS)]).compute(), np.vstack([CELLS, CELLS]))
     changed = x.copy()
@@ -90,6 +91,17 @@ def test_all_else_is_left_to_numpy(matrix):
     assert_same(changed[:, 1].compute()[3:7], np.float32([CELLS[3, 1], 9, 9, CELLS[6, 1]]))
     matrix[0, :] = 8
     assert_same(x, CELLS)
+
+
+def test_functions_of_matrices_can_be_mapped(matrix):
+    x = from_matrix(matrix, 5).map_blocks(lambda c: Chunk(c.matrix.slice(sparse=True, dtype="u8")))
+    assert x.dtype == np.uint8
+    assert_same(x.compute().matrix, CELLS.astype(np.uint8))
+
+
+def test_numpy_cannot_write_to_a_download_unnoticed(matrix):
+    with pytest.raises(ValueError, match="read-only"):
+        np.add(CELLS, 1, out=Chunk(matrix))
 
 
 def test_a_pickled_chunk_keeps_its_layout_and_joins_others(matrix):

@@ -179,6 +179,14 @@ def test_an_embedding_follows_its_weight_through_copies_and_casts(device):
         assert torch.equal(other(indices.to(device)), other.weight[indices])
 
 
+def test_an_embedding_can_be_part_of_a_compiled_model(device):
+    modules = pair_of_embeddings(device, 5, 3)
+    for module in modules:
+        model = torch.compile(torch.nn.Sequential(module, torch.nn.Tanh()), backend="eager")
+        model(torch.tensor([4, 0, 4], device=device)).sum().backward()
+    torch.testing.assert_close(modules[0].weight.grad, modules[1].weight.grad)
+
+
 def test_an_embedding_refuses_what_it_cannot_do():
     with pytest.raises(NotImplementedError, match="max_norm"):
         Embedding(5, 3, max_norm=1.0)
