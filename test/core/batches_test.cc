@@ -246,10 +246,22 @@ TEST_P(EpochsOnADevice, AreRefusedUnderCapture) {
     EXPECT_EQ(take_rest(batches).size(), 2);
 }
 
-using FailingEpochs = BackendTest;
-ON_BACKENDS(FailingEpochs, Backend::simulated);
+using SimulatedEpochs = Epochs;
+ON_BACKENDS(SimulatedEpochs, Backend::simulated);
 
-TEST_P(FailingEpochs, LoseNoBatchToTheNthAllocationOrCopy) {
+TEST_P(SimulatedEpochs, ExportEachBatchWithoutWaitingForTheNext) {
+    auto options = sized<ms_export_options>();
+    context();
+    device().select_stream(1);
+    options.stream = device().stream();
+    take_rest(batches_of(tall(30), shuffled(10)), [&](Batch &batch) {
+        Handle<ms_tensor, ms_dlpack_delete> tensor;
+        call(ms_dlpack_export, batch.matrix, &options, tensor.out()).ok();
+    });
+    EXPECT_EQ(device().mishaps().fences_awaited, 3);
+}
+
+TEST_P(SimulatedEpochs, LoseNoBatchToTheNthAllocationOrCopy) {
     Random random(1);
     const Grid grid = uniform_grid(random, 60, 40, MS_F32, 0.5);
     auto options = shuffled(8);

@@ -174,6 +174,20 @@ TEST_P(Windows, ReadTheNextWhileTheCallerIsAway) {
     EXPECT_EQ(read_ahead.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
 }
 
+TEST_P(Windows, SeeAWriteToRowsThatAreBeingRead) {
+    open();
+    const Batches source = batches();
+    Batch batch;
+    const double value = -1;
+    take_next(source, batch).ok();
+    call(ms_matrix_fill, matrix, ptr(ms_selection{{}, ms_select_index(-1)}), &value, MS_F64).ok();
+    take_next(source, batch).ok(); // which was made before
+    const auto rest = take_rest(source, [&](Batch &later) {
+        check_same(download(later.matrix), filled(24, 1, MS_F64, value));
+    });
+    EXPECT_EQ(rest.size(), 30);
+}
+
 TEST_P(Windows, ReportAFailedReadWithItsBatchAndGoOnAfterwards) {
     open();
     const Indices expected = epoch(batches());
