@@ -25,6 +25,7 @@ COLUMNS = {
     "cupy_us": "CuPy",
     "torch_us": "PyTorch",
     "scipy_us": "SciPy",
+    "tuned_us": "tuned",
 }
 
 

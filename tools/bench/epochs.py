@@ -9,7 +9,7 @@ import fnmatch
 import importlib
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,27 +39,32 @@ def is_named(pattern: str, case: Case) -> bool:
 
 
 class Peer:
-    """The loop as it is best written: all arithmetic on the entries, before they are made dense."""
+    """The loop in two ways: as the case normalised-batch has it, and tuned."""
 
     def __init__(self, xp: Any, data: Any, batch_rows: int, columns: Any) -> None:
         self.xp, self.data, self.batch_rows = xp, data, batch_rows
         self.columns = None if columns is None else xp.asarray(columns)
 
-    def batch(self, rows: Any) -> Any:
-        xp, part = self.xp, self.data[rows]
-        if self.columns is not None:
-            part = part[:, self.columns]
+    def select(self, rows: Any) -> Any:
+        return self.data[rows] if self.columns is None else self.data[rows][:, self.columns]
+
+    def plain(self, rows: Any) -> Any:
+        xp, dense = self.xp, self.select(rows).toarray()
+        return xp.log1p(dense * (ROW_SUM / dense.sum(axis=1, keepdims=True))).astype(xp.float16)
+
+    def tuned(self, rows: Any) -> Any:
+        """Arithmetic on the entries alone, and a promise that spares CuPy from sorting them."""
+        xp, part = self.xp, self.select(rows)
+        part.has_canonical_format = self.columns is None
         sums = part @ xp.ones(part.shape[1], xp.float32)
         owners = xp.searchsorted(part.indptr, xp.arange(part.nnz, dtype=xp.int32), "right") - 1
         part.data = xp.log1p(part.data * ROW_SUM / sums[owners])
-        if self.columns is None:
-            part.has_canonical_format = True  # or CuPy sorts the entries again
         return part.toarray().astype(xp.float16)
 
-    def epoch(self) -> None:
+    def epoch(self, make_batch: Callable[[Any], object]) -> None:
         order = self.xp.random.permutation(self.data.shape[0])
         for first in range(0, len(order), self.batch_rows):
-            self.batch(order[first : first + self.batch_rows])
+            make_batch(order[first : first + self.batch_rows])
 
 
 def load(case: Case, data: Any, device: str, folder: Path) -> Any:
@@ -84,7 +89,8 @@ def time_case(case: Case, matrix: Any, peer: Peer, columns: Any, peers: bool) ->
     seen = []
     for batch in batches():
         seen += batch.rows.tolist()
-        if not xp.allclose(xp.from_dlpack(batch), peer.batch(xp.asarray(batch.rows)), 2e-3):
+        expected = (way(xp.asarray(batch.rows)) for way in (peer.plain, peer.tuned))
+        if not all(xp.allclose(xp.from_dlpack(batch), cells, 2e-3) for cells in expected):
             raise RuntimeError(f"{case.name}: batch {batch.index} is wrong")
     if sorted(seen) != list(range(len(matrix))):
         raise RuntimeError(f"{case.name}: the epoch does not have each row once")
@@ -102,7 +108,8 @@ def time_case(case: Case, matrix: Any, peer: Peer, columns: Any, peers: bool) ->
         "baseline": "cupy" if gpu else "scipy",
         "must": case.must * gpu,
         "time_us": median_us(epoch, wait),
-        "baseline_us": median_us(peer.epoch, wait) if peers else None,
+        "baseline_us": median_us(lambda: peer.epoch(peer.plain), wait) if peers else None,
+        "tuned_us": median_us(lambda: peer.epoch(peer.tuned), wait) if peers else None,
     }
 
 
