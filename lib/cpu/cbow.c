@@ -13,9 +13,9 @@
 #define IN_CALLER static inline __attribute__((always_inline))
 
 enum {
-    LINE_VALUES = 16,    /* in a line of the cache */
-    NOISE_AHEAD = 8,     /* noise words are drawn so far ahead, while their rows come from memory */
-    FETCHED_VALUES = 128 /* of a row; the processor sees for itself that a longer one goes on */
+    LINE_VALUES = 16, /* in a line of the cache */
+    DOT_SUMS = 32,    /* enough to keep the adders busy */
+    NOISE_AHEAD = 8,  /* noise words are drawn so far ahead, while their rows come from memory */
 };
 
 typedef struct {
@@ -31,10 +31,10 @@ IN_CALLER float *row_of(const ms_cbow_job *job, float *table, int32_t word) {
     return table + (int64_t)word * job->dimensions;
 }
 
+/* Into the second cache: the first would not hold several long rows. */
 IN_CALLER void fetch_row(const ms_cbow_job *job, float *table, int32_t word) {
-    for (int d = 0; word != MS_BREAK && d < ms_min(job->dimensions, FETCHED_VALUES);
-         d += LINE_VALUES)
-        __builtin_prefetch(row_of(job, table, word) + d);
+    for (int d = 0; word != MS_BREAK && d < job->dimensions; d += LINE_VALUES)
+        __builtin_prefetch(row_of(job, table, word) + d, 0, 2);
 }
 
 IN_CALLER void add_scaled(float *restrict to, const float *restrict from, float factor, int count) {
@@ -43,10 +43,18 @@ IN_CALLER void add_scaled(float *restrict to, const float *restrict from, float 
         to[d] += factor * from[d];
 }
 
+/* A single running sum would make each addition wait for the last. */
 IN_CALLER float dot(const float *a, const float *b, int count) {
-    float sum = 0;
+    float sums[DOT_SUMS] = {0}, sum = 0;
+    const int whole = count - count % DOT_SUMS;
+    for (int d = 0; d < whole; d += DOT_SUMS)
+#pragma omp simd
+        for (int k = 0; k < DOT_SUMS; k++)
+            sums[k] += a[d + k] * b[d + k];
 #pragma omp simd reduction(+ : sum)
-    for (int d = 0; d < count; d++)
+    for (int k = 0; k < DOT_SUMS; k++)
+        sum += sums[k];
+    for (int d = whole; d < count; d++)
         sum += a[d] * b[d];
     return sum;
 }
@@ -79,8 +87,11 @@ IN_CALLER float learn_word(worker *self, int k, ms_cbow_window window) {
         float *weights = row_of(job, job->weights, word);
         const ms_cbow_verdict verdict =
             ms_cbow_judge(dot(self->hidden, weights, dimensions), t == 0, self->turn.rate);
-        add_scaled(self->change, weights, verdict.step, dimensions);
-        add_scaled(weights, self->hidden, verdict.step, dimensions);
+#pragma omp simd
+        for (int d = 0; d < dimensions; d++) {
+            self->change[d] += verdict.step * weights[d];
+            weights[d] += verdict.step * self->hidden[d];
+        }
         loss += verdict.loss;
     }
     for (int j = 0; j < window.count; j++)
