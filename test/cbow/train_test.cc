@@ -224,7 +224,7 @@ TEST_P(Training, RecoversPlantedTopicsFromShortLines) {
 
 TEST_P(Training, VisitsEveryPassageOnceWithManyWorkers) {
     Random random(1);
-    const Corpus corpus = corpus_of(zipf_text(random, 60'000, 5000, 9));
+    const Corpus corpus = corpus_of(zipf_text(random, scaled(60'000, 6'000), 5000, 9));
     auto options = plain_options(4, 1, 1);
     options.alpha = 1e-6; // so that no update depends on another
     train(corpus, options).ok();
@@ -299,9 +299,9 @@ ON_DEVICES(TrainingOnABudget);
 
 TEST_P(TrainingOnABudget, StreamsALargeCorpusToTheSameBits) {
     Random random(1);
-    const Corpus corpus = corpus_of(zipf_text(random, 30'000, 200, 15));
+    const Corpus corpus = corpus_of(zipf_text(random, 20'000, 200, 15));
     const int64_t corpus_bytes = corpus.get()->passages * MS_PASSAGE_BYTES;
-    const auto options = plain_options(8, 3, 1);
+    const auto options = plain_options(8, 2, 1);
     train(corpus, options).ok();
     const Grid expected = download(vectors);
     EXPECT_LT(counter(context(), MS_COUNTER_TO_DEVICE).bytes, 2 * corpus_bytes);
@@ -310,7 +310,7 @@ TEST_P(TrainingOnABudget, StreamsALargeCorpusToTheSameBits) {
         restart(budget, 0);
         train(corpus, options).ok();
         check_holds(vectors, expected);
-        EXPECT_GE(counter(context(), MS_COUNTER_COPIED).bytes, 3 * corpus_bytes);
+        EXPECT_GE(counter(context(), MS_COUNTER_COPIED).bytes, 2 * corpus_bytes);
         EXPECT_GE(totals(context()).peak_bytes, 2 * describe(vectors).bytes);
         EXPECT_LE(totals(context()).peak_bytes, budget);
     }

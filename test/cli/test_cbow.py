@@ -148,11 +148,11 @@ def test_one_endless_line_is_trained_to_its_end(shell, text):
 
 
 def test_reports_the_losses_and_the_statistics(shell, text):
-    _, _, err = shell.run("cbow", "corpus.txt", *TRAIN, "-v", "--stats=run.json", "-o", "v.bin")
+    _, _, err = shell.run("cbow", "corpus.txt", *TRAIN, "-v", "--stats", "-o", "v.bin")
     assert "7,500 words, of which 7,500 are in the vocabulary of 32" in err
     losses = [float(loss) for loss in re.findall(r"epoch \d of 3: loss ([\d.]+)", err)]
     assert 6 * np.log(2) > losses[0] > losses[1] > losses[2] > 0
-    assert "cbow" in shell("stats", "run.json")
+    assert re.search(r"\n  cbow +3 ", err)
 
 
 def test_a_terminal_shows_speed_loss_and_time_left(shell, text):

@@ -2,9 +2,9 @@
 
 /* A worker does not see the updates that others have in flight. Those to one row all answer the
  * same error, so together they act as one step whose rate is their sum. This bounds that sum for
- * the most frequent word. On English text the loss suffers from about four times as much, and runs
- * diverge at ten. */
-static const double MOST_PENDING_RATE = 3;
+ * the most frequent word. English text diverges at about 20 times as much, and a vocabulary of a
+ * few words at 6 times. */
+static const double MOST_PENDING_RATE = 1.5;
 
 /* Workers start together and share a learning rate, so each needs several turns in an epoch. */
 enum { PASSAGES_PER_WORKER = 8 };
