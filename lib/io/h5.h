@@ -7,14 +7,11 @@
 
 #include <hdf5.h>
 
-/* HDF5 prints its errors unless told not to, and the host program may want that for itself. */
-typedef struct {
-    H5E_auto2_t report;
-    void *state;
-} ms_h5_voice;
-
-ms_h5_voice ms_h5_hush(void);
-void ms_h5_unhush(ms_h5_voice voice);
+/* Every use of HDF5 lies between these two, which keep it from printing its errors. They hold one
+ * lock for the whole process, since many builds of HDF5 have none. A context's lock may be held
+ * around them, so none is taken between them. */
+void ms_h5_enter(void);
+void ms_h5_leave(void);
 
 /* Closes an identifier of any kind. */
 void ms_h5_close(hid_t id);

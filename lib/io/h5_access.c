@@ -2,6 +2,8 @@
 
 #include "io/npy_header.h"
 
+#include <pthread.h>
+
 #ifdef MS_HAVE_LZF
 #include <lzf.h>
 #endif
@@ -9,15 +11,34 @@
 enum { LZF_FILTER = 32000, CACHE_SLOTS = 4001 };
 #define CHUNK_CACHE_BYTES (48 * MS_MIB)
 
-ms_h5_voice ms_h5_hush(void) {
-    ms_h5_voice voice = {0};
-    (void)H5Eget_auto2(H5E_DEFAULT, &voice.report, &voice.state);
-    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return voice;
+static struct {
+    pthread_mutex_t lock;
+    H5E_auto2_t report; /* the host program's, to be put back */
+    void *report_state;
+} library = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) {
+    (void)pthread_mutex_lock(&library.lock);
 }
 
-void ms_h5_unhush(ms_h5_voice voice) {
-    (void)H5Eset_auto2(H5E_DEFAULT, voice.report, voice.state);
+static void unlock(void) {
+    (void)pthread_mutex_unlock(&library.lock);
+}
+
+/* A child would otherwise inherit HDF5 in the middle of another thread's call. */
+__attribute__((constructor)) static void guard_forks(void) {
+    (void)pthread_atfork(lock, unlock, unlock);
+}
+
+void ms_h5_enter(void) {
+    lock();
+    (void)H5Eget_auto2(H5E_DEFAULT, &library.report, &library.report_state);
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+void ms_h5_leave(void) {
+    (void)H5Eset_auto2(H5E_DEFAULT, library.report, library.report_state);
+    unlock();
 }
 
 void ms_h5_close(hid_t id) {

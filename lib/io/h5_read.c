@@ -27,11 +27,11 @@ static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t
     const int64_t *offsets = (const int64_t *)self->offsets.data;
     const int64_t first = offsets ? offsets[first_row] : first_row;
     const int64_t count = offsets ? offsets[first_row + rows] - first : rows;
-    const ms_h5_voice voice = ms_h5_hush();
+    ms_h5_enter();
     ms_status status = ms_h5_read_rows(self->values, first, count, self->dtype, values, error);
     if (status == MS_OK && offsets)
         status = ms_h5_read_rows(self->columns, first, count, MS_I64, columns, error);
-    ms_h5_unhush(voice);
+    ms_h5_leave();
     if (status != MS_OK)
         ms_error_prefix(error, "%s: ", self->name);
     return status;
@@ -39,8 +39,10 @@ static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t
 
 static void close_rows(void *state) {
     h5_rows *self = state;
+    ms_h5_enter();
     ms_h5_close(self->values);
     ms_h5_close(self->columns);
+    ms_h5_leave();
     ms_heap_free(&self->offsets);
     free(self);
 }
@@ -49,14 +51,16 @@ static ms_status read_names(void *state, ms_names_kind kind, ms_names **names, m
     const h5_axes *self = state;
     if (kind > MS_COLUMN_NAMES || !self->paths[kind][0])
         return MS_OK;
-    const ms_h5_voice voice = ms_h5_hush();
+    ms_h5_enter();
     const ms_status status = ms_h5_read_names(self->file, self->paths[kind], names, error);
-    ms_h5_unhush(voice);
+    ms_h5_leave();
     return status;
 }
 
 static void close_axes(void *state) {
+    ms_h5_enter();
     ms_h5_close(((h5_axes *)state)->file);
+    ms_h5_leave();
     free(state);
 }
 
@@ -214,8 +218,8 @@ ms_status ms_h5_read(ms_reading *reading, ms_contents *contents, ms_error *error
     contents->read_names = read_names;
     contents->close_names = close_axes;
     contents->names_state = axes;
-    const ms_h5_voice voice = ms_h5_hush();
+    ms_h5_enter();
     const ms_status status = open_matrix(reading, axes, contents, error);
-    ms_h5_unhush(voice);
+    ms_h5_leave();
     return status;
 }

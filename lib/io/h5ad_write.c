@@ -5,7 +5,7 @@
 
 typedef struct {
     const ms_writing *writing;
-    hid_t values, columns, offsets;
+    hid_t file, values, columns, offsets;
     int64_t entries; /* so far */
 } arrays;
 
@@ -87,40 +87,37 @@ static bool write_table(hid_t file, const char *name, const ms_names *names, int
     return done;
 }
 
-static ms_status write_band(const ms_band *band, void *state, ms_error *error) {
-    arrays *out = state;
+static bool put_band(arrays *out, const ms_band *band) {
     int64_t *offsets = band->view.offsets;
     if (!offsets)
-        return check(out->writing,
-                     ms_h5_write_rows(out->values, band->first_row, band->rows, band->dtype,
-                                      band->view.values),
-                     error);
+        return ms_h5_write_rows(out->values, band->first_row, band->rows, band->dtype,
+                                band->view.values);
     const int64_t first = out->entries;
     out->entries += band->nnz;
     for (int64_t k = 0; k <= band->rows; k++)
         offsets[k] += first;
-    return check(
-        out->writing,
-        ms_h5_write_rows(out->offsets, band->first_row, band->rows + 1, MS_I64, offsets) &&
-            ms_h5_write_rows(out->columns, first, band->nnz, MS_I32, band->view.columns) &&
-            ms_h5_write_rows(out->values, first, band->nnz, band->dtype, band->view.values),
-        error);
+    return ms_h5_write_rows(out->offsets, band->first_row, band->rows + 1, MS_I64, offsets) &&
+           ms_h5_write_rows(out->columns, first, band->nnz, MS_I32, band->view.columns) &&
+           ms_h5_write_rows(out->values, first, band->nnz, band->dtype, band->view.values);
 }
 
-static ms_status write_dense(hid_t file, arrays *out, ms_error *error) {
-    const ms_matrix_info *info = &out->writing->info;
-    const ms_dtype dtype = ms_portable_type(info->dtype);
-    out->values = create_dataset(file, "X", ms_h5_type(dtype), info->rows, info->cols);
-    MS_TRY(check(out->writing, set_encoding(out->values, "array", "0.2.0"), error));
-    return ms_bands_visit(out->writing, MS_DENSE, dtype, write_band, out, error);
+static ms_status write_band(const ms_band *band, void *state, ms_error *error) {
+    arrays *out = state;
+    ms_h5_enter();
+    const bool done = put_band(out, band);
+    ms_h5_leave();
+    return check(out->writing, done, error);
 }
 
-static ms_status write_sparse(hid_t file, arrays *out, ms_error *error) {
+static bool begin_dense(arrays *out, ms_dtype dtype) {
     const ms_matrix_info *info = &out->writing->info;
-    const ms_dtype dtype = ms_portable_sparse_type(info->dtype);
-    int64_t nnz = 0;
-    MS_TRY(ms_bands_count(out->writing, &nnz, error));
-    const hid_t group = H5Gcreate2(file, "X", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    out->values = create_dataset(out->file, "X", ms_h5_type(dtype), info->rows, info->cols);
+    return set_encoding(out->values, "array", "0.2.0");
+}
+
+static bool begin_sparse(arrays *out, ms_dtype dtype, int64_t nnz) {
+    const ms_matrix_info *info = &out->writing->info;
+    const hid_t group = H5Gcreate2(out->file, "X", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     const ms_dtype index_type = nnz <= INT32_MAX ? MS_I32 : MS_I64; /* SciPy wants both alike */
     out->values = create_dataset(group, "data", ms_h5_type(dtype), nnz, -1);
     out->columns = create_dataset(group, "indices", ms_h5_type(index_type), nnz, -1);
@@ -130,33 +127,51 @@ static ms_status write_sparse(hid_t file, arrays *out, ms_error *error) {
         set_attribute(group, "shape", ms_h5_type(MS_I64), 2, (int64_t[]){info->rows, info->cols}) &&
         ms_h5_write_rows(out->offsets, 0, 1, MS_I64, &out->entries);
     ms_h5_close(group);
-    MS_TRY(check(out->writing, begun, error));
-    return ms_bands_visit(out->writing, MS_CSR, dtype, write_band, out, error);
+    return begun;
+}
+
+/* Writes all but the entries. */
+static ms_status begin(arrays *out, const char *path, ms_dtype dtype, int64_t nnz,
+                       ms_error *error) {
+    const ms_writing *writing = out->writing;
+    ms_h5_enter();
+    out->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    const bool begun =
+        set_encoding(out->file, "anndata", "0.1.0") &&
+        write_table(out->file, "obs", writing->options.row_names, writing->info.rows) &&
+        write_table(out->file, "var", writing->options.column_names, writing->info.cols) &&
+        (writing->info.layout == MS_DENSE ? begin_dense(out, dtype)
+                                          : begin_sparse(out, dtype, nnz));
+    ms_h5_leave();
+    return check(writing, begun, error);
+}
+
+static ms_status end(const arrays *out, ms_status status, ms_error *error) {
+    ms_h5_enter();
+    if (status == MS_OK)
+        status = check(out->writing, H5Fflush(out->file, H5F_SCOPE_LOCAL) >= 0, error);
+    ms_h5_close(out->values);
+    ms_h5_close(out->columns);
+    ms_h5_close(out->offsets);
+    ms_h5_close(out->file);
+    ms_h5_leave();
+    return status;
 }
 
 ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
     if (ms_output_is_stream(writing->sink->output))
         return ms_fail(error, MS_ERROR_UNSUPPORTED,
                        "HDF5 is written in place, so it cannot go into a pipe");
+    const bool dense = writing->info.layout == MS_DENSE;
+    const ms_dtype dtype =
+        (dense ? ms_portable_type : ms_portable_sparse_type)(writing->info.dtype);
     const char *path = NULL;
+    int64_t nnz = 0;
     MS_TRY(ms_output_expose(writing->sink->output, &path, error));
-    const ms_h5_voice voice = ms_h5_hush();
-    const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    MS_TRY(dense ? MS_OK : ms_bands_count(writing, &nnz, error));
     arrays out = {.writing = writing};
-    ms_status status =
-        check(writing,
-              set_encoding(file, "anndata", "0.1.0") &&
-                  write_table(file, "obs", writing->options.row_names, writing->info.rows) &&
-                  write_table(file, "var", writing->options.column_names, writing->info.cols),
-              error);
+    ms_status status = begin(&out, path, dtype, nnz, error);
     if (status == MS_OK)
-        status = (writing->info.layout == MS_DENSE ? write_dense : write_sparse)(file, &out, error);
-    if (status == MS_OK)
-        status = check(writing, H5Fflush(file, H5F_SCOPE_LOCAL) >= 0, error);
-    ms_h5_close(out.values);
-    ms_h5_close(out.columns);
-    ms_h5_close(out.offsets);
-    ms_h5_close(file);
-    ms_h5_unhush(voice);
-    return status;
+        status = ms_bands_visit(writing, dense ? MS_DENSE : MS_CSR, dtype, write_band, &out, error);
+    return end(&out, status, error);
 }
