@@ -4,6 +4,8 @@
 #include "cpu/cpu.h"
 #include "cpu/jobs.h"
 
+#include <omp.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -11,6 +13,15 @@ typedef struct {
     ms_fault fault;
     int64_t answer;
 } cpu_device;
+
+static void dismiss_threads(void) {
+    (void)omp_pause_resource_all(omp_pause_soft);
+}
+
+/* In a forked child, GNU OpenMP would wait for ever for the threads that its parent had. */
+__attribute__((constructor)) static void guard_forks(void) {
+    (void)pthread_atfork(dismiss_threads, NULL, NULL);
+}
 
 ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
     bool done = true;
