@@ -31,8 +31,9 @@ typedef struct {
 /* These two lend a dense or a CSR matrix, as a joined lease does. The lease ends when the last of
  * its tensors is deleted, and the work then enqueued on the consumer's stream is done.
  *
- * A deleter may be called on any thread, during a capture, and from inside a callback: if the
- * context is busy it returns at once, and the call in progress ends the lease. */
+ * A deleter may be called on any thread, during a capture, and from inside one of matslice's
+ * callbacks, though not from one of a CUDA stream. If the context is busy it returns at once, and
+ * the call in progress ends the lease. */
 MS_API ms_status ms_dlpack_export(ms_matrix *matrix, const ms_export_options *options,
                                   ms_tensor **tensor, ms_error *error);
 MS_API ms_status ms_dlpack_export_csr(ms_matrix *matrix, const ms_export_options *options,
@@ -51,7 +52,8 @@ typedef struct {
     size_t size;    /* set by the caller */
     ms_dense dense; /* one row, if it has fewer than two dimensions */
     int dimensions;
-    int device; /* the CUDA ordinal, if it is on a device */
+    int device; /* the CUDA ordinal, if it is on a device; -1 for managed memory, which any can use
+                 */
     bool read_only;
     bool boolean; /* described as MS_U8 */
 } ms_tensor_info;

@@ -47,7 +47,7 @@ static ms_tensor *add_tensor(export *owner, const ms_export_options *options, ms
                    .deleter = delete_tensor,
                    .flags = (options->read_only ? MS_DL_READ_ONLY : 0U) |
                             (options->copy ? MS_DL_COPIED : 0U),
-                   .array = {.data = dense.values,
+                   .array = {.data = dense.rows > 0 && dense.cols > 0 ? dense.values : NULL,
                              .device_kind = ms_memory_is_shared(memory) ? MS_DL_CPU : MS_DL_CUDA,
                              .device = memory->device->info.device,
                              .dimensions = dimensions,

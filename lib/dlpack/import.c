@@ -11,8 +11,11 @@ static ms_status describe(const ms_context *context, const ms_tensor *tensor, ms
     *info = (ms_tensor_info){.size = sizeof *info};
     MS_TRY(ms_dlpack_describe(tensor, info, error));
     const ms_memory *memory = &context->memory;
-    if (info->dense.location == MS_DEVICE &&
-        (ms_memory_is_shared(memory) || info->device != memory->device->info.device))
+    if (info->dense.location == MS_HOST)
+        return MS_OK;
+    if (ms_memory_is_shared(memory))
+        return ms_fail(error, MS_ERROR_DEVICE, "the tensor is on a GPU, but the context is not");
+    if (info->device >= 0 && info->device != memory->device->info.device)
         return ms_fail(error, MS_ERROR_DEVICE, "the tensor is on GPU %d, but the context is not",
                        info->device);
     return MS_OK;

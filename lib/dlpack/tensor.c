@@ -41,7 +41,7 @@ static ms_status read_device(const ms_dl_array *array, ms_tensor_info *info, ms_
         return ms_fail(error, MS_ERROR_DEVICE,
                        "the tensor is on a device of kind %d, not on the host or a CUDA GPU", kind);
     info->dense.location = MS_DEVICE;
-    info->device = array->device;
+    info->device = kind == MS_DL_CUDA ? array->device : -1;
     return MS_OK;
 }
 

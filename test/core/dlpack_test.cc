@@ -114,6 +114,11 @@ TEST_P(Exports, EveryCsrFormBecomesThreeTensorsThatShareALease) {
     }
 }
 
+TEST_P(Exports, AnEmptyTensorHasNoAddress) {
+    for (const Grid &grid : {Grid(0, 3, MS_F32), Grid(3, 0, MS_F32)})
+        EXPECT_EQ(exported(make(*this, grid, Form::dense)).get()->array.data, nullptr);
+}
+
 TEST_P(Exports, TheWrongLayoutIsRefused) {
     const Subject dense = make(*this, example(), Form::dense),
                   csr = make(*this, example(), Form::csr);
@@ -353,6 +358,19 @@ TEST_P(Imports, WriteThroughUnlessReadOnlyAndAreDeletedOnce) {
     }
 }
 
+using ImportsToDevices = Exports;
+ON_DEVICES(ImportsToDevices);
+
+TEST_P(ImportsToDevices, TakeManagedMemoryWhateverGpuItNames) {
+    const DenseBuffer buffer(device(), example(), {MS_DEVICE, 0, 1});
+    Foreign foreign(*buffer.dense(), true);
+    foreign.tensor.array.device_kind = MS_DL_CUDA_MANAGED;
+    foreign.tensor.array.device = 7;
+    Matrix matrix;
+    call(ms_dlpack_import, context(), &foreign.tensor, matrix.out()).ok();
+    check_holds(matrix, example());
+}
+
 TEST_P(Imports, RefuseWhatTheyCannotUseAndLeaveItTheCallers) {
     const DenseBuffer buffer(device(), example(), {MS_HOST});
     const auto refuses = [&](ms_status status, const char *word, auto spoil) {
@@ -370,7 +388,7 @@ TEST_P(Imports, RefuseWhatTheyCannotUseAndLeaveItTheCallers) {
     refuses(MS_ERROR_TYPE, "complex64", [](Foreign &f) { f.tensor.array.type = {5, 64, 1}; });
     refuses(MS_ERROR_TYPE, "vectors", [](Foreign &f) { f.tensor.array.type.lanes = 4; });
     refuses(MS_ERROR_DEVICE, "kind 10", [](Foreign &f) { f.tensor.array.device_kind = 10; });
-    refuses(MS_ERROR_DEVICE, "GPU 7", [](Foreign &f) {
+    refuses(MS_ERROR_DEVICE, has_device() ? "GPU 7" : "a GPU", [](Foreign &f) {
         f.tensor.array.device_kind = MS_DL_CUDA;
         f.tensor.array.device = 7;
     });
