@@ -62,6 +62,15 @@ def _capsule(array: Any, stream: int | None) -> object:
         return array.__dlpack__(stream=stream)
 
 
+def other_streams(context: Context, partners: tuple[Partner, ...]) -> list[int]:
+    """The partners' current streams, but for the one that the context is on."""
+    gpu, own, streams = context._gpu or 0, context._given[1], []
+    for partner in partners:
+        if (stream := partner(gpu)) != own:
+            streams.append(stream)
+    return streams
+
+
 class Call:
     """A `with` block around a call, which comes after the work that the libraries of its arrays
     have enqueued, and before what they enqueue next. It holds the arrays until then."""

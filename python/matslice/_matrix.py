@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 import matslice
 from matslice import _core, _create, _export, _files, _indexing
 from matslice._arrays import F64, HOST, Array, DType, cast, dtype_code, dtype_of
-from matslice._call import Call, Selector, Transform, gpu_of, origin
+from matslice._call import Call, Selector, Transform, gpu_of, origin, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
 from matslice._lease import Lease, LeasedArray
@@ -239,15 +239,15 @@ class Matrix:
     def __getitem__(self, key: Any) -> Matrix:
         """Selects as SciPy's sparse matrices do, into a new dense matrix of two dimensions."""
         if type(key) is tuple and len(key) == 2 and type(key[0]) is _slice is type(key[1]):
-            rows, cols = key
-            if self._partners:
-                with Call(self.context, self):
-                    handle = _core.matrix_slice(self._handle, rows, cols)
-            else:
-                handle = _core.matrix_slice(self._handle, rows, cols)
-            return Matrix._of(
-                handle, self.context, self._naming and self._naming.select(rows, cols)
-            )
+            # What a Call would do, spelled out: here it would take as long as the slice.
+            (rows, cols), context = key, self.context
+            streams = self._partners and other_streams(context, self._partners)
+            for stream in streams:
+                _core.context_follow_stream(context._handle, stream)
+            handle = _core.matrix_slice(self._handle, rows, cols)
+            for stream in streams:
+                _core.context_lead_stream(context._handle, stream)
+            return Matrix._of(handle, context, self._naming and self._naming.select(rows, cols))
         with self._call() as call:
             picked = _indexing.resolve(call, self, key)
             if isinstance(picked, _indexing.Points):

@@ -29,13 +29,12 @@ static FUNCTION(device_describe) {
 /* The state of an allocator is one function, which releases if it is given an address. */
 static void *allocate(void *function, size_t bytes, void *stream) {
     void *memory = NULL;
-    (void)call_back(function, to_address, &memory, "nN", bytes, PyLong_FromVoidPtr(stream));
+    (void)call_back(function, to_address, &memory, "nn", bytes, (Py_ssize_t)stream);
     return memory;
 }
 
 static void release(void *function, void *memory, size_t bytes, void *stream) {
-    (void)call_back(function, NULL, NULL, "nNN", bytes, PyLong_FromVoidPtr(stream),
-                    PyLong_FromVoidPtr(memory));
+    (void)call_back(function, NULL, NULL, "nnn", bytes, (Py_ssize_t)stream, (Py_ssize_t)memory);
 }
 
 static FUNCTION(context_create) {

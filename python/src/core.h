@@ -42,7 +42,8 @@ bool call_end(library_call *call, ms_status status);
 
 /* Runs `function(*Py_BuildValue(format))` for the library, which holds a context's lock, on any
  * thread. The result goes to `convert`, if there is one. An exception makes this return false; if
- * the library's call then fails, it raises that exception. */
+ * the library's call then fails, it raises that exception. The caller does not hold the
+ * interpreter's lock, so the values must be plain C ones. */
 bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *result,
                const char *format, ...);
 
