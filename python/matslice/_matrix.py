@@ -241,7 +241,7 @@ class Matrix:
         if type(key) is tuple and len(key) == 2 and type(key[0]) is _slice is type(key[1]):
             # What a Call would do, spelled out: here it would take as long as the slice.
             (rows, cols), context = key, self.context
-            streams = self._partners and other_streams(context, self._partners)
+            streams = other_streams(context, self._partners) if self._partners else []
             for stream in streams:
                 _core.context_follow_stream(context._handle, stream)
             handle = _core.matrix_slice(self._handle, rows, cols)
