@@ -8,6 +8,7 @@
 #include "matrix/slice.h"
 #include "memory/host.h"
 #include "memory/policy.h"
+#include "memory/roster.h"
 
 #include <stdlib.h>
 
@@ -104,7 +105,7 @@ static ms_status gather_scale(ms_call *call, const ms_vector *all, const int64_t
 static void mark_recent(ms_memory *memory, ms_matrix *batch) {
     const bool fenced = ms_matrix_standing_fence(batch) != NULL;
     for (int64_t k = 0; k < batch->slot_count; k++)
-        batch->slots[k].block->last_use = ++memory->clock;
+        ms_block_touch(memory, batch->slots[k].block);
     if (fenced) /* this is no use, so the fence stands */
         batch->fence_clock = memory->clock;
 }
@@ -145,9 +146,10 @@ static ms_status may_prefetch(const ms_batches *self, bool *may, ms_error *error
     ms_call call;
     MS_TRY(ms_call_begin(&call, self->query.matrix->context, NULL, error));
     const ms_memory *memory = call.memory;
+    const int64_t needed = ms_times(batch_bytes(self), BATCHES_OF_ROOM_TO_PREFETCH);
     const int64_t room =
-        ms_memory_is_shared(memory) ? ms_host_room(memory) : ms_claim_room(memory, NULL);
-    *may = !self->no_prefetch && batch_bytes(self) <= room / BATCHES_OF_ROOM_TO_PREFETCH;
+        ms_memory_is_shared(memory) ? ms_host_room(memory, needed) : ms_claim_room(memory, NULL);
+    *may = !self->no_prefetch && needed <= room;
     return ms_call_end(&call, MS_OK);
 }
 

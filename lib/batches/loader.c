@@ -43,7 +43,8 @@ static void keep(ms_block *block) {
 
 static ms_block *make_copy(ms_memory *memory, const ms_block *block) {
     ms_block *copy = NULL;
-    if (ms_shape_bytes(&block->shape) + ms_host_reserve(memory) > ms_host_room(memory) ||
+    const int64_t needed = ms_shape_bytes(&block->shape) + ms_host_reserve(memory);
+    if (needed > ms_host_room(memory, needed) ||
         ms_block_create(memory, &block->shape, &copy, NULL) != MS_OK)
         return NULL;
     copy->in_source = true; /* so that it counts as cached */
@@ -72,7 +73,7 @@ static void adopt_copies(ms_loader *loader, ms_memory *memory) {
             const ms_span span = {.host_seconds = ms_now_seconds() - next->seconds};
             ms_source_count_read(memory, span, next->block, 0, next->block->shape.rows);
             if (ms_block_is_unread(next->block))
-                ms_block_take_host(next->block, next->copy);
+                ms_block_take_host(memory, next->block, next->copy);
         }
         ms_block_release(memory, next->copy);
         next->copy = NULL;

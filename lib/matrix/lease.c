@@ -136,7 +136,7 @@ ms_status ms_loan_begin(ms_call *call, ms_matrix *matrix, const ms_lease_options
         MS_TRY(lend_block(call, &matrix->slots[k], options->index_type, &(*blocks)[k]));
         if (options->writable) {
             MS_TRY(ms_scope_pin_to_write(&call->scope, matrix->slots[k].block, call->error));
-            ms_block_mark_written(matrix->slots[k].block);
+            ms_block_mark_written(call->memory, matrix->slots[k].block);
         }
     }
     ms_device *device = call->memory->device;

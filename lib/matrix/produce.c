@@ -19,7 +19,7 @@ static ms_status fill_block(ms_call *call, ms_block *block, int64_t first, ms_pr
 /* Whatever the device cannot hold ends up on the host. */
 static ms_status check_room(ms_call *call, const ms_block_shape *shape) {
     const ms_memory *memory = call->memory;
-    const int64_t bytes = ms_shape_bytes(shape), host_room = ms_host_room(memory);
+    const int64_t bytes = ms_shape_bytes(shape), host_room = ms_host_room(memory, bytes);
     const int64_t device_room = ms_memory_is_shared(memory) ? 0 : ms_claim_room(memory, NULL);
     if (bytes <= host_room + device_room)
         return MS_OK;

@@ -24,7 +24,7 @@ ms_admission ms_admission_begin(const ms_call *call, ms_matrix *matrix) {
 static bool worth_loading(const ms_memory *memory, const ms_block *block, int64_t rows) {
     const int64_t bytes = ms_shape_bytes(&block->shape), needed = bytes + ms_host_reserve(memory);
     if (rows >= ms_divide_up(block->shape.rows, 2))
-        return needed <= ms_host_room(memory) &&
+        return needed <= ms_host_room(memory, needed) &&
                (rows >= block->shape.rows || bytes <= memory->cache_bytes);
     return block->rows_staged + rows >= ms_divide_up(block->shape.rows, 8) &&
            needed <= memory->host_budget_bytes - memory->host_bytes &&

@@ -5,6 +5,7 @@
 #include "memory/host.h"
 #include "memory/pool.h"
 #include "memory/residency.h"
+#include "memory/roster.h"
 
 #include <matslice/memory.h>
 
@@ -54,7 +55,7 @@ static ms_status prefetch(ms_call *call, ms_matrix *matrix, const ms_selector *s
         MS_TRY(ms_tally_rows(call, matrix, &rows, &tally));
     for (int64_t k = 0; k < tally.slot_count; k++)
         if (tally.rows[k] > 0)
-            matrix->slots[tally.first_slot + k].block->last_use = ++memory->clock;
+            ms_block_touch(memory, matrix->slots[tally.first_slot + k].block);
     for (int64_t k = 0; k < tally.slot_count; k++) {
         ms_block *block = matrix->slots[tally.first_slot + k].block;
         if (tally.rows[k] == 0)

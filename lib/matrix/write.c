@@ -53,7 +53,7 @@ ms_status ms_write_open(ms_call *call, ms_write *write, int64_t slot, ms_block *
         MS_TRY(ms_slot_check_replaceable(call, write->matrix, slot));
         ms_matrix_replace(write->matrix, slot, *block);
     }
-    ms_block_mark_written(*block);
+    ms_block_mark_written(call->memory, *block);
     return ms_scope_pin_to_write(&call->scope, *block, call->error);
 }
 

@@ -4,6 +4,7 @@
 #include "memory/host.h"
 #include "memory/pool.h"
 #include "memory/residency.h"
+#include "memory/roster.h"
 
 #include <stdlib.h>
 
@@ -149,8 +150,9 @@ ms_block_view ms_block_device_view(const ms_block *block) {
                                : ms_block_host_view(block);
 }
 
-void ms_block_mark_written(ms_block *block) {
+void ms_block_mark_written(ms_memory *memory, ms_block *block) {
     block->in_source = false;
+    ms_block_enrol(memory, block);
     if (block->on_device)
         block->on_host = false;
 }

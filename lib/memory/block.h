@@ -32,6 +32,11 @@ typedef enum {
     MS_BLOCK_BORROWED_DEVICE,
 } ms_block_kind;
 
+typedef struct {
+    ms_block *older, *newer;
+    int64_t bytes; /* 0 if it is not on that roster */
+} ms_roster_place;
+
 /* At least one of on_device, on_host and in_source holds; a block that is only on the device is
  * dirty. Where the device shares host memory, blocks are never on_device unless borrowed so. */
 struct ms_block {
@@ -59,6 +64,7 @@ struct ms_block {
     bool arriving; /* its upload is on the copy lane, which the work lane has not joined */
 
     ms_block *previous, *next;
+    ms_roster_place places[MS_ROSTERS];
 };
 
 /* Whether it is only in its source. */
@@ -102,6 +108,6 @@ ms_block_view ms_block_host_view(const ms_block *block);
 ms_block_view ms_block_device_view(const ms_block *block);
 
 /* Its arrays are about to change where ms_block_device_view finds them. */
-void ms_block_mark_written(ms_block *block);
+void ms_block_mark_written(ms_memory *memory, ms_block *block);
 
 #endif

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "memory/roster.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Whole pages, since two allocations that share a page cannot both be locked. */
-static int64_t allocation_bytes(const ms_block *block) {
+int64_t ms_block_host_bytes(const ms_block *block) {
     return ms_round_up(ms_max(ms_shape_bytes(&block->shape), 1), sysconf(_SC_PAGESIZE));
 }
 
@@ -16,18 +16,29 @@ static bool droppable(const ms_block *block) {
            (block->on_device || (block->in_source && block->pins == 0));
 }
 
-int64_t ms_host_room(const ms_memory *memory) {
+/* The next block of a roster, from `block` on, that can be dropped. One that is on both rosters
+ * counts as cached. */
+static ms_block *next_droppable(ms_roster_kind kind, ms_block *block) {
+    while (block && !(droppable(block) && block->in_source == (kind == MS_CACHED)))
+        block = block->places[kind].newer;
+    return block;
+}
+
+static ms_block *oldest_droppable(const ms_memory *memory, ms_roster_kind kind) {
+    return next_droppable(kind, memory->rosters[kind].oldest);
+}
+
+int64_t ms_host_room(const ms_memory *memory, int64_t enough_bytes) {
     int64_t room = memory->host_budget_bytes - memory->host_bytes;
-    for (const ms_block *block = memory->blocks; block; block = block->next)
-        if (droppable(block))
-            room += allocation_bytes(block);
+    for (ms_roster_kind kind = 0; kind < MS_ROSTERS && room < enough_bytes; kind++)
+        for (ms_block *block = oldest_droppable(memory, kind); block && room < enough_bytes;
+             block = next_droppable(kind, block->places[kind].newer))
+            room += ms_block_host_bytes(block);
     return room;
 }
 
 ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error) {
-    if (memory->host_bytes + bytes <= memory->host_budget_bytes)
-        return MS_OK;
-    const int64_t room = ms_host_room(memory);
+    const int64_t room = ms_host_room(memory, bytes);
     if (bytes <= room)
         return MS_OK;
     return ms_fail(error, MS_ERROR_MEMORY,
@@ -36,28 +47,33 @@ ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *e
                    ms_bytes(memory->host_budget_bytes - room).text);
 }
 
-static bool cached(const ms_block *block) {
-    return droppable(block) && block->in_source;
-}
-
 int64_t ms_host_cache_room(const ms_memory *memory) {
-    int64_t room = memory->cache_bytes;
-    for (const ms_block *block = memory->blocks;
-         block && memory->cache_bytes < memory->host_budget_bytes; block = block->next)
-        if (block->host_memory && block->in_source)
-            room -= allocation_bytes(block);
-    return room;
+    const bool limited = memory->cache_bytes < memory->host_budget_bytes;
+    return memory->cache_bytes - (limited ? memory->rosters[MS_CACHED].bytes : 0);
 }
 
-/* Returns whether there was such a block. */
-static bool drop_least_recent(ms_memory *memory, bool (*eligible)(const ms_block *)) {
-    ms_block *victim = NULL;
-    for (ms_block *block = memory->blocks; block; block = block->next)
-        if (eligible(block) && (!victim || block->last_use < victim->last_use))
-            victim = block;
-    if (victim)
-        ms_block_drop_host(memory, victim);
-    return victim != NULL;
+/* There is one. */
+static void drop_least_recent(ms_memory *memory) {
+    ms_block *cached = oldest_droppable(memory, MS_CACHED),
+             *uploaded = oldest_droppable(memory, MS_UPLOADED);
+    ms_block_drop_host(
+        memory, !uploaded || (cached && cached->last_use < uploaded->last_use) ? cached : uploaded);
+}
+
+/* Blocks in use go to the back, a few at a time: one call may hold thousands, and looking at each
+ * of them for each further block would take the square of that. */
+static void shrink_cache(ms_memory *memory, int64_t bytes) {
+    enum { MOST_PASSED_OVER = 64 };
+    const ms_roster *cache = &memory->rosters[MS_CACHED];
+    for (int passed = 0;
+         ms_host_cache_room(memory) < bytes && cache->oldest && passed < MOST_PASSED_OVER;) {
+        if (droppable(cache->oldest)) {
+            ms_block_drop_host(memory, cache->oldest);
+        } else {
+            ms_roster_rotate(memory, MS_CACHED);
+            passed++;
+        }
+    }
 }
 
 /* Large blocks are mapped, since malloc would keep what they give up, and pass the budget. */
@@ -92,13 +108,12 @@ static void *take_host(ms_memory *memory, int64_t bytes) {
 ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *error) {
     if (block->host_memory)
         return MS_OK;
-    const int64_t bytes = allocation_bytes(block);
+    const int64_t bytes = ms_block_host_bytes(block);
     MS_TRY(ms_host_check_room(memory, bytes, error));
     while (memory->host_bytes + bytes > memory->host_budget_bytes)
-        (void)drop_least_recent(memory, droppable);
-    while (block->in_source && ms_host_cache_room(memory) < bytes)
-        if (!drop_least_recent(memory, cached))
-            break;
+        drop_least_recent(memory);
+    if (block->in_source)
+        shrink_cache(memory, bytes);
 
     void *data = take_host(memory, bytes);
     if (!data)
@@ -106,6 +121,7 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
                        ms_bytes(bytes).text);
     block->host_memory = data;
     memory->host_bytes += bytes;
+    ms_block_enrol(memory, block);
     return MS_OK;
 }
 
@@ -127,7 +143,7 @@ ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error
     if (block->host_mapping || ms_memory_is_shared(memory))
         return MS_OK;
     ms_device *device = memory->device;
-    const int64_t bytes = allocation_bytes(block);
+    const int64_t bytes = ms_block_host_bytes(block);
     const ms_span span = ms_span_on_host();
     block->host_mapping = device->backend->page_lock(device, block->host_memory, bytes);
     if (!block->host_mapping) {
@@ -141,12 +157,14 @@ ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error
     return MS_OK;
 }
 
-void ms_block_take_host(ms_block *block, ms_block *copy) {
+void ms_block_take_host(ms_memory *memory, ms_block *block, ms_block *copy) {
     block->shape = copy->shape;
     block->host_memory = copy->host_memory;
     block->on_host = true;
     block->rows_staged = 0;
     copy->host_memory = NULL;
+    ms_block_enrol(memory, copy);
+    ms_block_enrol(memory, block);
 }
 
 void ms_block_drop_host(ms_memory *memory, ms_block *block) {
@@ -158,10 +176,11 @@ void ms_block_drop_host(ms_memory *memory, ms_block *block) {
     }
     ms_host_trim(memory);
     memory->spare_host = block->host_memory;
-    memory->spare_host_bytes = allocation_bytes(block);
-    memory->host_bytes -= allocation_bytes(block);
+    memory->spare_host_bytes = ms_block_host_bytes(block);
+    memory->host_bytes -= ms_block_host_bytes(block);
     block->host_memory = block->host_mapping = NULL;
     block->on_host = false;
+    ms_block_enrol(memory, block);
 }
 
 void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,

@@ -4,8 +4,12 @@
 
 #include "memory/block.h"
 
-/* What the host budget could give if every block that is valid elsewhere were dropped. */
-int64_t ms_host_room(const ms_memory *memory);
+/* Whole pages, since two allocations that share a page cannot both be locked. */
+int64_t ms_block_host_bytes(const ms_block *block);
+
+/* What the host budget could give if every block that is valid elsewhere were dropped. It stops
+ * counting at `enough_bytes`. */
+int64_t ms_host_room(const ms_memory *memory, int64_t enough_bytes);
 
 /* The part of the host budget that reading from sources leaves free, for results and staging. */
 static inline int64_t ms_host_reserve(const ms_memory *memory) {
@@ -29,7 +33,7 @@ ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape
 ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error);
 
 /* Gives a block that is only in its source the host memory of a copy of it. */
-void ms_block_take_host(ms_block *block, ms_block *copy);
+void ms_block_take_host(ms_memory *memory, ms_block *block, ms_block *copy);
 
 /* Gives up its own host memory, waiting first if the device can see it. */
 void ms_block_drop_host(ms_memory *memory, ms_block *block);

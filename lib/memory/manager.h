@@ -12,6 +12,18 @@ typedef struct ms_block ms_block;
 typedef struct ms_buffer ms_buffer;
 typedef struct ms_lender ms_lender;
 
+typedef enum {
+    MS_UPLOADED, /* blocks that have a device buffer */
+    MS_CACHED,   /* blocks that have host memory and are also in their source */
+    MS_ROSTERS,
+} ms_roster_kind;
+
+/* A list of blocks in the order of their use: see roster.h. */
+typedef struct {
+    ms_block *oldest, *newest;
+    int64_t bytes;
+} ms_roster;
+
 typedef struct {
     ms_device *device;
     ms_recorder *recorder;
@@ -33,6 +45,7 @@ typedef struct {
     int64_t spare_host_bytes;
 
     ms_block *blocks;
+    ms_roster rosters[MS_ROSTERS];
     int64_t evicted_bytes; /* of live blocks that are wanted on the device but are not there */
     uint64_t clock;        /* counts uses of blocks */
     bool capturing;        /* so nothing may wait, or touch the driver's memory */

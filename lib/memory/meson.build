@@ -5,5 +5,6 @@ library_sources += files(
   'policy.c',
   'pool.c',
   'residency.c',
+  'roster.c',
   'scope.c',
 )

@@ -10,7 +10,8 @@ static bool evictable(const ms_block *block, const ms_claim *claim) {
 
 int64_t ms_claim_room(const ms_memory *memory, const ms_claim *claim) {
     int64_t room = memory->budget_bytes - memory->used_bytes - (claim ? claim->leave_bytes : 0);
-    for (const ms_block *block = memory->blocks; block; block = block->next)
+    for (const ms_block *block = memory->rosters[MS_UPLOADED].oldest; block;
+         block = block->places[MS_UPLOADED].newer)
         if (evictable(block, claim))
             room += block->device_buffer->bytes;
     return room;
@@ -31,7 +32,8 @@ static bool goes_first(ms_eviction_policy policy, const ms_block *a, const ms_bl
 
 ms_block *ms_choose_victim(const ms_memory *memory, const ms_claim *claim, int64_t short_bytes) {
     ms_block *victim = NULL;
-    for (ms_block *block = memory->blocks; block; block = block->next)
+    for (ms_block *block = memory->rosters[MS_UPLOADED].oldest; block;
+         block = block->places[MS_UPLOADED].newer)
         if (evictable(block, claim) &&
             (!victim || goes_first(memory->policy, block, victim, short_bytes)))
             victim = block;

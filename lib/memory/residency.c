@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "memory/host.h"
 #include "memory/pool.h"
+#include "memory/roster.h"
 
 static void report_demand(ms_memory *memory) {
     ms_recorder_demand(memory->recorder, memory->used_bytes + memory->evicted_bytes);
@@ -62,6 +63,7 @@ ms_status ms_block_create_on_device(ms_memory *memory, const ms_block_shape *sha
     }
     (*block)->device_buffer = buffer;
     (*block)->on_device = true;
+    ms_block_enrol(memory, *block);
     return MS_OK;
 }
 
@@ -121,6 +123,7 @@ ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_claim *cl
     block->pins++; /* making room must not drop its host copy */
     ms_status status = ms_memory_allocate(memory, bytes, claim, &block->device_buffer, error);
     block->pins--;
+    ms_block_enrol(memory, block);
     if (status == MS_OK)
         status = fill_device_buffer(memory, block, lane, error);
     if (status != MS_OK) {
@@ -143,7 +146,7 @@ static ms_status await_arrival(ms_memory *memory, ms_block *block, ms_error *err
 
 ms_status ms_block_use(ms_memory *memory, ms_block *block, const void *user, ms_error *error) {
     block->user = user;
-    block->last_use = ++memory->clock;
+    ms_block_touch(memory, block);
     block->uses++;
     return await_arrival(memory, block, error);
 }
@@ -180,4 +183,5 @@ void ms_block_drop_device(ms_memory *memory, ms_block *block) {
     ms_pool_release(memory, block->device_buffer);
     block->device_buffer = NULL;
     block->on_device = false;
+    ms_block_enrol(memory, block);
 }
