@@ -5,6 +5,8 @@
 #include "terminal.h"
 #include "values.h"
 
+#include <string.h>
+
 typedef struct {
     job_settings job;
     bool json;
@@ -20,12 +22,15 @@ static double density_of(const ms_file_info *info, const survey *found) {
                               : 0;
 }
 
-/* Names are UTF-8 already. */
+/* Names are UTF-8 already. JSON would allow the controls from U+007F on, but a terminal obeys them.
+ */
 static void print_json_string(const char *text) {
     putchar('"');
-    for (; *text; text++)
-        printf((unsigned char)*text < ' ' || *text == '"' || *text == '\\' ? "\\u%04x" : "%c",
-               *text);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        const bool high_control = at[0] == 0xC2 && at[1] < 0xA0;
+        at += high_control;
+        printf(high_control || *at < ' ' || strchr("\"\\\x7f", *at) ? "\\u%04x" : "%c", *at);
+    }
     putchar('"');
 }
 

@@ -42,10 +42,20 @@ static void show_neighbors(const char *word, const ms_names *words, const ms_nei
     (void)putchar('\n');
 }
 
+/* A word from a file may hold a tab, a line feed or an escape. */
+static void list_word(const char *word) {
+    for (; *word; word++)
+        (void)putchar((unsigned char)*word < ' ' ? '?' : *word);
+    (void)putchar('\t');
+}
+
 static void list_neighbors(const char *word, const ms_names *words, const ms_neighbor *neighbors,
                            int64_t count) {
-    for (int64_t k = 0; k < count; k++)
-        printf("%s\t%s\t%.6f\n", word, ms_names_get(words, neighbors[k].row), neighbors[k].cosine);
+    for (int64_t k = 0; k < count; k++) {
+        list_word(word);
+        list_word(ms_names_get(words, neighbors[k].row));
+        printf("%.6f\n", neighbors[k].cosine);
+    }
 }
 
 static ms_status find(search *self, const char *path, const char *const *wanted, int64_t count,

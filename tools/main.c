@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,6 +80,7 @@ int main(int count, char **arguments) {
     /* Names in files are UTF-8, and numbers have a decimal point, whatever the user's locale. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)setvbuf(stderr, NULL, _IOLBF, 0);
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails, with a message */
     if (count < 2) {
         print_overview(stderr);
         return EXIT_WRONG_CALL;

@@ -77,13 +77,6 @@ static ms_status write_file(const output_options *options, const result *made, m
     return status;
 }
 
-static ms_status write_labels(const char *path, const ms_names *labels, ms_error *error) {
-    if (!labels)
-        return fail(error, MS_ERROR_FORMAT,
-                    "--save-labels needs an input with labels, as LIBSVM has");
-    return ms_names_write(labels, path, error);
-}
-
 ms_status output_write(const output_options *options, const result *made, ms_error *error) {
     const bool plain = !options->path && !options->format,
                shown = plain && terminal_of(stdout).attached;
@@ -96,13 +89,17 @@ ms_status output_write(const output_options *options, const result *made, ms_err
     ms_status status = MS_OK;
     for (int kind = named ? MS_ROW_NAMES : MS_LABELS; kind < NAMES_KINDS && status == MS_OK; kind++)
         status = pick_names(made, (ms_names_kind)kind, &names[kind], error);
-    if (status == MS_OK && options->labels_path)
-        status = write_labels(options->labels_path, names[MS_LABELS], error);
+    if (status == MS_OK && options->labels_path && !names[MS_LABELS])
+        status =
+            fail(error, MS_ERROR_FORMAT, "--save-labels needs an input with labels, as LIBSVM has");
     if (status == MS_OK && shown)
         status = table_print(made->matrix, &made->origin, names[MS_ROW_NAMES],
                              names[MS_COLUMN_NAMES], error);
     else if (status == MS_OK)
         status = write_file(options, made, format, names, error);
+    /* Last, so that the old labels stay with the old matrix if that could not be replaced. */
+    if (status == MS_OK && options->labels_path)
+        status = ms_names_write(names[MS_LABELS], options->labels_path, error);
     for (int kind = 0; kind < NAMES_KINDS; kind++)
         ms_names_destroy(names[kind]);
     return status;

@@ -126,8 +126,9 @@ static void on_warning(void *bar, const char *message) {
     progress_say(bar, line);
 }
 
-static void on_progress(void *bar, int64_t done, int64_t total) {
+static bool on_progress(void *bar, int64_t done, int64_t total) {
     progress_update(bar, done, total);
+    return true;
 }
 
 ms_file_observer progress_observer(progress *bar) {

@@ -34,8 +34,9 @@ MS_API ms_status ms_format_parse(const char *name, ms_format *format, ms_error *
 typedef struct {
     /* Something was ignored or left out. One line, with no control characters. */
     void (*warn)(void *state, const char *message);
-    /* `done` of `total` units of work are finished; `total` is 0 if it is unknown. */
-    void (*progress)(void *state, int64_t done, int64_t total);
+    /* `done` of `total` units of work are finished; `total` is 0 if it is unknown. Returning
+     * false fails the call with MS_ERROR_STATE, and leaves no new file. */
+    bool (*progress)(void *state, int64_t done, int64_t total);
     void *state;
 } ms_file_observer;
 

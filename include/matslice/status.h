@@ -1,8 +1,8 @@
 /* How calls fail.
  *
  * A call that can fail returns a status and takes an `ms_error *` last, which may be NULL. On
- * failure the error holds one line that says what to fix, the operands are as they were, and no
- * result is handed out. The library never prints, exits or aborts. */
+ * failure the error holds one line of printable UTF-8 that says what to fix, the operands are as
+ * they were, and no result is handed out. The library never prints, exits or aborts. */
 #ifndef MATSLICE_STATUS_H
 #define MATSLICE_STATUS_H
 

@@ -1,7 +1,10 @@
 #include "base/error.h"
 
+#include "base/utf8.h"
+
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void ms_error_set(ms_error *error, const char *format, ...) {
     if (!error)
@@ -10,6 +13,7 @@ void ms_error_set(ms_error *error, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    ms_make_printable(error->message, strlen(error->message), "");
 }
 
 void ms_error_prefix(ms_error *error, const char *format, ...) {

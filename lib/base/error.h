@@ -26,7 +26,7 @@
             return ms_fail(error, MS_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #argument);     \
     } while (0)
 
-/* `error` may be NULL. */
+/* `error` may be NULL. What is not printable, as may come from a file or its name, becomes '?'. */
 __attribute__((format(printf, 2, 3))) void ms_error_set(ms_error *error, const char *format, ...);
 
 /* Puts text, such as a file's name, before the message. */

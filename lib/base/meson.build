@@ -8,5 +8,6 @@ library_sources += files(
   'selector.c',
   'sizes.c',
   'sort.c',
+  'utf8.c',
   'version.c',
 )

@@ -4,6 +4,8 @@
 #include "base/output.h"
 
 #include "base/error.h"
+#include "base/sizes.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,16 +15,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct ms_output {
     int descriptor;
-    bool direct;
+    bool direct, terminal, reserved;
     bool named;            /* `hidden` exists */
     char path[PATH_MAX];   /* as the caller spelled it */
     char target[PATH_MAX]; /* with links followed */
     char hidden[PATH_MAX + 32];
+    char link[32];
 };
 
 static ms_status fail_with_errno(const char *path, ms_error *error) {
@@ -30,7 +35,7 @@ static ms_status fail_with_errno(const char *path, ms_error *error) {
                    strcmp(path, "-") == 0 ? "standard output" : path, strerror(errno));
 }
 
-/* These four return false and set errno on failure. */
+/* These return false and set errno on failure. */
 static bool open_beside_target(ms_output *output) {
     const char *slash = strrchr(output->target, '/');
     char folder[PATH_MAX] = "./";
@@ -73,14 +78,15 @@ static bool start(ms_output *output) {
 }
 
 static bool give_hidden_name(ms_output *output) {
-    char self[32];
-    (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
-    output->named =
-        output->named || linkat(AT_FDCWD, self, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) == 0;
+    output->named = output->named || linkat(AT_FDCWD, output->link, AT_FDCWD, output->hidden,
+                                            AT_SYMLINK_FOLLOW) == 0;
     return output->named;
 }
 
 static bool finish(ms_output *output) {
+    if (output->reserved &&
+        ftruncate(output->descriptor, lseek(output->descriptor, 0, SEEK_END)) != 0)
+        return false;
     if (!output->direct && !give_hidden_name(output))
         return false;
     /* A network file system may report a failed write only now. */
@@ -104,11 +110,13 @@ ms_status ms_output_open(const char *path, ms_output **output, ms_error *error) 
     memcpy(made->path, path, strlen(path) + 1);
     if (!start(made))
         return ms_output_close(made, fail_with_errno(path, error), error);
+    made->terminal = made->direct && isatty(made->descriptor);
+    (void)snprintf(made->link, sizeof made->link, "/proc/self/fd/%d", made->descriptor);
     *output = made;
     return MS_OK;
 }
 
-ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error) {
+static ms_status write_all(ms_output *output, const void *data, size_t bytes, ms_error *error) {
     for (size_t done = 0; done < bytes;) {
         const ssize_t written = write(output->descriptor, (const char *)data + done, bytes - done);
         if (written >= 0)
@@ -119,13 +127,49 @@ ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_
     return MS_OK;
 }
 
+ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error) {
+    if (!output->terminal || bytes == 0)
+        return write_all(output, data, bytes, error);
+    char *shown = malloc(bytes);
+    if (!shown)
+        return ms_fail_no_memory(error);
+    ms_make_printable(memcpy(shown, data, bytes), bytes, "\t\n");
+    const ms_status status = write_all(output, shown, bytes, error);
+    free(shown);
+    return status;
+}
+
 bool ms_output_is_stream(const ms_output *output) {
     return output->direct;
 }
 
-ms_status ms_output_expose(ms_output *output, const char **path, ms_error *error) {
-    *path = output->hidden;
-    return give_hidden_name(output) ? MS_OK : fail_with_errno(output->path, error);
+/* Returns 0 or an error's number. Asking first spares others a moment with a full disk. */
+static int set_aside(int descriptor, int64_t bytes) {
+    struct rlimit limit;
+    struct statvfs disk;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)bytes > limit.rlim_cur)
+        return EFBIG;
+    if (fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0 && disk.f_frsize > 0 &&
+        (uint64_t)bytes / disk.f_frsize > disk.f_bfree)
+        return ENOSPC;
+    if (fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0)
+        return 0;
+    /* Not every file system can. */
+    return errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? errno : 0;
+}
+
+ms_status ms_output_reserve(ms_output *output, int64_t bytes, ms_error *error) {
+    if (output->direct || bytes == 0)
+        return MS_OK;
+    output->reserved = true;
+    const int refusal = set_aside(output->descriptor, bytes);
+    return refusal ? ms_fail(error, MS_ERROR_IO, "cannot write %s, which needs room for %s: %s",
+                             output->path, ms_bytes(bytes).text, strerror(refusal))
+                   : MS_OK;
+}
+
+const char *ms_output_link(const ms_output *output) {
+    return output->link;
 }
 
 ms_status ms_output_close(ms_output *output, ms_status status, ms_error *error) {

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct ms_output ms_output;
 
@@ -13,15 +14,19 @@ typedef struct ms_output ms_output;
  * written directly, and "-" is standard output. */
 ms_status ms_output_open(const char *path, ms_output **output, ms_error *error);
 
-/* Not buffered. */
+/* Not buffered. A terminal gets '?' for what is not printable, but for tabs and line feeds. */
 ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error);
 
 /* Whether the output is written directly, and so is no file of ours. */
 bool ms_output_is_stream(const ms_output *output);
 
-/* For a library that opens files itself: gives the unfinished file, which is no stream, a hidden
- * name. That is valid until the output is closed. */
-ms_status ms_output_expose(ms_output *output, const char **path, ms_error *error);
+/* Sets room aside for a file of this size, so that one which cannot fit is refused at once. What is
+ * not used is given back. It does nothing for a stream. */
+ms_status ms_output_reserve(ms_output *output, int64_t bytes, ms_error *error);
+
+/* For a library that opens files itself: a link to the unfinished file, which may have no name. It
+ * is valid until the output is closed. */
+const char *ms_output_link(const ms_output *output);
 
 /* Ends the output and frees it. If `status` is MS_OK the file takes its place; otherwise it is
  * discarded. Returns the first failure. */

@@ -51,7 +51,8 @@ ms_status ms_bands_visit(const ms_writing *writing, ms_layout layout, ms_dtype d
         ms_matrix_destroy(rows);
         if (status == MS_OK)
             status = visitor(&band, state, error);
-        ms_report_progress(&writing->audience, first + band.rows, info->rows);
+        if (status == MS_OK)
+            status = ms_report_progress(&writing->audience, first + band.rows, info->rows, error);
     }
     ms_heap_free(&arrays.offsets);
     ms_heap_free(&arrays.columns);

@@ -1,5 +1,7 @@
 #include "io/bytes.h"
 
+#include "io/allowance.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -39,8 +41,12 @@ void ms_bytes_free(ms_bytes_in *bytes) {
 }
 
 ms_status ms_bytes_adopt(ms_bytes_in *bytes, ms_heap *heap, ms_error *error) {
+    const int64_t stored_size = bytes->stored_size;
     ms_bytes_free(bytes);
-    *bytes = (ms_bytes_in){.data = heap->data ? heap->data : "", .size = heap->bytes, .own = *heap};
+    *bytes = (ms_bytes_in){.data = heap->data ? heap->data : "",
+                           .size = heap->bytes,
+                           .stored_size = stored_size,
+                           .own = *heap};
     *heap = (ms_heap){0};
     return bytes->own.failed ? ms_fail_no_memory(error) : MS_OK;
 }
@@ -51,7 +57,10 @@ static ms_status slurp(int descriptor, ms_bytes_in *bytes, ms_error *error) {
         about.st_size > 0) {
         void *mapping = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
         if (mapping != MAP_FAILED) {
-            *bytes = (ms_bytes_in){mapping, about.st_size, {0}, mapping, about.st_size};
+            *bytes = (ms_bytes_in){.data = mapping,
+                                   .size = about.st_size,
+                                   .mapping = mapping,
+                                   .mapping_bytes = about.st_size};
             return MS_OK;
         }
     }
@@ -68,6 +77,9 @@ static ms_status slurp(int descriptor, ms_bytes_in *bytes, ms_error *error) {
     return ms_bytes_adopt(bytes, &heap, error);
 }
 
+/* These two check after every step against what they have taken in so far, so that a bomb is found
+ * as soon in a large file as in a small one. */
+
 static ms_status gunzip(ms_bytes_in *bytes, ms_error *error) {
 #ifdef MS_HAVE_ZLIB
     enum { GZIP_WINDOW = 16 + MAX_WBITS };
@@ -75,16 +87,21 @@ static ms_status gunzip(ms_bytes_in *bytes, ms_error *error) {
     z_stream stream = {.next_in = (const Bytef *)bytes->data};
     ms_heap heap = {0};
     int result = inflateInit2(&stream, GZIP_WINDOW);
-    while (result == Z_OK && (stream.next_out = (Bytef *)ms_heap_room(&heap, STEP_BYTES))) {
+    ms_status status = MS_OK;
+    while (result == Z_OK && status == MS_OK &&
+           (stream.next_out = (Bytef *)ms_heap_room(&heap, STEP_BYTES))) {
         stream.avail_in = (uInt)ms_min(end - stream.next_in, MS_GIB);
         stream.avail_out = STEP_BYTES;
         result = inflate(&stream, Z_NO_FLUSH);
         heap.bytes += STEP_BYTES - stream.avail_out;
         if (result == Z_STREAM_END && stream.next_in < end && *stream.next_in != 0)
             result = inflateReset(&stream); /* another member follows */
+        status = ms_check_expansion("its gzip data", (const char *)stream.next_in - bytes->data,
+                                    heap.bytes, error);
     }
     (void)inflateEnd(&stream);
     MS_TRY(ms_bytes_adopt(bytes, &heap, error));
+    MS_TRY(status);
     return result == Z_STREAM_END
                ? MS_OK
                : ms_fail(error, MS_ERROR_FORMAT, "its gzip data is damaged or cut short");
@@ -100,17 +117,22 @@ static ms_status decompress(ms_bytes_in *bytes, ms_error *error) {
     struct archive_entry *entry = NULL;
     ms_heap heap = {0};
     la_ssize_t got = -1;
+    ms_status status = MS_OK;
     if (reader && archive_read_support_filter_bzip2(reader) == ARCHIVE_OK &&
         archive_read_support_filter_xz(reader) == ARCHIVE_OK &&
         archive_read_support_filter_zstd(reader) == ARCHIVE_OK &&
         archive_read_support_format_raw(reader) == ARCHIVE_OK &&
         archive_read_open_memory(reader, bytes->data, (size_t)bytes->size) == ARCHIVE_OK &&
         archive_read_next_header(reader, &entry) == ARCHIVE_OK)
-        while (ms_heap_room(&heap, STEP_BYTES) &&
-               (got = archive_read_data(reader, heap.data + heap.bytes, STEP_BYTES)) > 0)
+        while (status == MS_OK && ms_heap_room(&heap, STEP_BYTES) &&
+               (got = archive_read_data(reader, heap.data + heap.bytes, STEP_BYTES)) > 0) {
             heap.bytes += got;
+            status = ms_check_expansion("its compressed data", archive_filter_bytes(reader, -1),
+                                        heap.bytes, error);
+        }
     (void)archive_read_free(reader);
     MS_TRY(ms_bytes_adopt(bytes, &heap, error));
+    MS_TRY(status);
     return got == 0
                ? MS_OK
                : ms_fail(error, MS_ERROR_FORMAT, "its compressed data is damaged or cut short");
@@ -130,6 +152,7 @@ ms_status ms_bytes_load(const char *path, ms_bytes_in *bytes, ms_error *error) {
     if (!standard)
         (void)close(descriptor);
     MS_TRY(status);
+    bytes->stored_size = bytes->size;
     if (ms_bytes_begin_with(bytes, "\x1f\x8b"))
         return gunzip(bytes, error);
     if ((ms_bytes_begin_with(bytes, "BZh") && bytes->size > 9 && bytes->data[4] == '1') ||

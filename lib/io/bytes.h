@@ -9,8 +9,9 @@
 typedef struct {
     const char *data;
     int64_t size;
-    ms_heap own;   /* holds the data, or else */
-    void *mapping; /* the file is mapped */
+    int64_t stored_size; /* as it was read */
+    ms_heap own;         /* holds the data, or else */
+    void *mapping;       /* the file is mapped */
     int64_t mapping_bytes;
 } ms_bytes_in;
 

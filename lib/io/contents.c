@@ -9,17 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void ms_make_printable(char *message) {
-    for (; *message; message++)
-        if ((unsigned char)*message < ' ' || *message == '\x7f')
-            *message = '?';
-}
-
 ms_status ms_blame_file(const char *path, ms_status status, ms_error *error) {
-    if (status != MS_OK && error) {
+    if (status != MS_OK)
         ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
-        ms_make_printable(error->message);
-    }
     return status;
 }
 
@@ -32,13 +24,15 @@ void ms_warn(const ms_audience *audience, const char *format, ...) {
     (void)vsnprintf(line.message, sizeof line.message, format, arguments);
     va_end(arguments);
     ms_error_prefix(&line, "%s: ", audience->name);
-    ms_make_printable(line.message);
     audience->observer.warn(audience->observer.state, line.message);
 }
 
-void ms_report_progress(const ms_audience *audience, int64_t done, int64_t total) {
-    if (audience->observer.progress)
-        audience->observer.progress(audience->observer.state, done, total);
+ms_status ms_report_progress(const ms_audience *audience, int64_t done, int64_t total,
+                             ms_error *error) {
+    const ms_file_observer *observer = &audience->observer;
+    if (observer->progress && !observer->progress(observer->state, done, total))
+        return ms_fail(error, MS_ERROR_STATE, "the call was stopped by its caller");
+    return MS_OK;
 }
 
 ms_status ms_refuse_complex(ms_error *error) {

@@ -16,10 +16,10 @@ typedef struct {
 
 __attribute__((format(printf, 2, 3))) void ms_warn(const ms_audience *audience, const char *format,
                                                    ...);
-void ms_report_progress(const ms_audience *audience, int64_t done, int64_t total);
 
-/* Replaces control characters, which may have come from a file, by question marks. */
-void ms_make_printable(char *message);
+/* Fails if the observer says to stop. */
+ms_status ms_report_progress(const ms_audience *audience, int64_t done, int64_t total,
+                             ms_error *error);
 
 /* Puts a file's name before the message of a failure. Returns `status`. */
 ms_status ms_blame_file(const char *path, ms_status status, ms_error *error);

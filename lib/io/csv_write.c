@@ -34,6 +34,9 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_heap
 
 ms_status ms_csv_write(const ms_writing *writing, ms_error *error) {
     const ms_write_options *options = &writing->options;
+    /* A cell is at least a digit and a separator. */
+    MS_TRY(ms_sink_reserve(writing->sink, ms_times(writing->info.rows, 2 * writing->info.cols),
+                           error));
     ms_heap header = {0};
     for (int64_t j = 0; j < ms_names_count(options->column_names); j++) {
         if (j > 0 || options->row_names)

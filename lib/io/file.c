@@ -1,6 +1,7 @@
 /* Opening and writing files: finding the format, and naming the file in what goes wrong. */
 #include "base/arrays.h"
 #include "base/options.h"
+#include "io/allowance.h"
 #include "io/formats.h"
 
 #include <limits.h>
@@ -71,6 +72,16 @@ static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_er
     return MS_OK;
 }
 
+/* How many values and offsets the file holds. */
+static int64_t count_stored(const ms_contents *contents) {
+    const int64_t rows = contents->rows, *offsets = contents->source.offsets;
+    if (contents->holding == MS_HELD_SOURCE)
+        return offsets ? rows + ms_clamp(offsets[rows], 0, MS_TOO_LARGE)
+                       : ms_times(rows, contents->cols);
+    return ms_values_in(contents->values.bytes, contents->dtype) +
+           (contents->holding == MS_HELD_CSR ? rows : 0);
+}
+
 static ms_status describe(ms_file *file, const ms_read_options *options, ms_error *error) {
     const ms_contents *contents = &file->contents;
     const bool turn = contents->turned != options->transpose,
@@ -96,7 +107,8 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
     if (file->others.failed || contents->values.failed || contents->major.failed ||
         contents->minor.failed)
         return ms_fail_no_memory(error);
-    return ms_shape_check(file->info.rows, file->info.cols, error);
+    MS_TRY(ms_shape_check(file->info.rows, file->info.cols, error));
+    return ms_check_rows(file->info.rows, count_stored(contents), error);
 }
 
 static ms_status check_options(const ms_read_options *options, ms_error *error) {

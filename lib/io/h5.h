@@ -25,6 +25,14 @@ hid_t ms_h5_open_dataset(hid_t group, const char *path);
 /* The number of axes, or -1. `lengths` has room for H5S_MAX_RANK. */
 int ms_h5_shape(hid_t dataset, hsize_t *lengths);
 
+/* A dataset that was never written, or is all one value, takes no room however long it is. These
+ * hold it to what the file stores: one that is to be read whole, and one that is read by rows. */
+ms_status ms_h5_check_whole(hid_t dataset, ms_error *error);
+ms_status ms_h5_check_lazy(hid_t dataset, ms_error *error);
+
+/* The size of the file that an object is in. */
+int64_t ms_h5_file_bytes(hid_t object);
+
 /* The type of ours that holds a dataset's values. */
 ms_status ms_h5_dtype(hid_t dataset, ms_dtype *dtype, bool *boolean, ms_error *error);
 
@@ -36,9 +44,6 @@ ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype 
                           ms_error *error);
 bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
                       const void *values);
-
-/* Adds the strings of a dataset or an attribute as names. `field` picks a member of records. */
-bool ms_h5_read_strings(hid_t holder, const char *field, ms_heap *names);
 
 /* An attribute's one string; empty if there is none. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "io/h5.h"
 
+#include "io/allowance.h"
 #include "io/npy_header.h"
 
 #include <pthread.h>
@@ -90,6 +91,48 @@ int ms_h5_shape(hid_t dataset, hsize_t *lengths) {
     const int axes = H5Sget_simple_extent_dims(space, lengths, NULL);
     ms_h5_close(space);
     return axes;
+}
+
+int64_t ms_h5_file_bytes(hid_t object) {
+    const hid_t file = H5Iget_file_id(object);
+    hsize_t bytes = 0;
+    (void)H5Fget_filesize(file, &bytes);
+    ms_h5_close(file);
+    return (int64_t)bytes;
+}
+
+static int64_t capped(hsize_t count) {
+    return count < MS_TOO_LARGE ? (int64_t)count : MS_TOO_LARGE;
+}
+
+/* A chunk is inflated whole, and may be larger than its dataset. */
+static ms_status check_claim(hid_t dataset, int64_t least_width, int64_t stored_bytes,
+                             ms_error *error) {
+    const hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset);
+    hsize_t lengths[H5S_MAX_RANK];
+    int64_t whole = ms_max(capped(H5Tget_size(type)), least_width),
+            chunk = capped(H5Tget_size(type));
+    for (int k = ms_h5_shape(dataset, lengths); k > 0; k--)
+        whole = ms_times(whole, capped(lengths[k - 1]));
+    for (int k = H5Pget_chunk(creation, H5S_MAX_RANK, lengths); k > 0; k--)
+        chunk = ms_times(chunk, capped(lengths[k - 1]));
+    ms_h5_close(creation);
+    ms_h5_close(type);
+    char name[80] = "";
+    (void)H5Iget_name(dataset, name, sizeof name);
+    return ms_check_expansion(name, stored_bytes, ms_max(whole, chunk), error);
+}
+
+ms_status ms_h5_check_whole(hid_t dataset, ms_error *error) {
+    const int64_t stored_bytes =
+        ms_min(capped(H5Dget_storage_size(dataset)), ms_h5_file_bytes(dataset));
+    return check_claim(dataset, sizeof(int64_t), stored_bytes,
+                       error); /* an offset or a pointer each */
+}
+
+/* Adding up the dataset's own size would visit each of its chunks. */
+ms_status ms_h5_check_lazy(hid_t dataset, ms_error *error) {
+    return check_claim(dataset, 1, ms_h5_file_bytes(dataset), error);
 }
 
 ms_status ms_h5_dtype(hid_t dataset, ms_dtype *dtype, bool *boolean, ms_error *error) {

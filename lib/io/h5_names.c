@@ -1,7 +1,54 @@
 /* Strings in HDF5, and the ways in which versions of AnnData have kept names. */
 #include "io/h5.h"
 
+#include "io/allowance.h"
+
 #include <stdio.h>
+#include <stdlib.h>
+
+/* A search for names. Finding none is no failure, but meeting a limit is. */
+typedef struct {
+    int64_t file_bytes, taken_bytes;
+    ms_heap pointers; /* to the strings that HDF5 has asked room for */
+    ms_status status;
+    ms_error *error;
+} search;
+
+/* Many names may refer to one long string, so each copy counts. */
+static bool afford(search *self, size_t bytes) {
+    self->taken_bytes += (int64_t)bytes;
+    if (self->status == MS_OK)
+        self->status =
+            ms_check_expansion("its names", self->file_bytes, self->taken_bytes, self->error);
+    return self->status == MS_OK;
+}
+
+static void *allocate_string(size_t bytes, void *state) {
+    search *self = state;
+    void *string =
+        afford(self, bytes) && ms_heap_room(&self->pointers, sizeof string) ? malloc(bytes) : NULL;
+    if (string)
+        ms_heap_add(&self->pointers, &string, sizeof string);
+    else if (self->status == MS_OK)
+        self->status = ms_fail_no_memory(self->error);
+    return string;
+}
+
+static void leave_string(void *string, void *state) {
+    (void)string, (void)state;
+}
+
+static void free_strings(search *self) {
+    for (size_t k = 0; k < (size_t)self->pointers.bytes / sizeof(void *); k++)
+        free(((void **)self->pointers.data)[k]);
+    ms_heap_free(&self->pointers);
+}
+
+static bool may_read(search *self, hid_t dataset) {
+    if (dataset >= 0 && self->status == MS_OK)
+        self->status = ms_h5_check_whole(dataset, self->error);
+    return dataset >= 0 && self->status == MS_OK;
+}
 
 /* The type of the strings in `stored`, which are its member `field` if it is a record. */
 static hid_t string_type(hid_t stored, const char *field) {
@@ -14,8 +61,9 @@ static hid_t string_type(hid_t stored, const char *field) {
     return H5I_INVALID_HID;
 }
 
-bool ms_h5_read_strings(hid_t holder, const char *field, ms_heap *names) {
-    const bool attribute = H5Iget_type(holder) == H5I_ATTR;
+/* Adds the strings of a dataset as names, or with no search the one of an attribute. */
+static bool read_strings(search *self, hid_t holder, const char *field, ms_heap *names) {
+    const bool attribute = !self;
     const hid_t stored = attribute ? H5Aget_type(holder) : H5Dget_type(holder);
     const hid_t space = attribute ? H5Aget_space(holder) : H5Dget_space(holder);
     const hid_t string = string_type(stored, field);
@@ -23,19 +71,25 @@ bool ms_h5_read_strings(hid_t holder, const char *field, ms_heap *names) {
     const int64_t count = H5Sget_simple_extent_npoints(space),
                   size = varying ? (int64_t)sizeof(char *) : (int64_t)H5Tget_size(string);
     const hid_t wanted = field ? H5Tcreate(H5T_COMPOUND, (size_t)size) : H5Tcopy(string);
+    const hid_t manner = H5Pcreate(H5P_DATASET_XFER);
+    (void)H5Pset_vlen_mem_manager(manner, allocate_string, self, leave_string, NULL);
     ms_heap raw = {0};
     const bool done =
-        string >= 0 && count >= 0 && (!field || H5Tinsert(wanted, field, 0, string) >= 0) &&
-        ms_heap_resize(&raw, count, size) &&
+        string >= 0 && (attribute ? count == 1 : count >= 0) &&
+        (!field || H5Tinsert(wanted, field, 0, string) >= 0) && ms_heap_resize(&raw, count, size) &&
         (attribute ? H5Aread(holder, wanted, raw.data)
-                   : H5Dread(holder, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, raw.data)) >= 0;
+                   : H5Dread(holder, wanted, H5S_ALL, H5S_ALL, manner, raw.data)) >= 0;
     for (int64_t k = 0; done && k < count; k++) {
         char *own = varying ? ((char **)raw.data)[k] : NULL;
         ms_heap_add_name(names, varying
                                     ? ms_text_of(own ? own : "")
                                     : (ms_text){raw.data + k * size, raw.data + (k + 1) * size});
-        (void)H5free_memory(own);
+        if (attribute)
+            (void)H5free_memory(own);
     }
+    if (self)
+        free_strings(self);
+    ms_h5_close(manner);
     ms_heap_free(&raw);
     ms_h5_close(wanted);
     ms_h5_close(string);
@@ -48,43 +102,46 @@ ms_h5_word ms_h5_attribute(hid_t file, const char *path, const char *name) {
     const hid_t attribute = H5Aopen_by_name(file, path, name, H5P_DEFAULT, H5P_DEFAULT);
     ms_heap strings = {0};
     ms_h5_word word = {""};
-    if (attribute >= 0 && ms_h5_read_strings(attribute, NULL, &strings) && strings.bytes > 0)
+    if (attribute >= 0 && read_strings(NULL, attribute, NULL, &strings) && strings.bytes > 0)
         (void)snprintf(word.text, sizeof word.text, "%s", strings.data);
     ms_heap_free(&strings);
     ms_h5_close(attribute);
     return word;
 }
 
-static bool read_dataset(hid_t group, const char *path, const char *field, ms_heap *names) {
+static bool read_dataset(search *self, hid_t group, const char *path, const char *field,
+                         ms_heap *names) {
     const hid_t dataset = ms_h5_open_dataset(group, path);
-    const bool done = dataset >= 0 && ms_h5_read_strings(dataset, field, names);
+    const bool done = may_read(self, dataset) && read_strings(self, dataset, field, names);
     ms_h5_close(dataset);
     return done;
 }
 
 /* Plain strings, or a group of strings that may be missing. */
-static bool read_column(hid_t group, const char *path, ms_heap *names) {
+static bool read_column(search *self, hid_t group, const char *path, ms_heap *names) {
     const hid_t column = H5Gopen2(group, path, H5P_DEFAULT);
-    const bool done = column >= 0 ? read_dataset(column, "values", NULL, names)
-                                  : read_dataset(group, path, NULL, names);
+    const bool done = column >= 0 ? read_dataset(self, column, "values", NULL, names)
+                                  : read_dataset(self, group, path, NULL, names);
     ms_h5_close(column);
     return done;
 }
 
-static bool read_categorical(hid_t table, const char *path, ms_heap *names) {
+static bool read_categorical(search *self, hid_t table, const char *path, ms_heap *names) {
     const hid_t column = H5Gopen2(table, path, H5P_DEFAULT),
                 codes = ms_h5_open_dataset(column, "codes");
     hsize_t lengths[H5S_MAX_RANK];
     ms_heap strings = {0}, picks = {0};
     ms_names *categories = NULL;
-    const bool done =
-        ms_h5_shape(codes, lengths) == 1 && read_column(column, "categories", &strings) &&
-        ms_names_adopt(&strings, &categories, NULL) == MS_OK &&
-        ms_heap_resize(&picks, (int64_t)lengths[0], sizeof(int64_t)) &&
-        ms_h5_read_rows(codes, 0, (int64_t)lengths[0], MS_I64, picks.data, NULL) == MS_OK;
+    bool done = ms_h5_shape(codes, lengths) == 1 && may_read(self, codes) &&
+                read_column(self, column, "categories", &strings) &&
+                ms_names_adopt(&strings, &categories, NULL) == MS_OK &&
+                ms_heap_resize(&picks, (int64_t)lengths[0], sizeof(int64_t)) &&
+                ms_h5_read_rows(codes, 0, (int64_t)lengths[0], MS_I64, picks.data, NULL) == MS_OK;
     for (hsize_t k = 0; done && k < lengths[0]; k++) {
         const char *name = ms_names_get(categories, ((const int64_t *)picks.data)[k]);
-        ms_heap_add_name(names, ms_text_of(name ? name : ""));
+        const ms_text text = ms_text_of(name ? name : "");
+        ms_heap_add_name(names, text);
+        done = afford(self, (size_t)ms_text_length(text));
     }
     ms_names_destroy(categories);
     ms_heap_free(&strings);
@@ -98,11 +155,15 @@ static bool read_categorical(hid_t table, const char *path, ms_heap *names) {
 ms_status ms_h5_read_names(hid_t file, const char *path, ms_names **names, ms_error *error) {
     const ms_h5_word index = ms_h5_attribute(file, path, "_index");
     const hid_t table = H5Gopen2(file, path, H5P_DEFAULT);
+    search self = {.file_bytes = ms_h5_file_bytes(file), .error = error};
     ms_heap heap = {0};
-    const bool found =
-        table >= 0
-            ? read_column(table, index.text, &heap) || read_categorical(table, index.text, &heap)
-            : read_dataset(file, path, NULL, &heap) || read_dataset(file, path, "index", &heap);
+    const bool found = table >= 0 ? read_column(&self, table, index.text, &heap) ||
+                                        read_categorical(&self, table, index.text, &heap)
+                                  : read_dataset(&self, file, path, NULL, &heap) ||
+                                        read_dataset(&self, file, path, "index", &heap);
     ms_h5_close(table);
-    return found ? ms_names_adopt(&heap, names, error) : MS_OK;
+    if (found)
+        return ms_names_adopt(&heap, names, error);
+    ms_heap_free(&heap);
+    return self.status;
 }

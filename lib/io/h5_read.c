@@ -112,9 +112,31 @@ static bool read_shape(hid_t group, int64_t shape[2]) {
     return found;
 }
 
+static bool holds_integers(hid_t dataset) {
+    const hid_t type = H5Dget_type(dataset);
+    const bool integers = H5Tget_class(type) == H5T_INTEGER;
+    ms_h5_close(type);
+    return integers;
+}
+
 static int64_t length_of(hid_t dataset) {
     hsize_t lengths[H5S_MAX_RANK];
     return ms_h5_shape(dataset, lengths) == 1 ? (int64_t)lengths[0] : -1;
+}
+
+static ms_status read_offsets(hid_t offsets, int64_t rows, h5_rows *self, ms_error *error) {
+    if (length_of(offsets) != rows + 1 || length_of(self->values) < 0 ||
+        length_of(self->columns) < 0)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "the arrays of the sparse matrix do not fit its shape");
+    if (!holds_integers(offsets) ||
+        (length_of(self->columns) > 0 && !holds_integers(self->columns)))
+        return ms_fail(error, MS_ERROR_FORMAT, "its indptr and indices are not both integers");
+    MS_TRY(ms_h5_check_whole(offsets, error));
+    MS_TRY(ms_h5_check_lazy(self->columns, error));
+    if (!ms_heap_resize(&self->offsets, rows + 1, sizeof(int64_t)))
+        return ms_fail_no_memory(error);
+    return ms_h5_read_rows(offsets, 0, rows + 1, MS_I64, self->offsets.data, error);
 }
 
 static ms_status open_sparse(hid_t group, h5_rows *self, ms_contents *contents, ms_error *error) {
@@ -129,12 +151,7 @@ static ms_status open_sparse(hid_t group, h5_rows *self, ms_contents *contents, 
     self->values = ms_h5_open_dataset(group, "data");
     self->columns = ms_h5_open_dataset(group, "indices");
     const hid_t offsets = ms_h5_open_dataset(group, "indptr");
-    ms_status status =
-        ms_fail(error, MS_ERROR_FORMAT, "the arrays of the sparse matrix do not fit its shape");
-    if (length_of(offsets) == rows + 1)
-        status = ms_heap_resize(&self->offsets, rows + 1, sizeof(int64_t))
-                     ? ms_h5_read_rows(offsets, 0, rows + 1, MS_I64, self->offsets.data, error)
-                     : ms_fail_no_memory(error);
+    const ms_status status = read_offsets(offsets, rows, self, error);
     ms_h5_close(offsets);
     MS_TRY(status);
     if (ms_index_load(self->offsets.data, 8, rows) >
@@ -165,6 +182,8 @@ static ms_status open_rows(const ms_reading *reading, hid_t file, ms_contents *c
         contents->cols = (int64_t)lengths[1];
     }
     MS_TRY(ms_h5_dtype(self->values, &self->dtype, &contents->boolean, error));
+    MS_TRY(ms_h5_check_lazy(self->values, error));
+    MS_TRY(ms_shape_check(contents->rows, contents->cols, error));
     contents->source.rows = contents->rows;
     contents->source.cols = contents->cols;
     contents->source.dtype = contents->dtype = self->dtype;

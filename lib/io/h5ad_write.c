@@ -3,6 +3,9 @@
 #include "io/h5.h"
 #include "io/numbers.h"
 
+/* Names that are written at a time, and more than the room that all but the arrays takes. */
+enum { NAMES_PER_STEP = 1 << 16, FRAME_BYTES = 1 << 17 };
+
 typedef struct {
     const ms_writing *writing;
     hid_t file, values, columns, offsets;
@@ -53,36 +56,71 @@ static hid_t create_dataset(hid_t group, const char *name, hid_t type, int64_t l
 }
 
 /* AnnData numbers an axis that has no names. */
-static bool write_index(hid_t table, const ms_names *names, int64_t length) {
+static bool write_names(hid_t index, const ms_names *names, int64_t first, int64_t count) {
     ms_heap numbers = {0}, strings = {0};
-    for (int64_t k = 0; k < length && !names && !numbers.failed; k++) {
-        ms_heap_add_integer(&numbers, k);
-        ms_heap_add_char(&numbers, '\0');
+    char *text = ms_heap_resize(&numbers, names ? 0 : count, MS_VALUE_TEXT_BYTES);
+    const char **pointers = text ? ms_heap_resize(&strings, count, sizeof *pointers) : NULL;
+    for (int64_t k = 0; pointers && k < count; k++) {
+        pointers[k] = names ? ms_names_get(names, first + k) : text;
+        if (!names)
+            text += ms_value_format(&(int64_t){first + k}, MS_I64, 0, text) + 1;
     }
-    const char **pointers =
-        numbers.failed ? NULL : ms_heap_resize(&strings, length, sizeof *pointers);
-    for (int64_t k = 0; pointers && k < length; k++)
-        pointers[k] = names    ? ms_names_get(names, k)
-                      : k == 0 ? numbers.data
-                               : strchr(pointers[k - 1], '\0') + 1;
-    const hid_t type = utf8_type(),
-                index = create_dataset(table, "_index", utf8_type(), length, -1);
-    const bool done = pointers &&
-                      H5Dwrite(index, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, pointers) >= 0 &&
-                      set_encoding(index, "string-array", "0.2.0");
-    ms_h5_close(index);
+    const hsize_t start = (hsize_t)first, length = (hsize_t)count;
+    const hid_t type = utf8_type(), on_disk = H5Dget_space(index),
+                in_memory = H5Screate_simple(1, &length, NULL);
+    const bool done =
+        pointers &&
+        H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, &start, NULL, &length, NULL) >= 0 &&
+        H5Dwrite(index, type, in_memory, on_disk, H5P_DEFAULT, pointers) >= 0;
+    ms_h5_close(in_memory);
+    ms_h5_close(on_disk);
     ms_h5_close(type);
     ms_heap_free(&strings);
     ms_heap_free(&numbers);
     return done;
 }
 
-static bool write_table(hid_t file, const char *name, const ms_names *names, int64_t length) {
+static ms_status fill_index(const arrays *out, const char *path, const ms_names *names,
+                            int64_t length, ms_error *error) {
+    for (int64_t first = 0; first < length; first += NAMES_PER_STEP) {
+        ms_h5_enter();
+        const hid_t index = H5Dopen2(out->file, path, H5P_DEFAULT);
+        const bool done = write_names(index, names, first, ms_min(length - first, NAMES_PER_STEP));
+        ms_h5_close(index);
+        ms_h5_leave();
+        MS_TRY(check(out->writing, done, error));
+        MS_TRY(ms_report_progress(&out->writing->audience, 0, out->writing->info.rows, error));
+    }
+    return MS_OK;
+}
+
+/* At most. A name has a reference, a header and padding, in a heap whose pieces may be half full.
+ */
+static int64_t index_bytes(const ms_names *names, int64_t length) {
+    int64_t bytes = ms_times(length, names ? 64 : 56);
+    for (int64_t k = 0; k < ms_names_count(names); k++)
+        bytes += 2 * (int64_t)strlen(ms_names_get(names, k));
+    return bytes;
+}
+
+static int64_t file_bytes(const ms_writing *writing, ms_dtype dtype, int64_t nnz) {
+    const int64_t rows = writing->info.rows, cols = writing->info.cols,
+                  index_width = nnz <= INT32_MAX ? 4 : 8;
+    return FRAME_BYTES + index_bytes(writing->options.row_names, rows) +
+           index_bytes(writing->options.column_names, cols) +
+           (writing->info.layout == MS_DENSE
+                ? ms_times(rows, cols * ms_width(dtype))
+                : ms_times(rows, index_width) + ms_times(nnz, index_width + ms_width(dtype)));
+}
+
+static bool create_table(hid_t file, const char *name, int64_t length) {
     const hid_t table = H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t index = create_dataset(table, "_index", utf8_type(), length, -1);
     const bool done = set_encoding(table, "dataframe", "0.2.0") &&
                       set_attribute(table, "_index", utf8_type(), -1, &(const char *){"_index"}) &&
                       set_attribute(table, "column-order", ms_h5_type(MS_F64), 0, NULL) &&
-                      write_index(table, names, length);
+                      set_encoding(index, "string-array", "0.2.0");
+    ms_h5_close(index);
     ms_h5_close(table);
     return done;
 }
@@ -130,20 +168,35 @@ static bool begin_sparse(arrays *out, ms_dtype dtype, int64_t nnz) {
     return begun;
 }
 
-/* Writes all but the entries. */
-static ms_status begin(arrays *out, const char *path, ms_dtype dtype, int64_t nnz,
-                       ms_error *error) {
-    const ms_writing *writing = out->writing;
+/* The usual driver insists on the name behind a link, and the file has none yet. */
+static ms_status create(arrays *out, ms_error *error) {
+    ms_output *output = out->writing->sink->output;
+    MS_TRY(ms_output_reserve(output, FRAME_BYTES, error));
     ms_h5_enter();
-    out->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
-    const bool begun =
-        set_encoding(out->file, "anndata", "0.1.0") &&
-        write_table(out->file, "obs", writing->options.row_names, writing->info.rows) &&
-        write_table(out->file, "var", writing->options.column_names, writing->info.cols) &&
-        (writing->info.layout == MS_DENSE ? begin_dense(out, dtype)
-                                          : begin_sparse(out, dtype, nnz));
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    (void)H5Pset_fapl_stdio(access);
+    out->file = H5Fcreate(ms_output_link(output), H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    ms_h5_close(access);
     ms_h5_leave();
-    return check(writing, begun, error);
+    return check(out->writing, out->file >= 0, error);
+}
+
+/* Writes all but the entries. */
+static ms_status begin(arrays *out, ms_dtype dtype, int64_t nnz, ms_error *error) {
+    const ms_writing *writing = out->writing;
+    const ms_matrix_info *info = &writing->info;
+    MS_TRY(create(out, error));
+    /* Only now, since creating the file emptied it. */
+    MS_TRY(ms_output_reserve(writing->sink->output, file_bytes(writing, dtype, nnz), error));
+    ms_h5_enter();
+    const bool begun =
+        set_encoding(out->file, "anndata", "0.1.0") && create_table(out->file, "obs", info->rows) &&
+        create_table(out->file, "var", info->cols) &&
+        (info->layout == MS_DENSE ? begin_dense(out, dtype) : begin_sparse(out, dtype, nnz));
+    ms_h5_leave();
+    MS_TRY(check(writing, begun, error));
+    MS_TRY(fill_index(out, "obs/_index", writing->options.row_names, info->rows, error));
+    return fill_index(out, "var/_index", writing->options.column_names, info->cols, error);
 }
 
 static ms_status end(const arrays *out, ms_status status, ms_error *error) {
@@ -165,12 +218,10 @@ ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
     const bool dense = writing->info.layout == MS_DENSE;
     const ms_dtype dtype =
         (dense ? ms_portable_type : ms_portable_sparse_type)(writing->info.dtype);
-    const char *path = NULL;
     int64_t nnz = 0;
-    MS_TRY(ms_output_expose(writing->sink->output, &path, error));
     MS_TRY(dense ? MS_OK : ms_bands_count(writing, &nnz, error));
     arrays out = {.writing = writing};
-    ms_status status = begin(&out, path, dtype, nnz, error);
+    ms_status status = begin(&out, dtype, nnz, error);
     if (status == MS_OK)
         status = ms_bands_visit(writing, dense ? MS_DENSE : MS_CSR, dtype, write_band, &out, error);
     return end(&out, status, error);

@@ -103,8 +103,9 @@ ms_status ms_lines_parse(const ms_reading *reading, const char *begin, const ms_
         if (batch->major.failed || batch->minor.failed || batch->values.heap.failed ||
             batch->labels.failed || batch->notes.failed)
             status = ms_fail_no_memory(error);
-        ms_report_progress(&reading->audience, rest.begin - reading->bytes.data,
-                           reading->bytes.size);
+        if (status == MS_OK)
+            status = ms_report_progress(&reading->audience, rest.begin - reading->bytes.data,
+                                        reading->bytes.size, error);
     }
     for (int k = 0; k < most; k++)
         ms_batch_free(&pieces[k].batch);

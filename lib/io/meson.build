@@ -1,4 +1,5 @@
 library_sources += files(
+  'allowance.c',
   'bands.c',
   'bytes.c',
   'contents.c',

@@ -103,6 +103,8 @@ static ms_status write_band(const ms_band *band, void *sink, ms_error *error) {
 ms_status ms_npy_write(const ms_writing *writing, ms_error *error) {
     const ms_matrix_info *info = &writing->info;
     const ms_dtype dtype = ms_portable_type(info->dtype);
+    MS_TRY(
+        ms_sink_reserve(writing->sink, ms_times(info->rows, info->cols * ms_width(dtype)), error));
     ms_heap header = {0};
     ms_npy_add_header(&header, ms_npy_descr(dtype), 2, (const int64_t[]){info->rows, info->cols});
     MS_TRY(ms_sink_drain(writing->sink, &header, error));

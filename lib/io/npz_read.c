@@ -1,5 +1,6 @@
 /* Zip files of .npy arrays: SciPy's sparse matrices, and NumPy's own dense ones. */
 #include "base/arrays.h"
+#include "io/allowance.h"
 #include "io/formats.h"
 #include "io/npy.h"
 
@@ -41,8 +42,13 @@ static bool next_array(struct archive *zip, struct archive_entry **entry, ms_tex
     return false;
 }
 
+/* What the zip file's directory claims. */
+static int64_t size_of(struct archive_entry *entry) {
+    return ms_clamp(archive_entry_size(entry), 0, MS_TOO_LARGE);
+}
+
 static ms_status inflate_entry(struct archive *zip, int64_t size, ms_heap *heap, ms_error *error) {
-    if (size < 0 || !ms_heap_room(heap, size + 1))
+    if (!ms_heap_room(heap, size + 1))
         return ms_fail_no_memory(error);
     la_ssize_t got = 0; /* the read that finds the end also checks the CRC */
     while ((got = archive_read_data(zip, heap->data + heap->bytes,
@@ -76,7 +82,10 @@ static ms_status extract(const ms_bytes_in *bytes, const char *wanted, array *pa
     while (!part->found && next_array(zip, &entry, &name))
         part->found = ms_text_is(name, wanted) && memcmp(name.begin, wanted, strlen(wanted)) == 0;
     ms_status status =
-        part->found ? inflate_entry(zip, archive_entry_size(entry), &part->heap, error) : MS_OK;
+        part->found ? ms_check_expansion("the file", bytes->stored_size, size_of(entry), error)
+                    : MS_OK;
+    if (status == MS_OK && part->found)
+        status = inflate_entry(zip, size_of(entry), &part->heap, error);
     (void)archive_read_free(zip);
     if (status == MS_OK && part->found)
         status = unwrap(part, error);
@@ -242,8 +251,10 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     struct archive *zip = open_zip(&reading->bytes);
     struct archive_entry *entry = NULL;
     int marks = 0;
+    int64_t all_bytes = 0;
     for (ms_text name; next_array(zip, &entry, &name);) {
         ms_heap_add_name(&contents->members, name);
+        all_bytes = ms_min(all_bytes + size_of(entry), MS_TOO_LARGE);
         marks += ms_text_is(name, "format") || ms_text_is(name, "shape");
     }
     (void)archive_read_free(zip);
@@ -251,6 +262,7 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
         return ms_fail(error, MS_ERROR_FORMAT, "it is not a whole zip file of .npy arrays");
     if (marks == 2) {
         ms_heap_free(&contents->members);
+        MS_TRY(ms_check_expansion("it", reading->bytes.stored_size, all_bytes, error));
         return read_sparse(reading, contents, error);
     }
     MS_TRY(ms_contents_choose(contents, reading->member, NULL, error));

@@ -69,6 +69,10 @@ ms_status ms_sink_open(const char *path, ms_sink *sink, ms_error *error) {
     return status == MS_OK ? MS_OK : ms_sink_close(sink, status, error);
 }
 
+ms_status ms_sink_reserve(ms_sink *sink, int64_t bytes, ms_error *error) {
+    return sink->compressor ? MS_OK : ms_output_reserve(sink->output, bytes, error);
+}
+
 ms_status ms_sink_write(ms_sink *sink, const void *data, int64_t bytes, ms_error *error) {
     if (bytes == 0)
         return MS_OK;
@@ -83,11 +87,14 @@ ms_status ms_sink_drain(ms_sink *sink, ms_heap *heap, ms_error *error) {
     return status;
 }
 
+ms_status ms_sink_flush(ms_sink *sink, ms_error *error) {
+    return sink->compressor ? write_gzip(sink, NULL, 0, error) : MS_OK;
+}
+
 ms_status ms_sink_close(ms_sink *sink, ms_status status, ms_error *error) {
-    if (sink->compressor) {
-        if (status == MS_OK)
-            status = write_gzip(sink, NULL, 0, error);
+    if (status == MS_OK)
+        status = ms_sink_flush(sink, error);
+    if (sink->compressor)
         end_gzip(sink);
-    }
     return ms_output_close(sink->output, status, error);
 }

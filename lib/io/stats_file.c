@@ -37,7 +37,8 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     ms_status status = ms_bytes_load(path, &bytes, error);
     if (status == MS_OK)
         status = ms_text_decode(&bytes, error);
-    ms_heap_add(&text, bytes.data, bytes.size);
+    if (status == MS_OK)
+        ms_heap_add(&text, bytes.data, bytes.size);
     for (int64_t k = 0; k < text.bytes; k++) {
         const bool hard_space =
             text.data[k] == '\xc2' && k + 1 < text.bytes && text.data[k + 1] == '\xa0';

@@ -1,5 +1,6 @@
 /* SystemDS: `i j v` text or CSV, in a file or a folder of parts, described by a .mtd file. */
 #include "base/arrays.h"
+#include "io/allowance.h"
 #include "io/csv.h"
 #include "io/formats.h"
 #include "io/triplets.h"
@@ -9,6 +10,10 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+/* A tree of JSON can take 300 times its text, and each cell is compared with each missing word. */
+#define MOST_METADATA_BYTES MS_MIB
+enum { MOST_MISSING_WORDS = 100 };
 
 typedef struct {
     char text[PATH_MAX + NAME_MAX + 2];
@@ -36,12 +41,17 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
     if (count < 0)
         return ms_fail_to_read(error);
     ms_heap all = {0};
+    int64_t stored_size = 0;
     ms_status status = MS_OK;
     for (int k = 0; k < count; k++) {
         if (status == MS_OK &&
             (status = load_text(join(path, "/", parts[k]->d_name).text, bytes, error)) != MS_OK)
             ms_error_prefix(error, "%s: ", parts[k]->d_name);
-        ms_heap_add(&all, bytes->data, bytes->size);
+        stored_size += bytes->stored_size;
+        if (status == MS_OK)
+            status = ms_check_expansion("its parts", stored_size, all.bytes + bytes->size, error);
+        if (status == MS_OK)
+            ms_heap_add(&all, bytes->data, bytes->size);
         if (bytes->size > 0 && bytes->data[bytes->size - 1] != '\n')
             ms_heap_add_char(&all, '\n');
         ms_bytes_free(bytes);
@@ -55,9 +65,12 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
 static ms_status load_metadata(const char *path, json_object **metadata, ms_error *error) {
     ms_bytes_in bytes;
     ms_status status = load_text(join(path, "", ".mtd").text, &bytes, error);
+    if (status == MS_OK && bytes.size > MOST_METADATA_BYTES)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it is past the limit of %s",
+                         ms_bytes(MOST_METADATA_BYTES).text);
     json_tokener *parser = status == MS_OK ? json_tokener_new() : NULL;
     if (parser) {
-        *metadata = json_tokener_parse_ex(parser, bytes.data, (int)ms_min(bytes.size, INT_MAX));
+        *metadata = json_tokener_parse_ex(parser, bytes.data, (int)bytes.size);
         json_tokener_free(parser);
     }
     if (status == MS_OK && !json_object_is_type(*metadata, json_type_object))
@@ -83,6 +96,9 @@ static ms_status read_missing_words(json_object *metadata, ms_names **words, ms_
     json_object *list = json_object_object_get(metadata, "naStrings");
     if (!json_object_is_type(list, json_type_array))
         return MS_OK;
+    if (json_object_array_length(list) > MOST_MISSING_WORDS)
+        return ms_fail(error, MS_ERROR_FORMAT, "its .mtd file is past the limit of %d naStrings",
+                       MOST_MISSING_WORDS);
     ms_heap heap = {0};
     for (size_t k = 0; k < json_object_array_length(list); k++) {
         const char *word = json_object_get_string(json_object_array_get_idx(list, k));
@@ -182,6 +198,8 @@ ms_status ms_ijv_write(const ms_writing *writing, ms_error *error) {
     MS_TRY(ms_triplets_write(writing, error));
     if (ms_output_is_stream(writing->sink->output)) /* a stream has nothing beside it */
         return MS_OK;
+    /* The .mtd file is replaced first, so the last bytes of the entries must have found room. */
+    MS_TRY(ms_sink_flush(writing->sink, error));
     char text[256];
     const int length = snprintf(
         text, sizeof text,

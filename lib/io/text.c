@@ -1,5 +1,7 @@
 #include "io/text.h"
 
+#include "base/utf8.h"
+
 #include <iconv.h>
 
 /* Adds what it can, and says whether that was all. No character grows more than threefold. */
@@ -16,13 +18,21 @@ static bool convert(ms_heap *heap, ms_text text, const char *encoding) {
     return whole;
 }
 
+static bool is_utf8(ms_text text) {
+    for (size_t length = 0; !ms_text_is_empty(text); text.begin += length) {
+        length = (unsigned char)*text.begin < 0x80
+                     ? 1
+                     : ms_utf8_length(text.begin, (size_t)ms_text_length(text));
+        if (length == 0)
+            return false;
+    }
+    return true;
+}
+
 void ms_heap_add_utf8(ms_heap *heap, ms_text text) {
-    bool ascii = true;
-    for (const char *at = text.begin; at < text.end; at++)
-        ascii &= *at > 0;
-    if (ascii)
+    if (is_utf8(text))
         ms_heap_add(heap, text.begin, ms_text_length(text));
-    else if (!convert(heap, text, "UTF-8") && !convert(heap, text, "WINDOWS-1252"))
+    else if (!convert(heap, text, "WINDOWS-1252"))
         (void)convert(heap, text, "ISO-8859-1");
 }
 

@@ -3,9 +3,11 @@
 #include "stats/dump.h"
 
 #include <json.h>
-#include <limits.h>
 #include <math.h>
 #include <string.h>
+
+/* A tree of JSON can take 300 times its text. */
+#define MOST_DUMP_BYTES (2 * MS_MIB)
 
 static json_object *member(json_object *object, const char *key) {
     return json_object_is_type(object, json_type_object) ? json_object_object_get(object, key)
@@ -42,9 +44,8 @@ static ms_status read_operations(json_object *list, ms_stats *stats, ms_error *e
     for (size_t k = 0;
          json_object_is_type(list, json_type_array) && k < json_object_array_length(list); k++) {
         json_object *object = json_object_array_get_idx(list, k);
-        ms_operation_stats *operation = ms_stats_add_operation(stats);
-        if (!operation)
-            return ms_fail_no_memory(error);
+        ms_operation_stats *operation = NULL;
+        MS_TRY(ms_stats_read_operation(stats, &operation, error));
         *operation = (ms_operation_stats){name_of(object, "name"), tally_of(object),
                                           count_of(object, "streamed_bytes"),
                                           real_of(object, "host_seconds")};
@@ -87,9 +88,13 @@ ms_status ms_dump_parse(const char *text, ms_stats *stats, ms_error *error) {
     json_tokener *parser = json_tokener_new();
     if (!parser)
         return ms_fail_no_memory(error);
-    json_object *dump =
-        json_tokener_parse_ex(parser, text, (int)ms_min((int64_t)strlen(text), INT_MAX));
+    const size_t bytes = strnlen(text, MOST_DUMP_BYTES); /* the rest of a log may follow */
+    json_object *dump = json_tokener_parse_ex(parser, text, (int)bytes);
+    const bool goes_on = text[bytes] && json_tokener_get_error(parser) == json_tokener_continue;
     json_tokener_free(parser);
+    if (goes_on)
+        return ms_fail(error, MS_ERROR_FORMAT, "the dump is past the limit of %s",
+                       ms_bytes(MOST_DUMP_BYTES).text);
     const ms_status status = read_dump(dump, stats, error);
     json_object_put(dump);
     return status;

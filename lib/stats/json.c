@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <stdio.h>
 
 ms_json ms_json_start(bool *failed) {
@@ -52,7 +53,7 @@ void ms_json_add_count(ms_json parent, const char *key, int64_t count) {
 }
 
 void ms_json_add_real(ms_json parent, const char *key, double real) {
-    if (real < 0) {
+    if (real < 0 || !isfinite(real)) {
         attach(parent, key, NULL);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "base/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +77,15 @@ ms_operation_stats *ms_stats_add_operation(ms_stats *stats) {
     return &stats->operations[stats->operation_count++];
 }
 
+ms_status ms_stats_read_operation(ms_stats *stats, ms_operation_stats **operation,
+                                  ms_error *error) {
+    if (stats->operation_count == MS_MOST_OPERATIONS)
+        return ms_fail(error, MS_ERROR_FORMAT, "it is past the limit of %d operations",
+                       MS_MOST_OPERATIONS);
+    *operation = ms_stats_add_operation(stats);
+    return *operation ? MS_OK : ms_fail_no_memory(error);
+}
+
 static int heavier_first(const void *first, const void *second) {
     const ms_operation_stats *a = first, *b = second;
     if (a->tally.seconds != b->tally.seconds)
@@ -91,26 +101,10 @@ void ms_stats_sort_operations(ms_stats *stats) {
               heavier_first);
 }
 
-/* The length of the character that the text begins with; 0 for a control or malformed UTF-8. */
-static size_t printable_length(const unsigned char *text, size_t bytes) {
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
-    if (text[0] < 0xC0)
-        return text[0] >= ' ' && text[0] <= '~';
-    const size_t length = text[0] < 0xE0 ? 2 : text[0] < 0xF0 ? 3 : 4;
-    uint32_t code = text[0] & (0xFFU >> length);
-    for (size_t k = 1; k < length; k++) {
-        if (k == bytes || (text[k] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[k] & 0x3FU);
-    }
-    const bool is_surrogate = code >= 0xD800 && code < 0xE000;
-    return code >= lowest[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
-
 void ms_name_append(ms_name *name, const char *text, size_t bytes) {
     size_t used = strlen(name->text);
     for (size_t at = 0; at < bytes;) {
-        const size_t printable = printable_length((const unsigned char *)text + at, bytes - at);
+        const size_t printable = ms_printable_length(text + at, bytes - at);
         const size_t length = printable ? printable : 1;
         if (used + length >= sizeof name->text)
             break;

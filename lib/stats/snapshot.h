@@ -6,6 +6,9 @@
 
 enum { MS_COUNTERS = MS_COUNTER_GARBAGE_COLLECTION + 1, MS_NAME_BYTES = 256 };
 
+/* The most that a dump or a log may list. They are found by name, one after another. */
+enum { MS_MOST_OPERATIONS = 2000 };
+
 /* Each figure is a sum, or MS_UNKNOWN, so the tallies of several runs can be added. */
 typedef struct {
     int64_t count, bytes;
@@ -64,6 +67,9 @@ ms_operation_stats *ms_stats_find_operation(const ms_stats *stats, const char *n
 
 /* Appends an operation whose figures are unknown. NULL if the host is out of memory. */
 ms_operation_stats *ms_stats_add_operation(ms_stats *stats);
+
+/* The same for a reader, which is held to the limit. */
+ms_status ms_stats_read_operation(ms_stats *stats, ms_operation_stats **operation, ms_error *error);
 
 void ms_stats_sort_operations(ms_stats *stats);
 

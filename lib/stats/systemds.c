@@ -123,9 +123,8 @@ static ms_status read_heavy_hitter(char *line, ms_stats *stats, ms_error *error)
         at += 1 + (strcmp(list.words[at + 1], "sec") == 0);
         if (at == list.count || !read_figure(list.words[at], &count))
             continue;
-        ms_operation_stats *operation = ms_stats_add_operation(stats);
-        if (!operation)
-            return ms_fail_no_memory(error);
+        ms_operation_stats *operation = NULL;
+        MS_TRY(ms_stats_read_operation(stats, &operation, error));
         ms_name_set(&operation->name, list.words[k + 1]);
         operation->tally.seconds = seconds;
         operation->tally.count = (int64_t)count;

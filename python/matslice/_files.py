@@ -56,24 +56,18 @@ class FileInfo(NamedTuple):
 
 @contextmanager
 def _observer(progress: Progress | None) -> Iterator[Callable[[Any], None]]:
-    """The library cannot be interrupted, so warnings and exceptions wait until it has returned."""
+    """Warnings wait until the library has returned. Ctrl-C, or any exception, stops the call."""
     messages: list[bytes] = []
-    raised: list[BaseException] = []
 
     def observe(news: bytes | tuple[int, int]) -> None:
         if isinstance(news, bytes):
             messages.append(news)
-        elif progress and not raised:
-            try:
-                progress(*news)
-            except BaseException as exception:
-                raised.append(exception)
+        elif progress:
+            progress(*news)
 
     yield observe
     for message in messages:
         warnings.warn(message.decode(errors="replace"), FileWarning, stacklevel=5)
-    if raised:
-        raise raised[0]
 
 
 def _character(name: str, value: str | None) -> bytes:

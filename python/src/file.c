@@ -8,8 +8,8 @@ static void warn(void *function, const char *message) {
     (void)call_back(function, NULL, NULL, "(y)", message);
 }
 
-static void progress(void *function, int64_t done, int64_t total) {
-    (void)call_back(function, NULL, NULL, "((LL))", done, total);
+static bool progress(void *function, int64_t done, int64_t total) {
+    return call_back(function, NULL, NULL, "((LL))", done, total);
 }
 
 int to_observer(PyObject *function, void *observer) {

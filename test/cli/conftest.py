@@ -36,10 +36,10 @@ class Shell:
     def info(self, *arguments):
         return json.loads(self("info", *arguments, "--json"))
 
-    def fails(self, *arguments, says, status=1):
+    def fails(self, *arguments, says, status=1, **options):
         """One line that has the words, and no file left behind."""
         before = set(os.listdir())
-        got, out, err = self.run(*arguments)
+        got, out, err = self.run(*arguments, **options)
         assert (got, out, err.count("\n")) == (status, "", 1), err
         assert all(word in err for word in says), err
         assert set(os.listdir()) == before

@@ -62,7 +62,7 @@ def test_mtx_slips_with_a_plain_meaning(shell):
         ("coordinate integer general\n1 1 1\n1 1 9223372036854775808\n", ["64-bit"]),
         ("coordinate real symmetric\n2 3 0\n", ["line 2", "symmetric"]),
         ("coordinate real general\n1 2147483648 0\n", ["limits"]),
-        ("coordinate real general\n99999999999999 1 0\n", ["memory"]),
+        ("coordinate real general\n99999999999999 1 0\n", ["rows", "limit"]),
         ("array real general\n2 2\n1\n", ["after 1 values"]),
     ],
 )

@@ -74,6 +74,7 @@ ms_status ms_draft_scan(ms_draft *draft, ms_text text, const ms_audience *audien
         draft->pieces[draft->piece_count++].text = take_piece(&rest);
 
     bool fits = true;
+    _Atomic ms_status status = MS_OK;
 #pragma omp parallel num_threads(threads) reduction(&& : fits)
     {
         ms_scribe *scribe = &draft->scribes[omp_get_thread_num()];
@@ -82,13 +83,16 @@ ms_status ms_draft_scan(ms_draft *draft, ms_text text, const ms_audience *audien
         for (int64_t k = 0; k < draft->piece_count; k++) {
             ms_piece *piece = &draft->pieces[k];
             piece->scribe = scribe;
+            if (status != MS_OK)
+                continue;
             fits = fits && scan_piece(piece, &lexicon);
             if (scribe == draft->scribes) /* the calling thread */
-                ms_report_progress(audience, piece->text.end - text.begin, ms_text_length(text));
+                status = ms_report_progress(audience, piece->text.end - text.begin,
+                                            ms_text_length(text), error);
         }
         scribe->lexicon = lexicon;
     }
-    return fits ? MS_OK : ms_fail_no_memory(error);
+    return fits ? status : ms_fail_no_memory(error);
 }
 
 void ms_draft_free(ms_draft *draft) {
