@@ -14,6 +14,7 @@ test_sources = []
 subdir('support')
 subdir('core')
 subdir('cbow')
+subdir('stress')
 
 # The loops that matter are in the library and in support/, and GoogleTest is slow to optimise.
 test_program = executable('matslice-test', test_sources,

@@ -19,9 +19,7 @@ class CudaDevice final : public Device {
 public:
     CudaDevice() {
         // The driver carves small allocations out of a chunk that it unmaps whenever it is empty.
-        static void *anchor = nullptr;
-        if (!anchor)
-            check(cudaMalloc(&anchor, 1));
+        [[maybe_unused]] static const void *const anchor = CudaDevice::allocate(1);
         for (cudaStream_t &stream : streams_)
             check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     }
@@ -91,6 +89,12 @@ public:
     }
 
     void replay() override { check(cudaGraphLaunch(graph_, current())); }
+
+    int64_t taken_bytes() override {
+        size_t free = 0, total = 0;
+        check(cudaMemGetInfo(&free, &total));
+        return static_cast<int64_t>(total - free);
+    }
 
     std::string audit() override {
         const cudaError_t status = cudaDeviceSynchronize();

@@ -7,6 +7,7 @@ support_sources = files(
   'grid.cc',
   'operations.cc',
   'picks.cc',
+  'population.cc',
   'random.cc',
   'rig.cc',
   'simulated_device.cc',
