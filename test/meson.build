@@ -15,6 +15,7 @@ subdir('support')
 subdir('core')
 subdir('cbow')
 subdir('stress')
+subdir('fuzz')
 
 # The loops that matter are in the library and in support/, and GoogleTest is slow to optimise.
 test_program = executable('matslice-test', test_sources,

@@ -1,5 +1,18 @@
-program_sources = files(
+# What it takes to resolve a selection, which the fuzzers do too.
+selection_sources = files(
   'arguments.c',
+  'failure.c',
+  'input.c',
+  'list_file.c',
+  'list_text.c',
+  'picks.c',
+  'progress.c',
+  'syntax.c',
+  'terminal.c',
+  'values.c',
+)
+
+program_sources = selection_sources + files(
   'command_assign.c',
   'command_cbow.c',
   'command_color.c',
@@ -12,20 +25,11 @@ program_sources = files(
   'command_slice.c',
   'command_stats.c',
   'engine.c',
-  'failure.c',
-  'input.c',
   'job.c',
-  'list_file.c',
-  'list_text.c',
   'main.c',
   'output.c',
-  'picks.c',
-  'progress.c',
   'survey.c',
-  'syntax.c',
   'table.c',
-  'terminal.c',
-  'values.c',
 )
 
 if get_option('benchmark')

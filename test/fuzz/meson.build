@@ -1,0 +1,17 @@
+fuzz_sources = files('checks.cc', 'main.cc', 'matrix_targets.cc', 'script.cc', 'text_targets.cc')
+if archive.found()
+  fuzz_sources += files('npz_target.cc')
+endif
+if hdf5.found()
+  fuzz_sources += files('hdf5_target.cc')
+endif
+
+# `./dev fuzz` instruments the whole build. In any other, the program only replays files.
+fuzzing = get_option('cpp_args').contains('-fsanitize=fuzzer-no-link')
+
+executable('matslice-fuzz', fuzz_sources, selection_sources,
+  cpp_args: fuzzing ? ['-DMS_LIBFUZZER'] : [],
+  link_args: fuzzing ? ['-fsanitize=fuzzer'] : [],
+  include_directories: [private_includes, include_directories('../..')],
+  dependencies: matslice_static,
+  override_options: ['optimization=1'])
