@@ -47,10 +47,11 @@ IN_CALLER void add_scaled(float *restrict to, const float *restrict from, float 
 IN_CALLER float dot(const float *a, const float *b, int count) {
     float sums[DOT_SUMS] = {0}, sum = 0;
     const int whole = count - count % DOT_SUMS;
-    for (int d = 0; d < whole; d += DOT_SUMS)
+    for (int d = 0; d < whole; d += DOT_SUMS) {
 #pragma omp simd
         for (int k = 0; k < DOT_SUMS; k++)
             sums[k] += a[d + k] * b[d + k];
+    }
 #pragma omp simd reduction(+ : sum)
     for (int k = 0; k < DOT_SUMS; k++)
         sum += sums[k];
