@@ -84,7 +84,7 @@ def test_neighbors_of_gensims_files_are_gensims(shell, keyed_vectors, name, opti
 def test_neighbors_rank_ties_and_zero_vectors_and_suit_a_terminal(shell):
     Path("v.txt").write_bytes(b"a 1 0\r\nzero 0 0\r\nb -2 0\r\nc\x1b[2J 3 4\r\nup 0 1\r\n")
     assert neighbors(shell, "v.txt", "a") == [
-        ("a", "c\x1b[2J", 0.6),
+        ("a", "c?[2J", 0.6),
         ("a", "zero", 0),
         ("a", "up", 0),
         ("a", "b", -1),
