@@ -133,10 +133,11 @@ def from_any(call: Call, data: Any, copy: bool | None) -> _core.Handle:
 def from_capsule(capsule: object, context: Context | str | None) -> tuple[_core.Handle, Context]:
     """A bare capsule was made for no stream in particular, which means the default one."""
     array = view_capsule(capsule, trusted=False)
-    home = "cpu" if array.location == HOST else f"cuda:{_core.dlpack_describe(array.owner)[4]}"
+    gpu = _core.dlpack_describe(array.owner)[4]  # -1 for managed memory
+    home = "cpu" if array.location == HOST else f"cuda:{max(gpu, 0)}"
     context = as_context(context or home)
     if array.location == DEVICE:
-        if context.device != home:
+        if context._gpu is None or gpu not in (-1, context._gpu):
             raise ValueError(f"the array is on {home}, but the context is on {context.device}")
         context.follow_stream(LEGACY_STREAM)
     return _core.matrix_borrow_dense(context._handle, array, array.read_only), context

@@ -55,13 +55,14 @@ def _pair(call: Call, rows: Any, cols: Any) -> Points:
         return Points(rows, cols, rows.shape)
     rows, cols = _numbers(call, rows), _numbers(call, cols)
     try:
-        rows, cols = np.broadcast_arrays(rows, cols)
+        shape = np.broadcast_shapes(rows.shape, cols.shape)
     except ValueError:
         raise IndexError(
             f"indices of shapes {rows.shape} and {cols.shape} cannot be paired into points; "
             "np.ix_ crosses them"
         ) from None
-    return Points(host_selector(rows.ravel()), host_selector(cols.ravel()), rows.shape)
+    rows, cols = (host_selector(np.broadcast_to(index, shape).ravel()) for index in (rows, cols))
+    return Points(rows, cols, shape)
 
 
 def _masked_points(call: Call, matrix: Matrix, mask: Any) -> Points | None:
