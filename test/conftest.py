@@ -1,6 +1,8 @@
 """Fixtures that every Python test can use."""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,24 @@ def program(build_dir: Path) -> Path:
     if not path.is_file():
         pytest.fail(f"{path} is missing: run ./dev build, or set MATSLICE_BUILD", pytrace=False)
     return path
+
+
+@pytest.fixture(scope="session")
+def installation(build_dir: Path, tmp_path_factory) -> Path:
+    """What `meson install` installs, in a temporary prefix. Returns the folder of its libraries."""
+    root = tmp_path_factory.mktemp("installation")
+    command = ["meson", "install", "-C", build_dir, "--no-rebuild", "--quiet", "--destdir", root]
+    subprocess.run(command, check=True)
+    (package,) = root.rglob("matslice.pc")
+    package.write_text(re.sub("^prefix=", f"prefix={root}", package.read_text()))
+    return package.parents[1]
+
+
+@pytest.fixture
+def installed(installation: Path, monkeypatch) -> None:
+    """Lets pkg-config and the loader find the installation."""
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(installation / "pkgconfig"), prepend=os.pathsep)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(installation), prepend=os.pathsep)
 
 
 @pytest.fixture(scope="session")

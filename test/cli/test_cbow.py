@@ -199,11 +199,6 @@ def test_a_wrong_call_is_refused_before_the_corpus_is_read(shell, arguments, say
     shell.fails("cbow", "missing.txt", *arguments, says=[says], status=2)
 
 
-@pytest.mark.parametrize("name", ["cbow", "neighbors"])
-def test_help_shows_examples(shell, name):
-    assert f"\n  matslice {name}" in shell(name, "--help")
-
-
 @pytest.mark.release_build
 def test_the_benchmark_takes_a_corpus(build_dir, text):
     script = Path(__file__).resolve().parents[2] / "tools/bench/bench.py"

@@ -135,13 +135,6 @@ def test_failures_are_one_line_and_leave_the_output_alone(shell, m):
     assert Path("out.csv").read_text() == "precious"
 
 
-@pytest.mark.parametrize(
-    "name", ["slice", "info", "convert", "assign", "scatter", "matmul", "stats", "devices"]
-)
-def test_help_shows_examples(shell, name):
-    assert f"\n  matslice {name}" in shell(name, "--help")
-
-
 def test_the_gpu_agrees_with_the_cpu(shell):
     if "cuda:0" not in shell("devices"):
         assert os.environ.get("MATSLICE_REQUIRE_GPU") != "1"

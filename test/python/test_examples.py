@@ -1,6 +1,5 @@
 """The programs in docs/examples."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -19,17 +18,18 @@ def output_of(*command, **options):
     return subprocess.check_output(command, text=True, timeout=600, **options)
 
 
-@pytest.mark.parametrize("compiler", [["cc", "-Wall", "-Werror"], ["nvcc", "-DWITH_CUDA"]])
-def test_the_c_program_embeds_the_installed_library(build_dir, tmp_path, compiler):
+@pytest.mark.parametrize(
+    ("compiler", "static"),
+    [("cc -Wall -Werror", False), ("cc -Wall -Werror", True), ("nvcc -DWITH_CUDA", False)],
+)
+def test_the_c_program_embeds_the_installed_library(installed, tmp_path, compiler, static):
+    compiler = compiler.split()
     if not shutil.which(compiler[0]):
         pytest.skip(f"{compiler[0]} is missing")
-    output_of("meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", tmp_path)
-    package = next(tmp_path.rglob("matslice.pc"))
-    prefix = f"--define-variable=prefix={next(tmp_path.rglob('include')).parent}"
-    flags = output_of("pkg-config", prefix, "--cflags", "--libs", package).split()
-    output_of(*compiler, EXAMPLES / "embed.c", *flags, "-o", tmp_path / "embed")
-    environment = os.environ | {"LD_LIBRARY_PATH": str(package.parents[1])}
-    output = output_of(tmp_path / "embed", EXAMPLES / "ratings.mtx", env=environment)
+    flags = output_of("pkg-config", "--cflags", "--libs", "matslice", *["--static"] * static)
+    flags = flags.replace("-lmatslice", "-l:libmatslice.a") if static else flags
+    output_of(*compiler, EXAMPLES / "embed.c", *flags.split(), "-o", tmp_path / "embed")
+    output = output_of(tmp_path / "embed", EXAMPLES / "ratings.mtx")
 
     batches = matslice.open(EXAMPLES / "ratings.mtx").batches(4, shuffle=True)
     expected = [" ".join(map(str, batch.rows)) for _ in range(2) for batch in batches]

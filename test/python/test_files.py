@@ -1,8 +1,5 @@
 """Files, and the names that come with them."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import scipy.io
@@ -123,12 +120,3 @@ def test_warnings_and_progress(tmp_path):
     with pytest.warns(matslice.FileWarning, match="empty cells") as caught:
         matslice.open(path)
     assert caught[0].filename == __file__
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    manual = Path(__file__).resolve().parents[2] / "docs/python.md"
-    pytest.importorskip("torch")
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", manual.read_text(), re.DOTALL)
-    assert len(examples) > 3
-    exec("".join(examples), {})

@@ -1,4 +1,4 @@
-"""Installing the package outside the checkout: from git, and as a repaired wheel."""
+"""Starting from the sources: with ./dev, with pip from git, and as a repaired wheel."""
 
 import os
 import shutil
@@ -48,6 +48,12 @@ def install(folder, *arguments):
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=folder)
     pip = [sys.executable, "-m", "pip", "--python", folder / "env/bin/python"]
     return folder / "env/bin", run(*pip, "install", "-v", *arguments, cwd=folder)
+
+
+def test_dev_builds_and_runs_the_program_of_a_new_checkout(source):
+    environment = os.environ | {"MATSLICE_CUDA": "disabled", "CFLAGS": "-O0"}
+    command = ["./dev", "run", "slice", "docs/examples/ratings.mtx", "2, 3:8"]
+    assert subprocess.check_output(command, cwd=source, env=environment) == b"0,5,3,0,0\n"
 
 
 def test_an_install_from_git_needs_only_numpy_and_says_what_it_lacks(source, tmp_path):

@@ -1,0 +1,169 @@
+"""Every fenced block of the README and the docs, and every example in --help, runs as it stands.
+
+A page starts in a new folder of sample files. Its Python blocks are one script. A C block is a
+whole program, example.c, which a later shell block builds. A `text` block directly below another
+block is what that prints, to a terminal if it is a shell's.
+"""
+
+import contextlib
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from manual import PAGES, ROOT, blocks_of, write_samples
+
+pytestmark = pytest.mark.release_build
+
+# Commands that install, or that take minutes: how each begins, and what runs it instead.
+FROM_GIT = "test/python/test_install.py", "def test_an_install_from_git_"
+WHEEL = "test/python/test_install.py", "def test_a_repaired_wheel_"
+RUN_ELSEWHERE = {
+    "./dev test": (".ci/run", "./dev test"),
+    "./dev lint": (".ci/run", "./dev lint"),
+    "./dev sanitize": (".ci/run", "./dev sanitize"),
+    "./dev bench": ("test/cli/test_project.py", "def test_the_benchmark_checks_"),
+    "./dev build": ("test/python/test_install.py", "def test_dev_builds_"),
+    "meson setup": ("dev", "meson setup"),
+    "ninja -C": ("dev", "ninja -C"),
+    "sudo meson install": ("test/conftest.py", "def installation("),
+    "sudo ldconfig": ("test/conftest.py", "LD_LIBRARY_PATH"),  # which stands in for it
+    "python3 -m venv": FROM_GIT,
+    "pip install .": FROM_GIT,
+    "pip install auditwheel patchelf": ("requirements-dev.txt", "auditwheel"),
+    "pip wheel --no-deps .": WHEEL,
+    "auditwheel repair": WHEEL,
+}
+
+
+def pages_with(*languages, needing=""):
+    return [
+        pytest.param(page, id=page.name)
+        for page in PAGES
+        if any(b.language in languages and needing in b.code for b in blocks_of(page.read_text()))
+    ]
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    write_samples(folder)
+    return folder
+
+
+@pytest.fixture
+def folder(samples, tmp_path, monkeypatch):
+    shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shell(folder, program, monkeypatch):
+    """Runs a command on a terminal, and returns what it wrote there."""
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+
+    def run(command):
+        ours, theirs = pty.openpty()
+        with open("stderr", "w") as errors:
+            process = subprocess.Popen(
+                ["bash", "-eo", "pipefail", "-c", command], stdout=theirs, stderr=errors
+            )
+        os.close(theirs)
+        screen = b""
+        with contextlib.suppress(OSError):  # how a terminal ends
+            while part := os.read(ours, 4096):
+                screen += part
+        os.close(ours)
+        assert process.wait() == 0, f"{command}\n{Path('stderr').read_text()}"
+        return re.sub(r"\r|\x1b\[[\d;]*m", "", screen.decode())
+
+    return run
+
+
+def run_command(shell, command):
+    if packages := re.match(r"sudo apt install ([^#]*)", command):
+        assert set(packages[1].split()) <= set((ROOT / "packages.txt").read_text().split())
+        return ""
+    for beginning, (file, words) in RUN_ELSEWHERE.items():
+        if command.startswith(beginning):
+            assert words in (ROOT / file).read_text()
+            return ""
+    # test_install.py has the building that ./dev does first.
+    return shell(re.sub(r"^\./dev run ", "matslice ", command))
+
+
+def run_python(page, *, gpu):
+    """The script has the page's line numbers, and prints a form feed after each block."""
+    blocks = [block for block in blocks_of(page.read_text()) if block.language == "python"]
+    blocks = [block for block in blocks if gpu or '"cuda"' not in block.code]
+    script = ""
+    for block in blocks:
+        script += "\n" * (block.line - script.count("\n")) + block.code
+        script += "if __name__ == '__main__': print(end='\\f')\n"
+    for module in {"torch", "dask"} & set(re.findall(r"\w+", script)):
+        pytest.importorskip(module)
+    Path("page.py").write_text(script)
+    printed = subprocess.check_output([sys.executable, "page.py"], text=True, timeout=600)
+    for block, output in zip(blocks, printed.split("\f")[:-1], strict=True):
+        assert block.shown in (None, output), f"{page}:{block.line} printed\n{output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_block_is_of_a_kind_that_is_run(page):
+    text = page.read_text()
+    blocks = blocks_of(text)
+    assert text.count("```") == sum(2 if block.shown is None else 4 for block in blocks)
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        assert block.language in ("sh", "python", "c"), f"{page}:{block.line}"
+        if block.language == "python":
+            compile(block.code, f"{page}:{block.line}", "exec")
+        if block.language == "c":
+            assert "example.c" in getattr(following, "code", ""), f"{page}:{block.line}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("page", pages_with("sh", "c"))
+def test_the_commands_run(page, shell, request):
+    for block in blocks_of(page.read_text()):
+        if block.language == "c":
+            request.getfixturevalue("installed")
+            Path("example.c").write_text(block.code)
+            shell("cc -std=c11 -Wall -Werror -c example.c $(pkg-config --cflags matslice)")
+        elif block.language == "sh":
+            commands = block.code.replace("\\\n", "").splitlines()
+            output = "".join(run_command(shell, command) for command in commands)
+            assert block.shown in (None, output), f"{page}:{block.line} printed\n{output}"
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_the_python_runs(page, folder):
+    run_python(page, gpu=False)
+
+
+@pytest.mark.parametrize("page", pages_with("python", needing='"cuda"'))
+def test_the_python_that_needs_a_gpu_runs(page, folder, gpu):
+    run_python(page, gpu=True)
+
+
+def test_the_examples_in_the_help_run(shell, samples):
+    names = re.findall(r"(?m)^  (\w+)  ", shell("matslice --help"))
+    assert "slice" in names
+    for name in ["", *names]:
+        examples = re.findall(r"(?m)^  (matslice .*)", shell(f"matslice {name} --help"))
+        assert examples, name
+        shutil.copytree(samples, ".", dirs_exist_ok=True)
+        for example in examples:
+            shell(example)
