@@ -135,6 +135,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
+@pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
+def test_the_architecture_names_files_and_functions_that_exist():
+    named = re.findall(r"`([\w./]+)`", (ROOT / "docs/architecture.md").read_text())
+    sources = [*ROOT.glob("include/*/*.h"), *ROOT.glob("lib/*/*.[ch]"), *ROOT.glob("kernels/*")]
+    words = set(re.findall(r"\w+", "".join(path.read_text() for path in sources)))
+    for name in named:
+        if name.startswith(("ms_", "MS_")):
+            assert name in words
+        elif re.match(r"\w+[./]", name):
+            assert (ROOT / name).exists() or (ROOT / "kernels" / name).exists(), name
+
+
 @pytest.mark.parametrize("page", pages_with("sh", "c"))
 def test_the_commands_run(page, shell, request):
     for block in blocks_of(page.read_text()):
