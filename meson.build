@@ -45,7 +45,7 @@ executable('matslice', program_sources,
 
 install_subdir('include/matslice', install_dir: get_option('includedir'))
 
-summary({'CUDA': have_cuda, 'Python': python.found(), 'zlib': zlib.found(), 'json': json.found(),
+summary({'CUDA': have_cuda, 'Python': have_python, 'zlib': zlib.found(), 'json': json.found(),
          'archive': archive.found(), 'hdf5': hdf5.found(), 'lzf': lzf.found(), 'png': png.found()},
         bool_yn: true)
 foreach package, part : {'zlib1g-dev': zlib, 'libjson-c-dev': json, 'libarchive-dev': archive,

@@ -1,9 +1,9 @@
 python = import('python').find_installation(pure: false, required: get_option('python'))
-if not python.found()
+python_headers = python.found() ? python.dependency(required: false) : python
+have_python = python_headers.found() and python.language_version().version_compare('>=3.11')
+if not get_option('python').require(have_python, error_message:
+    'the package needs Python 3.11 or later and its headers, which python3-dev has').allowed()
   subdir_done()
-endif
-if python.language_version().version_compare('<3.11')
-  error('the Python package needs Python 3.11 or later')
 endif
 
 extension_sources = files(
