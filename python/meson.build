@@ -1,8 +1,10 @@
 python = import('python').find_installation(pure: false, required: get_option('python'))
 python_headers = python.found() ? python.dependency(required: false) : python
 have_python = python_headers.found() and python.language_version().version_compare('>=3.11')
-if not get_option('python').require(have_python, error_message:
-    'the package needs Python 3.11 or later and its headers, which python3-dev has').allowed()
+if not have_python
+  if get_option('python').enabled()
+    error('the package needs Python 3.11 or later, and its headers: install python3-dev')
+  endif
   subdir_done()
 endif
 
