@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
-        "scatter, sweep, shapes, epochs, python, color, cbow and cpu (default: all that can run "
+        "scatter, sweep, shapes, random, epochs, python, color, cbow and cpu (default: all that can run "
         "here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")

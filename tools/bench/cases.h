@@ -75,6 +75,10 @@ typedef struct {
 extern const bench_case bench_cases[];
 extern const size_t bench_case_count;
 
+/* The same on every call. */
+enum { RANDOM_CASES = 100 };
+bench_case random_case(int number);
+
 /* The case with its long axes, and what it takes of them, shrunk by `scale`. */
 bench_case case_scaled(const bench_case *full, double scale);
 

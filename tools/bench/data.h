@@ -36,6 +36,19 @@ void host_selection_free(host_selection *selection);
 /* `count` values, uniform in [low, high) before they are cast. The caller frees them. */
 void *random_values(int64_t count, ms_dtype dtype, float low, float high, uint64_t seed);
 
+/* SplitMix64. */
+static inline uint64_t next_bits(uint64_t *state) {
+    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+/* In [0, 1). */
+static inline double next_uniform(uint64_t *state) {
+    return (double)(int64_t)(next_bits(state) >> 11) * 0x1p-53;
+}
+
 static inline int64_t axis_index(const axis *along, int64_t k) {
     return along->list ? along->list[k] : along->start + k * along->step;
 }

@@ -49,6 +49,8 @@ static void print_record(const trial *self, const char *device, const timings *t
            matrix->rows, matrix->cols, ms_dtype_name(matrix->dtype), matrix->draws, matrix->skew);
     print_axis("rows", &spec->rows, &self->host.rows);
     print_axis("cols", &spec->cols, &self->host.cols);
+    printf("\"out_offset\": %" PRId64 ", \"out_padding\": %" PRId64 ", ", spec->out_offset,
+           spec->out_padding);
     printf("\"operation\": \"%s\", \"operand_cols\": %" PRId64
            ", \"repeatable\": %d, \"gpu\": %d, \"arrays\": %d, \"torch\": %d}}\n",
            operations[spec->operation], self->operand.cols, spec->repeatable,
@@ -139,12 +141,15 @@ int main(int count, char **words) {
         (void)fputs(usage, stderr);
         return 2;
     }
-    bench_case *cases = host_array((int64_t)bench_case_count, sizeof *cases);
+    const size_t known = bench_case_count + RANDOM_CASES;
+    bench_case *cases = host_array((int64_t)known, sizeof *cases);
     size_t chosen = 0;
-    for (size_t k = 0; k < bench_case_count; k++)
-        if (is_asked_for(&given, bench_cases[k].group, bench_cases[k].name) &&
-            machine_for(&bench_cases[k], &given))
-            cases[chosen++] = case_scaled(&bench_cases[k], given.scale);
+    for (size_t k = 0; k < known; k++) {
+        const bench_case spec =
+            k < bench_case_count ? bench_cases[k] : random_case((int)(k - bench_case_count));
+        if (is_asked_for(&given, spec.group, spec.name) && machine_for(&spec, &given))
+            cases[chosen++] = case_scaled(&spec, given.scale);
+    }
     int failures = 0;
     for (size_t k = 0; k < chosen; k++)
         if (cases[k].name)

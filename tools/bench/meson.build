@@ -8,6 +8,7 @@ bench_sources = files(
   'machine.c',
   'main.c',
   'measure.c',
+  'random_cases.c',
   'support.c',
   'trial.c',
 )
