@@ -52,6 +52,7 @@ library_sources += compile_cuda.process(
   'slice.cu',
   'slice_cells.cu',
   'slice_copy.cu',
+  'slice_narrow.cu',
   'slice_runs.cu',
   'sum.cu',
   'transpose.cu',

@@ -24,8 +24,8 @@ constexpr unsigned all_lanes = 0xffffffffU;
 // For kernels with no reason to prefer another size.
 constexpr int block_threads = 256;
 
-// The widest load or store, and a line of the cache.
-constexpr int slot_bytes = 16, line_bytes = 128;
+// The widest load or store, the least that memory moves, and a line of the cache.
+constexpr int slot_bytes = 16, sector_bytes = 32, line_bytes = 128;
 
 // What a block may have without opting in to more.
 constexpr int default_shared_bytes = (48 << 10) - MS_STATIC_SHARED_BYTES;
@@ -193,6 +193,13 @@ __device__ inline int read_column(const void *columns, int column_width, int k) 
 // Starts bringing the line around an address into the device's cache.
 __device__ inline void prefetch_line(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// The same for all lines of an array, by a team of `lanes`.
+__device__ inline void prefetch_lines(const void *array, int bytes, int member, int lanes) {
+#pragma unroll 1
+    for (int at = member * line_bytes; at < bytes; at += lanes * line_bytes)
+        prefetch_line(static_cast<const char *>(array) + at);
 }
 
 // Replaces positions by what ms_axis_at gives for them, with all loads in flight at once.

@@ -9,9 +9,6 @@ namespace {
 // Units that a thread has in flight. A shifted one takes twice the registers.
 constexpr int aligned_units = 4, shifted_units = 2;
 
-// Memory is written in sectors, and a warp should not share one with the next.
-constexpr int sector_bytes = 32;
-
 // The copy, in bytes.
 struct Rows {
     DenseRows source;
@@ -96,6 +93,7 @@ __device__ void copy_edge(const char *from, char *out, int64_t offset, int64_t r
 
 // For any other rows. Units are the aligned 16-byte slots of the result, each cut from two aligned
 // loads. Slots at the ends of a row go value by value, so nothing outside the row is even read.
+// Units count from the start of a sector, so that a warp shares none with the next.
 template <class Value>
 __global__ void __launch_bounds__(block_threads)
     copy_shifted(const __grid_constant__ ms_slice_job job, const Rows rows) {
@@ -125,9 +123,22 @@ __global__ void __launch_bounds__(block_threads)
     }
 }
 
+// Rows with no gaps on either side are one long row, which has only two ends.
+ms_slice_job joined(ms_slice_job job) {
+    ms_region &region = job.region;
+    const int64_t cols = region.cols.count, cells = region.rows.count * cols;
+    if (ms_axis_is_run(&region.rows) && region.matrix.block_count == 1 &&
+        region.matrix.near[0].row_stride == cols && job.out_stride == cols && cells <= INT32_MAX) {
+        region.rows.count = 1;
+        region.cols.count = cells;
+    }
+    return job;
+}
+
 } // namespace
 
-cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &job) {
+cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &given) {
+    const ms_slice_job job = joined(given);
     // Shifting pays once a row has this many units, so that few of its slots are at an end.
     constexpr int64_t units_worth_shifting = 128;
     const ms_region &region = job.region;

@@ -121,9 +121,7 @@ private:
         const char *first = static_cast<const char *>(array) + int64_t{begin} * width;
         const int bytes =
             int(ms_min(int64_t{length} * width, most_lane_lines * lanes * line_bytes));
-#pragma unroll 1
-        for (int at = member * line_bytes; at < bytes; at += lanes * line_bytes)
-            prefetch_line(first + at);
+        prefetch_lines(first, bytes, member, lanes);
     }
 
     __device__ static ms_column_span span_of(const ms_region &region, const Run &run) {
@@ -232,6 +230,13 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
     }
 }
 
+// A warp waits for each batch of entries in turn, so a full matrix needs short runs.
+int64_t most_run_cells(const ms_matrix_view &matrix) {
+    constexpr float run_entries = 512, least_cells = 2048, most_cells = 1 << 20;
+    const float cells = run_entries * float(matrix.cols) / matrix.mean_row_entries;
+    return int64_t(fmaxf(fminf(cells, most_cells), least_cells));
+}
+
 // Long runs spread the cost of their searches, but a small result needs short ones to occupy the
 // device. Over the bus a search costs most, and few warps are enough to fill it.
 int64_t choose_run_bytes(const ms_gpu &gpu, const ms_slice_job &job) {
@@ -242,24 +247,15 @@ int64_t choose_run_bytes(const ms_gpu &gpu, const ms_slice_job &job) {
     const ms_region &region = job.region;
     const int64_t row_bytes = region.cols.count * ms_width(job.transform.to);
     const int64_t bytes = region.rows.count * row_bytes;
-    const int64_t even = ms_clamp(bytes / (gpu.processors * warps_per_processor), shortest,
-                                  row_bytes > longest_rows ? longest_piece : longest_rows);
+    const int64_t longest = ms_min(row_bytes > longest_rows ? longest_piece : longest_rows,
+                                   most_run_cells(region.matrix) * ms_width(job.transform.to));
+    const int64_t even =
+        ms_clamp(bytes / (gpu.processors * warps_per_processor), shortest, longest);
     if (region.cols.list) // each piece of a row reads all of its entries, unless the list rises
         return region.map.rising ? even : ms_clamp(row_bytes, even, listed_run_bytes);
     if (region.matrix.over_bus && row_bytes > even)
         return ms_min(ms_clamp(bytes / warps_over_bus, even, longest_over_bus), row_bytes);
     return even;
-}
-
-Pitch choose_pitch(const ms_slice_job &job, int rows, int cols) {
-    const int slot_cells = slot_bytes / ms_width(job.transform.to);
-    Pitch pitch{cols, 0, rows > 1 && job.out_stride != cols};
-    if (pitch.gapped) {
-        pitch.cells += slot_cells - 1; // so that no slot holds cells of two rows
-        pitch.cells += int((job.out_stride - pitch.cells) & (slot_cells - 1));
-    }
-    pitch.inverse = unsigned(ms_divide_up(int64_t{1} << 32, pitch.cells));
-    return pitch;
 }
 
 Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
@@ -283,9 +279,8 @@ Layout lay_out(const ms_gpu &gpu, const ms_slice_job &job) {
     layout.inner = SmallDivisor(layout.bands_inner ? bands : pieces);
     layout.column_step = SmallDivisor(ms_max(region.cols.step, -region.cols.step));
 
-    const int64_t whole_run_bytes = layout.rows * layout.pitch.cells * width + line_bytes;
-    layout.stripes =
-        region.cols.list ? int(ms_divide_up(whole_run_bytes, stripe_bytes)) : sliding_stripes;
+    layout.stripes = region.cols.list ? stripes_for_whole_run(layout.rows, layout.pitch, width)
+                                      : sliding_stripes;
     layout.warp_shared_bytes = int(most_run_rows * sizeof(Segment) + layout.stripes * stripe_bytes);
     return layout;
 }

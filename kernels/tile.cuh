@@ -23,8 +23,24 @@ struct Pitch {
     __device__ int row_of(int place) const { return __umulhi(place, inverse); }
 };
 
+inline Pitch choose_pitch(const ms_slice_job &job, int rows, int cols) {
+    const int slot_cells = slot_bytes / ms_width(job.transform.to);
+    Pitch pitch{cols, 0, rows > 1 && job.out_stride != cols};
+    if (pitch.gapped) {
+        pitch.cells += slot_cells - 1; // so that no slot holds cells of two rows
+        pitch.cells += int((job.out_stride - pitch.cells) & (slot_cells - 1));
+    }
+    pitch.inverse = unsigned(ms_divide_up(int64_t{1} << 32, pitch.cells));
+    return pitch;
+}
+
 // What a warp writes with one store in each lane. A tile is some number of these.
 constexpr int stripe_bytes = warp_size * slot_bytes;
+
+// A tile starts at a line of the result, which may be before its run does.
+inline int stripes_for_whole_run(int rows, const Pitch &pitch, int width) {
+    return int(ms_divide_up(rows * pitch.cells * width + line_bytes, stripe_bytes));
+}
 
 // `stripes` is the tile's size if that is known, which lets the loops unroll, and else 0.
 template <class Op, int stripes>
@@ -40,6 +56,8 @@ public:
           out_(static_cast<Cell *>(job.out) + run.first_row * job.out_stride + run.first_column),
           begin_(-int(reinterpret_cast<uintptr_t>(out_) % line_bytes / sizeof(Cell))),
           extent_(place(run.rows - 1, run.first_column + run.cols)) {
+        if (pitch && pitch->gapped)
+            prefetch_row_ends();
         reset();
     }
 
@@ -77,6 +95,18 @@ private:
     __device__ static int first_cell() { return lane_index() * slot_cells; }
     __device__ uint4 &slot(int k) const { return *reinterpret_cast<uint4 *>(cells_ + k); }
 
+    // Memory is written in whole sectors, so it must first read one that was written in part. That
+    // is slower than a read into the cache beforehand.
+    __device__ void prefetch_row_ends() const {
+        for (int r = lane_index(); r < run_.rows; r += warp_size) {
+            const Cell *begin = out_ + r * job_.out_stride, *end = begin + run_.cols;
+            if (reinterpret_cast<uintptr_t>(begin) % sector_bytes != 0)
+                prefetch_line(begin);
+            if (reinterpret_cast<uintptr_t>(end) % sector_bytes != 0)
+                prefetch_line(end - 1);
+        }
+    }
+
     // The cells of a slot that straddles an end, which begins at `column` of a line.
     __device__ void store_edge(int k, Cell *line, int column, int cols) const {
 #pragma unroll 1
@@ -103,16 +133,29 @@ private:
     }
 
     __device__ void store_rows() const {
+        const int end = min(size(), extent_ - begin_);
 #pragma unroll 1
-        for (int k = first_cell(); k < min(size(), extent_ - begin_); k += stripe_cells) {
-            const int r = min(pitch_->row_of(max(begin_ + k + slot_cells - 1, 0)), run_.rows - 1);
+        for (int k = first_cell(); k < end; k += stripe_cells) {
+            const int r = pitch_->row_of(max(begin_ + k, 0));
             const int column = begin_ + k - r * pitch_->cells;
-            Cell *line = out_ + r * job_.out_stride;
             if (column >= 0 && column + slot_cells <= run_.cols)
-                __stcs(reinterpret_cast<uint4 *>(line + column), slot(k));
-            else
-                store_edge(k, line, column, run_.cols);
+                __stcs(reinterpret_cast<uint4 *>(out_ + r * job_.out_stride + column), slot(k));
         }
+        // A row may begin and end within a slot. Neighbouring lanes take the cells of those, since
+        // each store to part of a sector costs as much as a whole one.
+        const int last_row = pitch_->row_of(begin_ + end - 1);
+        const bool at_end = lane_index() / slot_cells % 2;
+#pragma unroll 1
+        for (int r = pitch_->row_of(max(begin_, 0)) + lane_index() / (2 * slot_cells);
+             r <= last_row; r += warp_size / (2 * slot_cells)) {
+            const int row_begin = r * pitch_->cells - begin_;
+            const int edge = (row_begin + (at_end ? run_.cols : 0)) & -slot_cells;
+            const int k = edge + lane_index() % slot_cells;
+            if (at_end == (edge >= row_begin) && unsigned(k - row_begin) < unsigned(run_.cols) &&
+                unsigned(k) < unsigned(end))
+                out_[r * job_.out_stride + k - row_begin] = cells_[k];
+        }
+        __syncwarp(); // before the lanes that own those slots clear them
     }
 
     __device__ void fill_with_shifts(const ms_transform &transform) {

@@ -102,6 +102,29 @@ TEST_P(Slices, LargeResults) {
     });
 }
 
+// A GPU gives a lane several rows only if there are a million, and treats crowded ones apart.
+TEST_P(Slices, NarrowResultsOfNearlyEmptyRows) {
+    const int64_t most_cells = backend() == Backend::cuda ? scaled(6'000'000, 300'000) : 30'000;
+    for_each_seed(24, [&](Random &random) {
+        const int64_t cols = random.one_of({1, 3, 5, 5, 21, 70});
+        const ms_dtype dtype = random.one_of(dtype_of_each_width);
+        Grid grid(0, cols, dtype);
+        while (grid.rows < most_cells / std::max<int64_t>(cols, 5)) {
+            const bool crowded = random.chance(0.3);
+            append_rows(grid,
+                        uniform_grid(random, random.size(crowded ? 600 : most_cells / cols / 4),
+                                     cols, dtype, (crowded ? 0.9 : 0.02) * random.unit()));
+        }
+        restart(0, random.one_of({0, 0, 300}) * KiB);
+        const Subject subject = make(*this, grid, random.one_of({Form::csr, Form::csr_on_device}));
+        const Pick rows = random.one_of(
+            {all(), range(3, -2), list(random_indices(random, grid.rows, 5000), MS_DEVICE)});
+        check_slice_into(*this, subject,
+                         {rows, random.one_of({all(), range(cols / 4, cols - cols / 3)})},
+                         {MS_DEVICE, random.below(9), random.one_of({0, 0, 1, 6})});
+    });
+}
+
 // The CPU clears results of this size in another way.
 TEST_P(Slices, AResultLargerThanTheCaches) {
     Random random(1);
