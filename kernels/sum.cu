@@ -8,35 +8,111 @@ namespace {
 
 constexpr int lane_candidates = 4;
 
+// With this many blocks on each multiprocessor, a batch of 4,096 rows is summed in one wave.
+constexpr int resident_blocks = 4;
+
 // From this many entries in a row, it keeps a block busy.
 constexpr float entries_for_a_block = 8 * block_threads * lane_candidates;
 
-// Calls `function` with the position and the value of this thread's share of its team's row.
-template <class Function>
-__device__ void walk_row(const ms_region &region, const AnyTransform &transform, int team,
-                         int64_t i, Function function) {
-    const Candidates row(region, i, transform.from_width);
-    for (int64_t first = threadIdx.x % team; first < row.count; first += lane_candidates * team) {
-        Candidate candidates[lane_candidates];
-        for (int k = 0; k < lane_candidates; k++)
-            candidates[k] = first + k * team < row.count
-                                ? row.read(region, int(first + k * team), transform.from_width)
-                                : Candidate{0, -1, false};
+// The width is tested outside the loop: a load behind a branch of its own would wait for the last.
+template <class Bits>
+__device__ void read_together(const void *values, int width, const int (&places)[lane_candidates],
+                              Bits (&bits)[lane_candidates]) {
+    const auto read = [&](auto item) {
 #pragma unroll
-        for (const Candidate &candidate : candidates)
-            candidate.for_each_position(
-                region, [&](int j) { function(j, transform.value(candidate.bits, i, j)); });
+        for (int k = 0; k < lane_candidates; k++)
+            bits[k] = Bits(__ldg(static_cast<const decltype(item) *>(values) + places[k]));
+    };
+    if (width == 4)
+        read(uint32_t{});
+    else if (width == 2)
+        read(uint16_t{});
+    else if (width == 8)
+        read(uint64_t{});
+    else
+        read(uint8_t{});
+}
+
+// Calls `function` with this thread's share of its team's row, a few candidates at a time. Unless
+// it `needs_keys`, a sparse row's columns are not read, and stand as the first one selected.
+template <class Function>
+__device__ void walk_row(const ms_region &region, int width, int team, int64_t i, bool needs_keys,
+                         Function function) {
+    const Candidates row(region, i, width);
+    const bool dense = row.column_width == 0;
+    for (int64_t first = threadIdx.x % team; first < row.count; first += lane_candidates * team) {
+        int places[lane_candidates], keys[lane_candidates];
+        uint64_t bits[lane_candidates];
+#pragma unroll
+        for (int k = 0; k < lane_candidates; k++) {
+            const int position = int(ms_min(first + k * team, row.count - 1));
+            places[k] = row.first_entry + row.direction * position;
+            keys[k] = dense ? position : int(region.cols.start);
+        }
+        if (dense) {
+#pragma unroll
+            for (int k = 0; k < lane_candidates; k++) {
+                const int column = int(ms_axis_at(&region.cols, keys[k]));
+                places[k] = max(column, 0);
+                keys[k] = column < 0 ? -1 : keys[k];
+            }
+        } else if (needs_keys) {
+            read_together(row.columns, row.column_width, places, keys);
+        }
+        read_together(row.values, width, places, bits);
+        Candidate candidates[lane_candidates];
+#pragma unroll
+        for (int k = 0; k < lane_candidates; k++)
+            candidates[k] = {bits[k], first + k * team < row.count ? keys[k] : -1, dense};
+        function(candidates);
     }
 }
 
-__global__ void sum_rows(const __grid_constant__ ms_sum_job job,
-                         const __grid_constant__ AnyTransform transform, int team) {
+// How often the region selects each candidate. The chains of a list are followed side by side, so
+// that their loads overlap.
+__device__ void count_positions(const ms_region &region,
+                                const Candidate (&candidates)[lane_candidates],
+                                int (&counts)[lane_candidates]) {
+    int links[lane_candidates];
+    const bool listed = !candidates[0].dense && region.cols.list;
+    for (int k = 0; k < lane_candidates; k++) {
+        const Candidate &candidate = candidates[k];
+        counts[k] = 0;
+        if (listed)
+            links[k] = candidate.key < 0 ? -1 : ms_column_head(&region.map, candidate.key);
+        else if (candidate.key >= 0)
+            counts[k] = candidate.dense || ms_range_position(&region.cols, candidate.key) >= 0;
+    }
+    for (bool more = listed; more;) {
+        more = false;
+        for (int k = 0; k < lane_candidates; k++) {
+            const int2 link =
+                links[k] < 0 ? int2{-2, -1} // ms_column_link, in one load
+                             : __ldg(reinterpret_cast<const int2 *>(region.map.links) + links[k]);
+            counts[k] += link.x == candidates[k].key;
+            links[k] = link.y;
+            more |= link.y >= 0;
+        }
+    }
+}
+
+__global__ void __launch_bounds__(block_threads, resident_blocks)
+    sum_rows(const __grid_constant__ ms_sum_job job, const __grid_constant__ AnyTransform transform,
+             int team) {
     __shared__ double warp_sums[block_threads / warp_size];
     const int64_t i = thread_index() / team;
     if (i >= job.region.rows.count)
         return;
     double sum = 0;
-    walk_row(job.region, transform, team, i, [&](int, double value) { sum += value; });
+    const bool selective = job.region.cols.list || job.region.cols.step != 1;
+    walk_row(job.region, transform.from_width, team, i, selective, [&](const auto &candidates) {
+        int counts[lane_candidates];
+        count_positions(job.region, candidates, counts);
+#pragma unroll
+        for (int k = 0; k < lane_candidates; k++)
+            if (counts[k] > 0)
+                sum += counts[k] * transform.value(candidates[k].bits, i, 0);
+    });
     sum = warp_sum(sum);
     if (team > warp_size) {
         if (lane_index() == 0)
@@ -53,11 +129,17 @@ __global__ void sum_columns(const __grid_constant__ ms_sum_job job,
     const int64_t i = thread_index() / team;
     if (i >= job.region.rows.count)
         return;
-    walk_row(job.region, transform, team, i, [&](int j, double value) {
+    const auto add = [&](int j, double value) {
         const double deviation = job.centers ? value - job.centers[j] : 0;
         atomicAdd(job.sums + j, job.centers ? deviation * deviation : value);
         if (job.counts)
             atomicAdd(job.counts + j, 1.0);
+    };
+    walk_row(job.region, transform.from_width, team, i, true, [&](const auto &candidates) {
+#pragma unroll
+        for (const Candidate &candidate : candidates)
+            candidate.for_each_position(
+                job.region, [&](int j) { add(j, transform.value(candidate.bits, i, j)); });
     });
 }
 
