@@ -140,12 +140,14 @@ __device__ void color_piece(const Plan &plan, int64_t piece) {
     for (const int color : neighbors.seen)
         if (color < row.length)
             atomicOr(marks + color / 32, 1U << color % 32);
-    __threadfence();
+    // The first lane releases the whole warp's marks, and acquires the other warps' for it.
     __syncwarp();
+    __threadfence();
     const bool last = lane_index() == 0 && atomicAdd(plan.arrivals + hub, 1) == pieces - 1;
     if (!__any_sync(all_lanes, last))
         return;
     __threadfence();
+    __syncwarp();
     const int color = lowest_unmarked(marks, pieces * piece_words);
     if (lane_index() == 0)
         ms_color_store(plan.colors + vertex, color);
@@ -235,8 +237,14 @@ cudaError_t color_in_order(const ms_gpu *gpu, const ms_graph_job &job, Arena &ar
     MS_CUDA_TRY(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, color_tasks, block_threads, 0));
     const int64_t wanted = grid_over(vertices + job.graph.entries / lane_entries).blocks;
-    return launch(*gpu, color_tasks,
-                  {ms_min(wanted, resident * gpu->processors), block_threads, 0, true}, plan);
+    // The stream may have only a share of the processors, as under MPS or in a green context.
+    for (int64_t blocks = ms_min(wanted, resident * gpu->processors);; blocks /= 2) {
+        const cudaError_t result =
+            launch(*gpu, color_tasks, {blocks, block_threads, 0, true}, plan);
+        if (result != cudaErrorCooperativeLaunchTooLarge || blocks == 1)
+            return result;
+        (void)cudaGetLastError();
+    }
 }
 
 } // namespace ms

@@ -42,10 +42,22 @@ __global__ void copy_word(int64_t *to, const int64_t *from) {
     *to = *from;
 }
 
+// CUB takes the thread's last error for its own, though the host program may have left it.
+void forget_last_error() {
+    (void)cudaGetLastError();
+}
+
+cudaError_t sum_before(void *spare, size_t &spare_bytes, int64_t *items, int64_t count,
+                       cudaStream_t stream) {
+    forget_last_error();
+    return cub::DeviceScan::ExclusiveSum(spare, spare_bytes, items, count, stream);
+}
+
 template <class Word>
 cudaError_t sort_pairs(void *spare, size_t &spare_bytes, cub::DoubleBuffer<Word> &keys,
                        cub::DoubleBuffer<Word> &items, int64_t count, int bits,
                        cudaStream_t stream) {
+    forget_last_error();
     // Counting in the width of the words keeps the narrow sort's offsets narrow.
     return cub::DeviceRadixSort::SortPairs(spare, spare_bytes, keys, items, Word(count), 0, bits,
                                            stream);
@@ -56,8 +68,7 @@ cudaError_t sort_pairs(void *spare, size_t &spare_bytes, cub::DoubleBuffer<Word>
 // Asking CUB for a size fails only if the device has, which the run then reports.
 Scan::Scan(Arena &arena, int64_t count) : count_(count) {
     if (count > most_for_one_block)
-        (void)cub::DeviceScan::ExclusiveSum(nullptr, spare_bytes_, static_cast<int64_t *>(nullptr),
-                                            count + 1);
+        (void)sum_before(nullptr, spare_bytes_, nullptr, count + 1, nullptr);
     spare_ = arena.take<char>(spare_bytes_);
 }
 
@@ -65,7 +76,7 @@ cudaError_t Scan::run(const ms_gpu &gpu, int64_t *offsets, int64_t *total) const
     if (count_ <= most_for_one_block)
         return launch(gpu, scan_in_one_block, {1, scan_threads}, offsets, int(count_), total);
     size_t bytes = spare_bytes_;
-    MS_CUDA_TRY(cub::DeviceScan::ExclusiveSum(spare_, bytes, offsets, count_ + 1, gpu.stream));
+    MS_CUDA_TRY(sum_before(spare_, bytes, offsets, count_ + 1, gpu.stream));
     return launch(gpu, copy_word, {total ? 1 : 0, 1}, total, offsets + count_);
 }
 

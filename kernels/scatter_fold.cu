@@ -310,8 +310,11 @@ struct Folding {
     }
 
     cudaError_t sort_updates(const ms_gpu &gpu, const ms_axis &indices) {
-        if (ResidentSort::holds(gpu, indices.count))
-            return resident_sort.run(gpu, indices, bits, sort.keys, sort.items);
+        if (ResidentSort::holds(gpu, indices.count)) {
+            const cudaError_t result = resident_sort.run(gpu, indices, bits, sort.keys, sort.items);
+            if (result != cudaErrorCooperativeLaunchTooLarge) // a share of the GPU may not hold it
+                return result;
+        }
         MS_CUDA_TRY(launch(gpu, list_updates, grid_over(ms_divide_up(indices.count, batch_items)),
                            indices, sort.keys[0], sort.items[0]));
         return sort.run(gpu);
