@@ -65,7 +65,7 @@ typedef struct {
     double peak_bytes_per_second; /* 0 if unknown */
 } ms_device_info;
 
-/* The number of CUDA devices: 0 without a GPU, a driver, or CUDA in this build. */
+/* The number of CUDA devices: 0 without a driver, or a GPU that this build has kernels for. */
 MS_API int ms_device_count(void);
 
 MS_API ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,
@@ -84,7 +84,8 @@ MS_API ms_status ms_context_describe(ms_context *context, ms_device_info *info, 
 
 /* Sends later work to `stream`, a cudaStream_t, ordered after the context's earlier work. NULL is
  * the context's own stream; CUDA's default stream is cudaStreamLegacy. The stream must stay valid
- * until it is replaced or the context ends. It may be capturing. */
+ * until it is replaced or the context ends. It may be capturing, in which case this waits for
+ * the earlier work. */
 MS_API ms_status ms_context_set_stream(ms_context *context, void *stream, ms_error *error);
 
 /* The current stream; NULL on the CPU. */

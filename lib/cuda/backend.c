@@ -10,24 +10,25 @@ static bool is_capturing(cudaStream_t stream) {
     return result == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone;
 }
 
-/* While any stream captures, CUDA by default lets no thread wait or allocate, and spoils the
- * capture of whoever tries. But our work is none of that capture's business, and an object may end
- * just then.
+/* The per-thread stream is another one on each thread, so there every call hands over to the next.
  */
 static ms_status enter(ms_device *device, bool *capturing, ms_error *error) {
     ms_cuda *cuda = ms_cuda_of(device);
-    MS_TRY(ms_cuda_check((cudaError_t)cuda->push_context(cuda->context), "select the GPU", error));
-    cuda->capture_mode = cudaStreamCaptureModeRelaxed;
-    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
+    MS_TRY(ms_cuda_borrow_thread(cuda, error));
     *capturing = is_capturing(device->stream);
-    return MS_OK;
+    if (device->stream != cudaStreamPerThread || *capturing)
+        return MS_OK;
+    const cudaError_t result = cudaStreamWaitEvent(cudaStreamPerThread, cuda->handover, 0);
+    if (result != cudaSuccess)
+        ms_cuda_return_thread(cuda);
+    return ms_cuda_check(result, "order two streams", error);
 }
 
 static void leave(ms_device *device) {
     ms_cuda *cuda = ms_cuda_of(device);
-    CUcontext popped = NULL;
-    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
-    (void)cuda->pop_context(&popped);
+    if (device->stream == cudaStreamPerThread && !is_capturing(cudaStreamPerThread))
+        (void)ms_cuda_check(cudaEventRecord(cuda->handover, cudaStreamPerThread), "record", NULL);
+    ms_cuda_return_thread(cuda);
 }
 
 static ms_status hand_over(const ms_cuda *cuda, cudaStream_t earlier, cudaStream_t later,
@@ -44,9 +45,25 @@ static ms_status order(const ms_cuda *cuda, cudaStream_t earlier, cudaStream_t l
     return hand_over(cuda, earlier, later, error);
 }
 
+/* A stream of another GPU could wait for ours, but never hand back. */
+static ms_status check_stream(const ms_device *device, cudaStream_t stream, ms_error *error) {
+    int ordinal = 0;
+    MS_TRY(ms_cuda_check(cudaStreamGetDevice(stream, &ordinal), "use the stream", error));
+    if (ordinal != device->info.device)
+        return ms_fail(error, MS_ERROR_ARGUMENT,
+                       "the stream is on GPU %d, but the context is on GPU %d", ordinal,
+                       device->info.device);
+    return MS_OK;
+}
+
+/* A stream that is capturing cannot wait for the earlier work, so the host does. */
 static ms_status set_stream(ms_device *device, void *stream, ms_error *error) {
     const ms_cuda *cuda = ms_cuda_of(device);
     cudaStream_t next = stream ? stream : cuda->own_stream;
+    if (!is_capturing(next))
+        MS_TRY(check_stream(device, next, error));
+    else if (!is_capturing(device->stream))
+        MS_TRY(ms_cuda_check(cudaStreamSynchronize(device->stream), "finish its work", error));
     MS_TRY(order(cuda, device->stream, next, error));
     device->stream = next;
     return MS_OK;
@@ -104,7 +121,7 @@ static void *create_mark(void *cuda) {
 
 static void destroy_mark(void *cuda, void *mark) {
     (void)cuda;
-    (void)cudaEventDestroy(mark);
+    (void)ms_cuda_check(cudaEventDestroy(mark), "time", NULL);
 }
 
 static void record_mark(void *cuda, void *mark, ms_lane lane) {

@@ -11,27 +11,63 @@ typedef struct {
     int64_t answer;
 } mailbox;
 
+static const char *explain(cudaError_t result) {
+    switch (result) {
+    case cudaErrorInsufficientDriver:
+        return "there is no NVIDIA driver, or it is too old for this CUDA";
+    case cudaErrorInitializationError:
+        return "initialization error; if this process was forked after CUDA had started, spawn it "
+               "instead";
+    default: return cudaGetErrorString(result);
+    }
+}
+
 ms_status ms_cuda_check(cudaError_t result, const char *doing, ms_error *error) {
     if (result == cudaSuccess)
         return MS_OK;
     (void)cudaGetLastError(); /* so that it does not come up again */
     return ms_fail(error, result == cudaErrorMemoryAllocation ? MS_ERROR_MEMORY : MS_ERROR_DEVICE,
-                   "CUDA failed to %s: %s", doing, cudaGetErrorString(result));
+                   "CUDA failed to %s: %s", doing, explain(result));
+}
+
+/* Machine code runs on later GPUs of its own major version, and the last one's PTX on all. */
+bool ms_cuda_kernels_run_on(const char *archs, int capability) {
+    for (const char *comma = NULL;; archs = comma + 1) {
+        const long arch = strtol(archs, NULL, 10);
+        comma = strchr(archs, ',');
+        if (!comma || (arch <= capability && arch / 10 == capability / 10))
+            return arch <= capability;
+    }
+}
+
+static ms_status check_kernels(int ordinal, ms_error *error) {
+    int major = 0, minor = 0;
+    cudaError_t result = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal);
+    if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, ordinal);
+    MS_TRY(ms_cuda_check(result, "describe a GPU", error));
+    if (!ms_cuda_kernels_run_on(MS_GPU_ARCHS, 10 * major + minor))
+        return ms_fail(error, MS_ERROR_DEVICE, "GPU %d has compute capability %d.%d, but %s",
+                       ordinal, major, minor,
+                       major < 8 ? "matslice needs 8.0 or later"
+                                 : "this build has -Dgpu_archs=" MS_GPU_ARCHS);
+    return MS_OK;
 }
 
 int ms_cuda_count(void) {
     int count = 0;
-    return ms_cuda_check(cudaGetDeviceCount(&count), "count", NULL) == MS_OK ? count : 0;
+    if (ms_cuda_check(cudaGetDeviceCount(&count), "count", NULL) == MS_OK)
+        for (int ordinal = 0; ordinal < count; ordinal++)
+            if (check_kernels(ordinal, NULL) == MS_OK)
+                return count;
+    return 0;
 }
 
 static ms_status check_ordinal(int ordinal, ms_error *error) {
     int count = 0;
     const cudaError_t result = cudaGetDeviceCount(&count);
     if (ms_cuda_check(result, "count", NULL) != MS_OK)
-        return ms_fail(error, MS_ERROR_DEVICE, "no GPU can be used: %s",
-                       result == cudaErrorInsufficientDriver
-                           ? "there is no NVIDIA driver, or it is too old for this CUDA"
-                           : cudaGetErrorString(result));
+        return ms_fail(error, MS_ERROR_DEVICE, "no GPU can be used: %s", explain(result));
     if (ordinal < 0 || ordinal >= count)
         return ms_fail(error, MS_ERROR_DEVICE, "there is no GPU %d: CUDA sees %d, counted from 0",
                        ordinal, count);
@@ -71,6 +107,8 @@ static ms_status find_in_driver(const char *name, void *function, ms_error *erro
 static ms_status retain_context(ms_cuda *cuda, int ordinal, ms_error *error) {
     PFN_cuDeviceGet_v2000 get_device = NULL;
     PFN_cuDevicePrimaryCtxRetain_v7000 retain = NULL;
+    PFN_cuCtxGetId_v12000 get_id = NULL;
+    MS_TRY(find_in_driver("cuCtxGetId", &get_id, error));
     MS_TRY(find_in_driver("cuDeviceGet", &get_device, error));
     MS_TRY(find_in_driver("cuDevicePrimaryCtxRetain", &retain, error));
     MS_TRY(find_in_driver("cuCtxPushCurrent", &cuda->push_context, error));
@@ -80,9 +118,25 @@ static ms_status retain_context(ms_cuda *cuda, int ordinal, ms_error *error) {
     if (result == CUDA_SUCCESS)
         result = retain(&cuda->context, device);
     if (result == CUDA_SUCCESS)
-        result = cuda->push_context(cuda->context);
+        result = get_id(cuda->context, &cuda->context_id);
     /* The runtime numbers its errors as the driver does. */
     return ms_cuda_check((cudaError_t)result, "start", error);
+}
+
+/* While any stream captures, CUDA by default lets no thread wait or allocate, and spoils the
+ * capture of whoever tries. But our work is none of that capture's business, and an object may
+ * begin or end just then. */
+ms_status ms_cuda_borrow_thread(ms_cuda *cuda, ms_error *error) {
+    MS_TRY(ms_cuda_check((cudaError_t)cuda->push_context(cuda->context), "select the GPU", error));
+    cuda->capture_mode = cudaStreamCaptureModeRelaxed;
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
+    return MS_OK;
+}
+
+void ms_cuda_return_thread(ms_cuda *cuda) {
+    CUcontext popped = NULL;
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->capture_mode);
+    (void)cuda->pop_context(&popped);
 }
 
 /* The memory manager pools what it releases, so the driver's pool keeps its threshold of zero and
@@ -92,6 +146,8 @@ static cudaError_t create_resources(ms_cuda *cuda, int ordinal) {
         .allocType = cudaMemAllocationTypePinned,
         .location = {.type = cudaMemLocationTypeDevice, .id = ordinal}};
     size_t free_bytes = 0, total_bytes = 0;
+    if (!(cuda->handles = ms_handles_take(cuda->context_id)))
+        return cudaErrorMemoryAllocation;
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->own_stream, cudaStreamNonBlocking);
     if (result == cudaSuccess)
         result = cudaStreamCreateWithFlags(&cuda->copy_stream, cudaStreamNonBlocking);
@@ -105,6 +161,9 @@ static cudaError_t create_resources(ms_cuda *cuda, int ordinal) {
         result = cudaDeviceGetAttribute(&cuda->shared_bytes,
                                         cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
     if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&cuda->reads_pageable,
+                                        cudaDevAttrPageableMemoryAccessUsesHostPageTables, ordinal);
+    if (result == cudaSuccess)
         result = cudaMemGetInfo(&free_bytes, &total_bytes);
     cuda->device.free_bytes = (int64_t)free_bytes;
     return result;
@@ -113,14 +172,16 @@ static cudaError_t create_resources(ms_cuda *cuda, int ordinal) {
 ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
     ms_cuda opened = {.device = {.backend = &ms_cuda_backend}};
     MS_TRY(ms_cuda_describe(ordinal, &opened.device.info, error));
+    MS_TRY(check_kernels(ordinal, error));
     MS_TRY(retain_context(&opened, ordinal, error));
+    MS_TRY(ms_cuda_borrow_thread(&opened, error));
     ms_cuda *cuda = malloc(sizeof *cuda);
     cudaError_t result = cudaErrorMemoryAllocation;
     if (cuda) {
         *cuda = opened;
         result = create_resources(cuda, ordinal);
     }
-    (void)opened.pop_context(&opened.context);
+    ms_cuda_return_thread(&opened);
     if (result != cudaSuccess) {
         if (cuda)
             ms_cuda_close(&cuda->device);
@@ -138,12 +199,9 @@ ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
 
 void ms_cuda_close(ms_device *device) {
     ms_cuda *cuda = ms_cuda_of(device);
-    bool capturing = false;
-    if (ms_cuda_backend.enter(device, &capturing, NULL) == MS_OK) {
+    if (ms_cuda_borrow_thread(cuda, NULL) == MS_OK) {
         if (device->stream) /* for the memory that was last released */
             (void)cudaStreamSynchronize(device->stream);
-        ms_cublas_destroy(cuda->cublas);
-        ms_cusparse_destroy(cuda->cusparse);
         (void)cudaFreeHost(cuda->mailbox);
         if (cuda->pool)
             (void)cudaMemPoolDestroy(cuda->pool);
@@ -153,7 +211,8 @@ void ms_cuda_close(ms_device *device) {
             (void)cudaStreamDestroy(cuda->copy_stream);
         if (cuda->own_stream)
             (void)cudaStreamDestroy(cuda->own_stream);
-        ms_cuda_backend.leave(device);
+        ms_cuda_return_thread(cuda);
     }
+    ms_handles_give_back(cuda->handles);
     free(cuda);
 }

@@ -8,16 +8,17 @@
 
 #include <cudaTypedefs.h>
 
-typedef struct ms_cublas ms_cublas;
-typedef struct ms_cusparse ms_cusparse;
+typedef struct ms_handles ms_handles;
 
 typedef struct {
     ms_device device;
     int shared_bytes;
+    int reads_pageable; /* the GPU uses the host's page tables, so copies need no staging */
 
     /* Calls push the device's primary context and pop it again. cudaSetDevice would not do: putting
      * the caller's device back would start CUDA there. */
     CUcontext context;
+    unsigned long long context_id;
     PFN_cuCtxPushCurrent_v4000 push_context;
     PFN_cuCtxPopCurrent_v4000 pop_context;
     enum cudaStreamCaptureMode capture_mode; /* the calling thread's, to be put back */
@@ -28,8 +29,7 @@ typedef struct {
     cudaMemPool_t pool;
     void *mailbox; /* page-locked: the fault and the answer */
 
-    ms_cublas *cublas; /* each made on first use */
-    ms_cusparse *cusparse;
+    ms_handles *handles; /* of cuBLAS and cuSPARSE */
 } ms_cuda;
 
 extern const ms_backend ms_cuda_backend;
@@ -49,6 +49,11 @@ static inline cudaStream_t ms_cuda_stream(const ms_cuda *cuda, ms_lane lane) {
 
 /* Turns a result into a status. `doing` finishes "CUDA failed to". */
 ms_status ms_cuda_check(cudaError_t result, const char *doing, ms_error *error);
+
+/* Between these two the calling thread works on our GPU, whatever it was doing. The second follows
+ * only if the first succeeded. */
+ms_status ms_cuda_borrow_thread(ms_cuda *cuda, ms_error *error);
+void ms_cuda_return_thread(ms_cuda *cuda);
 
 /* Parts of the backend table. */
 void ms_cuda_close(ms_device *device);

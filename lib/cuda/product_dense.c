@@ -7,7 +7,6 @@
 struct ms_cublas {
     cublasHandle_t handle;
     __typeof__(cublasCreate) *create;
-    __typeof__(cublasDestroy) *destroy;
     __typeof__(cublasGetStatusString) *explain;
     __typeof__(cublasSetMathMode) *set_math;
     __typeof__(cublasSetStream) *set_stream;
@@ -21,14 +20,13 @@ static ms_status check(const ms_cublas *cublas, cublasStatus_t result, ms_error 
                    "cuBLAS failed: %s", cublas->explain(result));
 }
 
-static ms_status start(ms_cuda *cuda, ms_error *error) {
-    if (!cuda->cublas && !(cuda->cublas = calloc(1, sizeof *cuda->cublas)))
+static ms_status start(ms_handles *handles, ms_error *error) {
+    if (!handles->cublas && !(handles->cublas = calloc(1, sizeof *handles->cublas)))
         return ms_fail_no_memory(error);
-    ms_cublas *cublas = cuda->cublas;
+    ms_cublas *cublas = handles->cublas;
     if (cublas->handle)
         return MS_OK;
     const ms_symbol symbols[] = {{MS_SPELL(cublasCreate), &cublas->create},
-                                 {MS_SPELL(cublasDestroy), &cublas->destroy},
                                  {MS_SPELL(cublasGetStatusString), &cublas->explain},
                                  {MS_SPELL(cublasSetMathMode), &cublas->set_math},
                                  {MS_SPELL(cublasSetStream), &cublas->set_stream},
@@ -44,8 +42,8 @@ static ms_status start(ms_cuda *cuda, ms_error *error) {
 
 /* cuBLAS is column-major, so it sees each of our matrices transposed, and the operands swap. */
 ms_status ms_cublas_multiply(ms_cuda *cuda, const ms_product_job *job, ms_error *error) {
-    MS_TRY(start(cuda, error));
-    const ms_cublas *cublas = cuda->cublas;
+    MS_TRY(start(cuda->handles, error));
+    const ms_cublas *cublas = cuda->handles->cublas;
     const cudaDataType type = ms_vendor_type(job->dtype);
     const void *one = ms_vendor_one(job->dtype);
     MS_TRY(check(cublas, cublas->set_stream(cublas->handle, cuda->device.stream), error));
@@ -57,10 +55,4 @@ ms_status ms_cublas_multiply(ms_cuda *cuda, const ms_product_job *job, ms_error 
         job->out, ms_vendor_type(job->out_dtype), job->width,
         job->dtype == MS_F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     return check(cublas, result, error);
-}
-
-void ms_cublas_destroy(ms_cublas *cublas) {
-    if (cublas && cublas->handle)
-        (void)cublas->destroy(cublas->handle);
-    free(cublas);
 }

@@ -10,10 +10,12 @@
 
 enum { ARRAY_ALIGNMENT = 256 };
 
+/* Given tens of millions of columns, cuSPARSE reports success and leaves the result wrong. */
+enum { STRIP_COLUMNS = 1 << 20 };
+
 struct ms_cusparse {
     cusparseHandle_t handle;
     __typeof__(cusparseCreate) *create;
-    __typeof__(cusparseDestroy) *destroy;
     __typeof__(cusparseGetErrorString) *explain;
     __typeof__(cusparseSetStream) *set_stream;
     __typeof__(cusparseCreateCsr) *describe_csr;
@@ -32,14 +34,13 @@ static ms_status check(const ms_cusparse *cusparse, cusparseStatus_t result, ms_
                    "cuSPARSE failed: %s", cusparse->explain(result));
 }
 
-static ms_status start(ms_cuda *cuda, ms_error *error) {
-    if (!cuda->cusparse && !(cuda->cusparse = calloc(1, sizeof *cuda->cusparse)))
+static ms_status start(ms_handles *handles, ms_error *error) {
+    if (!handles->cusparse && !(handles->cusparse = calloc(1, sizeof *handles->cusparse)))
         return ms_fail_no_memory(error);
-    ms_cusparse *cusparse = cuda->cusparse;
+    ms_cusparse *cusparse = handles->cusparse;
     if (cusparse->handle)
         return MS_OK;
     const ms_symbol symbols[] = {{MS_SPELL(cusparseCreate), &cusparse->create},
-                                 {MS_SPELL(cusparseDestroy), &cusparse->destroy},
                                  {MS_SPELL(cusparseGetErrorString), &cusparse->explain},
                                  {MS_SPELL(cusparseSetStream), &cusparse->set_stream},
                                  {MS_SPELL(cusparseCreateCsr), &cusparse->describe_csr},
@@ -68,9 +69,14 @@ static cusparseOperation_t operation(bool transposed) {
     return transposed ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE;
 }
 
-/* Multiplies; or, given `buffer_bytes`, only asks how large a buffer that would take. */
-static cusparseStatus_t call(const ms_cusparse *cusparse, const ms_product_job *job, void *offsets,
-                             void *columns, void *buffer, size_t *buffer_bytes) {
+/* Multiplies by the strip of columns from `first` on; or, given `buffer_bytes`, only asks how large
+ * a buffer that would take. */
+static cusparseStatus_t call(const ms_cusparse *cusparse, const ms_product_job *job, int64_t first,
+                             void *offsets, void *columns, void *buffer, size_t *buffer_bytes) {
+    const int64_t width = ms_min(job->width - first, STRIP_COLUMNS);
+    const int64_t column_step = job->transpose_right ? job->right_stride : 1;
+    void *right_strip = (char *)job->right + first * column_step * ms_width(job->dtype);
+    void *out_strip = (char *)job->out + first * ms_width(job->out_dtype);
     const int64_t height = job->transpose_left ? job->cols : job->rows;
     const int64_t depth = job->transpose_left ? job->rows : job->cols;
     const cudaDataType type = ms_vendor_type(job->dtype), sum_type = ms_vendor_type(job->out_dtype);
@@ -83,12 +89,11 @@ static cusparseStatus_t call(const ms_cusparse *cusparse, const ms_product_job *
         &left, job->rows, job->cols, job->nnz, offsets, columns, job->left.values,
         CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type);
     if (result == CUSPARSE_STATUS_SUCCESS)
-        result =
-            cusparse->describe_dense(&right, job->transpose_right ? job->width : depth,
-                                     job->transpose_right ? depth : job->width, job->right_stride,
-                                     (void *)job->right, type, CUSPARSE_ORDER_ROW);
+        result = cusparse->describe_dense(&right, job->transpose_right ? width : depth,
+                                          job->transpose_right ? depth : width, job->right_stride,
+                                          right_strip, type, CUSPARSE_ORDER_ROW);
     if (result == CUSPARSE_STATUS_SUCCESS)
-        result = cusparse->describe_dense(&out, height, job->width, job->width, job->out, sum_type,
+        result = cusparse->describe_dense(&out, height, width, job->width, out_strip, sum_type,
                                           CUSPARSE_ORDER_ROW);
     if (result == CUSPARSE_STATUS_SUCCESS && buffer_bytes)
         result = cusparse->size_buffer(cusparse->handle, on_left, on_right, one, left, right, one,
@@ -107,18 +112,21 @@ static cusparseStatus_t call(const ms_cusparse *cusparse, const ms_product_job *
 
 ms_status ms_cusparse_size(ms_cuda *cuda, const ms_product_job *job, int64_t *workspace_bytes,
                            ms_error *error) {
-    MS_TRY(start(cuda, error));
-    size_t buffer_bytes = 0;
+    MS_TRY(start(cuda->handles, error));
+    const ms_cusparse *cusparse = cuda->handles->cusparse;
     void *unread = job->out; /* the indices must have an address already */
-    MS_TRY(check(cuda->cusparse, call(cuda->cusparse, job, unread, unread, NULL, &buffer_bytes),
-                 error));
-    *workspace_bytes = own_bytes(job) + (int64_t)buffer_bytes;
+    *workspace_bytes = 0;
+    for (int64_t first = 0; first < job->width; first += STRIP_COLUMNS) {
+        size_t bytes = 0;
+        MS_TRY(check(cusparse, call(cusparse, job, first, unread, unread, NULL, &bytes), error));
+        *workspace_bytes = ms_max(*workspace_bytes, own_bytes(job) + (int64_t)bytes);
+    }
     return MS_OK;
 }
 
 ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *workspace,
                                ms_error *error) {
-    const ms_cusparse *cusparse = cuda->cusparse;
+    const ms_cusparse *cusparse = cuda->handles->cusparse;
     const ms_gpu gpu = ms_cuda_gpu(cuda);
     const ms_block_view *left = &job->left;
     void *columns = (char *)workspace + index_bytes(job->rows + 1);
@@ -129,13 +137,9 @@ ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *w
     for (size_t k = 0; k < sizeof copies / sizeof *copies; k++)
         MS_TRY(ms_cuda_check(ms_launch_reindex(&gpu, &copies[k]), "launch a kernel", error));
     MS_TRY(check(cusparse, cusparse->set_stream(cusparse->handle, gpu.stream), error));
-    return check(cusparse,
-                 call(cusparse, job, workspace, columns, (char *)workspace + own_bytes(job), NULL),
-                 error);
-}
-
-void ms_cusparse_destroy(ms_cusparse *cusparse) {
-    if (cusparse && cusparse->handle)
-        (void)cusparse->destroy(cusparse->handle);
-    free(cusparse);
+    void *buffer = (char *)workspace + own_bytes(job);
+    for (int64_t first = 0; first < job->width; first += STRIP_COLUMNS)
+        MS_TRY(
+            check(cusparse, call(cusparse, job, first, workspace, columns, buffer, NULL), error));
+    return MS_OK;
 }

@@ -148,7 +148,7 @@ ms_status ms_loan_begin(ms_call *call, ms_matrix *matrix, const ms_lease_options
 /* Across the edge of a capture the holder keeps the order, as with ms_context_set_stream. */
 void ms_loan_end(ms_call *call, ms_scope *scope, void *stream) {
     ms_device *device = call->memory->device;
-    if (stream && stream != device->stream)
+    if (stream) /* even the context's: a per-thread stream is not the same for its holder */
         (void)device->backend->follow_stream(device, stream, NULL);
     ms_scope_unwind(scope, 0);
 }

@@ -38,6 +38,7 @@ ms_status ms_memory_allocate(ms_memory *memory, int64_t bytes, const ms_claim *c
         const bool pressed = short_bytes <= 0;
         ms_block *victim = ms_choose_victim(memory, claim, pressed ? needed : short_bytes);
         if (!victim) {
+            MS_TRY(ms_memory_wait(memory, error)); /* a device that has failed refuses too */
             (void)ms_memory_refuse(memory, bytes, error);
             ms_error_prefix(error, "another user of the device has taken its memory, so it is ");
             return MS_ERROR_MEMORY;

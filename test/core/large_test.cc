@@ -53,6 +53,16 @@ TEST_P(Large, ACsrResultPassesTwoBillionEntries) {
     check_holds(slice(*this, result, {range(-2, MS_OPEN)}, MS_CSR), filled(2, 50'000, MS_U8, 1));
 }
 
+TEST_P(Large, ASparseProductHasFortyMillionColumns) {
+    const int64_t cols = 40'000'000;
+    Matrix result;
+    call(ms_matrix_multiply, make(*this, filled(3, 1, MS_F32, 2), Form::csr),
+         make(*this, filled(1, cols, MS_F32, 3), Form::dense), nullptr, result.out())
+        .ok();
+    check_holds(slice(*this, result, {single(-1), range(0, MS_OPEN, cols - 1)}, MS_DENSE),
+                filled(1, 2, MS_F32, 6));
+}
+
 TEST_P(Large, ADenseResultPassesTwoBillionCells) {
     const int64_t rows = 70'000, cols = 32'768;
     Bytes cells(rows * cols);

@@ -16,3 +16,6 @@ test_sources += files(
   'transform_test.cc',
   'windows_test.cc',
 )
+if have_cuda
+  test_sources += files('cuda_test.cc')
+endif

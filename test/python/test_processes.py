@@ -76,3 +76,19 @@ def copy(number):
 
 assert all(ThreadPoolExecutor(4).map(copy, range(12)))
 """)
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_child_is_told_why_it_has_no_gpu(run):
+    run("""
+matrix = matslice.Matrix(cells, "cuda")
+
+def refuses(use):
+    try:
+        use()
+    except RuntimeError as error:
+        return "spawn" in str(error)
+
+in_child(lambda: refuses(lambda: matrix[0]) and refuses(lambda: matslice.Context("cuda")))
+assert holds_cells(matrix)
+""")
