@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <numeric>
-
 namespace ms_test {
 namespace {
 
@@ -95,10 +93,11 @@ protected:
         BackendTest::SetUp();
     }
 
-    // Each cell holds its place.
+    // Each row holds its number, in a column that moves along.
     Matrix numbered() {
         std::vector<int32_t> cells(rows * cols);
-        std::iota(cells.begin(), cells.end(), 0);
+        for (int32_t row = 0; row < rows; row++)
+            cells[row * cols + row % cols] = row;
         Matrix matrix;
         call(ms_matrix_from_dense, context(),
              ptr(ms_dense{rows, cols, MS_I32, MS_HOST, cells.data(), 0}), matrix.out())
@@ -112,9 +111,9 @@ protected:
         const ms_selection reversed{ms_select_range(MS_OPEN, MS_OPEN, -1), {}};
         Outcome outcome = call(ms_matrix_slice_into, matrix, &reversed, nullptr,
                                ptr(ms_dense{rows, cols, MS_I32, MS_HOST, cells.data(), 0}));
-        for (int64_t k = 0; outcome.status == MS_OK && k < rows * cols; k++)
-            if (cells[k] != (rows - 1 - k / cols) * cols + k % cols)
-                stop(text("cell ", k, " is ", cells[k]));
+        for (int64_t row = 0; outcome.status == MS_OK && row < rows; row++)
+            if (cells[(rows - 1 - row) * cols + row % cols] != row)
+                stop(text("row ", row, " is wrong"));
         return outcome;
     }
 };

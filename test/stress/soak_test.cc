@@ -1,6 +1,5 @@
 // MATSLICE_SOAK_OPERATIONS=1000000 random operations on one context under a tight budget, against
-// the oracle. Memory must end where it stood after the first tenth. The driver counts every
-// process on the card, so the test needs the card to itself.
+// the oracle. Memory must end where it stood after the first tenth.
 #include "support/fixture.h"
 #include "support/population.h"
 
@@ -24,7 +23,7 @@ Footprint footprint_at_rest(Rig &rig) {
     int64_t pages = 0, resident_pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> resident_pages;
     return {static_cast<int64_t>(heap.uordblks + heap.hblkhd),
-            resident_pages * sysconf(_SC_PAGESIZE), rig.device().taken_bytes()};
+            resident_pages * sysconf(_SC_PAGESIZE), rig.device().reserved_bytes(rig.context())};
 }
 
 using Soak = BackendTest;
@@ -54,7 +53,7 @@ TEST_P(Soak, ResultsStayRightAndMemoryFlat) {
         // The slack is for kernels that are loaded late.
         EXPECT_LE(marks.back().heap_bytes, marks.front().heap_bytes + MiB);
         EXPECT_LE(marks.back().resident_bytes, marks.front().resident_bytes + 8 * MiB);
-        EXPECT_LE(marks.back().device_bytes, marks.front().device_bytes + 2 * MiB);
+        EXPECT_LE(marks.back().device_bytes, marks.front().device_bytes);
     });
 }
 

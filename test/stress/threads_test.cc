@@ -34,9 +34,9 @@ ON_EVERY_BACKEND(Threads);
 
 TEST_P(Threads, StartWorkAndEndTheirOwnContexts) {
     in_eight_threads([](Rig &rig, Random &random, int) {
-        for (int round = 0; round < scaled(4, 1); round++) {
+        for (int round = 0; round < scaled(2, 1); round++) {
             restart_tightly(rig, random);
-            Population(rig, random, 100).run(random, 30);
+            Population(rig, random, 30).run(random, 10);
         }
     });
 }

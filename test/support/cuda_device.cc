@@ -1,3 +1,4 @@
+#include "support/cuda_pool.h"
 #include "support/device.h"
 
 #include <cuda_runtime_api.h>
@@ -90,10 +91,11 @@ public:
 
     void replay() override { check(cudaGraphLaunch(graph_, current())); }
 
-    int64_t taken_bytes() override {
-        size_t free = 0, total = 0;
-        check(cudaMemGetInfo(&free, &total));
-        return static_cast<int64_t>(total - free);
+    int64_t reserved_bytes(ms_context *context) override {
+        uint64_t bytes = 0;
+        check(cudaMemPoolGetAttribute(ms_test_pool_of(context), cudaMemPoolAttrReservedMemCurrent,
+                                      &bytes));
+        return static_cast<int64_t>(bytes);
     }
 
     std::string audit() override {

@@ -52,8 +52,8 @@ public:
 
     virtual Mishaps &mishaps() { stop("only the simulated backend has mishaps"); }
 
-    // What all users have taken of the card, as the driver sees it; 0 where there is no driver.
-    virtual int64_t taken_bytes() { return 0; }
+    // What the driver holds for a context, by its own count; 0 where there is no driver.
+    virtual int64_t reserved_bytes(ms_context *) { return 0; }
 
     // Once everything is destroyed: what was leaked or misused, or nothing.
     virtual std::string audit() { return ""; }

@@ -15,7 +15,8 @@ support_sources = files(
   'values.cc',
 )
 if have_cuda
-  support_sources += files('cuda_device.cc')
+  support_sources += files('cuda_device.cc', 'cuda_pool.c')
+  test_includes += include_directories('../..') # for kernels/
   test_deps += [cuda_headers, cuda_runtime]
   test_args += '-DMS_TEST_CUDA'
 endif
