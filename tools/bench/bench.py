@@ -36,8 +36,8 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
-        "scatter, sweep, shapes, random, epochs, python, color, cbow and cpu (default: all that can run "
-        "here)",
+        "scatter, sweep, shapes, random, epochs, python, color, cbow and cpu (default: all that "
+        "can run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
