@@ -335,7 +335,7 @@ __global__ void start(const __grid_constant__ ms_cbow_job job) {
 
 template <int count = 4>
 cudaError_t launch_training(const ms_gpu &gpu, const ms_cbow_job &job) {
-    if constexpr (count * warp_size < MS_CBOW_MOST_DIMENSIONS)
+    if constexpr (count * warp_size < MS_CBOW_MAX_DIMENSIONS)
         if (job.dimensions > count * warp_size)
             return launch_training<2 * count>(gpu, job);
     return launch(gpu, job.dimensions % 4 ? train<Share<count, 1>> : train<Share<count, 4>>,

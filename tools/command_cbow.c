@@ -6,7 +6,7 @@
 #include "terminal.h"
 
 #include <matslice/cbow.h>
-#include <matslice/vectors.h>
+#include <matslice/word_vectors.h>
 
 #include <math.h>
 #include <string.h>
@@ -128,8 +128,8 @@ static ms_status make_vectors(cbow_work *self, const char *path, ms_cbow_options
     const char *out = self->settings->path;
     const ms_file_observer observer = progress_observer(&self->bar);
     progress_begin(&self->bar, "writing", strcmp(out, "-") == 0 ? NULL : out);
-    return progress_end(&self->bar,
-                        ms_vectors_write(self->vectors, info.vocabulary, out, &observer, error));
+    return progress_end(
+        &self->bar, ms_word_vectors_write(self->vectors, info.vocabulary, out, &observer, error));
 }
 
 static ms_status run_cbow(const void *given, char *const *operands, ms_error *error) {
@@ -139,7 +139,7 @@ static ms_status run_cbow(const void *given, char *const *operands, ms_error *er
     TRY(ms_cbow_check(&options, error));
     if (!settings->path)
         return fail_wrong_call(error, "say where the vectors go, as in -o vectors.txt");
-    TRY(ms_vectors_check_path(settings->path, error));
+    TRY(ms_word_vectors_check_path(settings->path, error));
     cbow_work self = {.settings = settings};
     engine_begin(&self.run, &settings->engine, true);
     const ms_status status =

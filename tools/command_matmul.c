@@ -35,10 +35,10 @@ static ms_status multiply(job *work, char *const *operands, ms_error *error) {
                    dtype = asked ? asked : common_type(left->info.dtype, right->info.dtype);
     TRY(convert_in_place(&left->matrix, left->info.layout, dtype, error));
     TRY(convert_in_place(&right->matrix, MS_DENSE, dtype, error));
-    const ms_product_options options = {.size = sizeof options,
-                                        .transpose_left = settings->transpose_left,
-                                        .transpose_right = settings->transpose_right};
-    TRY(ms_matrix_multiply(left->matrix, right->matrix, &options, &work->made, error));
+    const ms_matmul_options options = {.size = sizeof options,
+                                       .transpose_left = settings->transpose_left,
+                                       .transpose_right = settings->transpose_right};
+    TRY(ms_matrix_matmul(left->matrix, right->matrix, &options, &work->made, error));
     const result product = result_of(work->made, options.transpose_left ? NULL : left,
                                      options.transpose_right ? NULL : right);
     return output_write(&settings->job.output, &product, error);

@@ -5,7 +5,7 @@
 #include "progress.h"
 #include "terminal.h"
 
-#include <matslice/vectors.h>
+#include <matslice/word_vectors.h>
 
 #include <limits.h>
 #include <stdlib.h>
@@ -64,8 +64,8 @@ static ms_status find(search *self, const char *path, const char *const *wanted,
     progress bar;
     const ms_file_observer observer = progress_observer(&bar);
     progress_begin(&bar, "reading", input_name(path));
-    TRY(progress_end(&bar, ms_vectors_read(self->run.context, path, &observer, &self->vectors,
-                                           &self->words, error)));
+    TRY(progress_end(&bar, ms_word_vectors_read(self->run.context, path, &observer, &self->vectors,
+                                                &self->words, error)));
     int64_t queries = 1;
     while (wanted[queries])
         queries++;
@@ -80,7 +80,8 @@ static ms_status find(search *self, const char *path, const char *const *wanted,
     self->neighbors = calloc((size_t)(queries * count) + 1, sizeof *self->neighbors);
     if (!self->neighbors)
         return fail_no_memory(error);
-    TRY(ms_vectors_nearest(self->vectors, self->rows, queries, count, self->neighbors, error));
+    TRY(ms_word_vectors_neighbors(self->vectors, self->rows, queries, count, self->neighbors,
+                                  error));
     const bool shown = terminal_of(stdout).attached;
     for (int64_t k = 0; k < queries; k++)
         (shown ? show_neighbors : list_neighbors)(wanted[k], self->words,

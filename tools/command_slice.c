@@ -13,14 +13,14 @@ typedef struct {
     job_settings job;
     selection_options selection;
     bool sparse, log1p, standardize;
-    optional_number row_sum;
+    optional_number normalize;
 } slice_settings;
 
 #define FIELD(name) offsetof(slice_settings, name)
 
 static const option slice_options[] = {
     {"sparse", NULL, "make the result CSR", parse_flag, FIELD(sparse), 0},
-    {"normalize", "SUM", "scale each row of the slice to this sum", parse_number, FIELD(row_sum),
+    {"normalize", "SUM", "scale each row of the slice to this sum", parse_number, FIELD(normalize),
      0},
     {"log1p", NULL, "then take log(1 + x)", parse_flag, FIELD(log1p), 0},
     {"standardize", NULL, "then give each column mean 0 and variance 1", parse_flag,
@@ -50,7 +50,7 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
     input *source = &work->inputs[0];
     TRY(selection_parse(operands[1], &work->terms, error));
     /* The cast comes last, after any arithmetic. */
-    const bool computes = settings->row_sum.given || settings->log1p || settings->standardize;
+    const bool computes = settings->normalize.given || settings->log1p || settings->standardize;
     ms_read_options reading = settings->job.read;
     reading.dtype = reading.dtype == MS_I64 && !computes ? MS_I64 : MS_DTYPE_DEFAULT;
     TRY(engine_load(&work->run, source, operands[0], &reading, error));
@@ -59,7 +59,7 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
     const ms_selection selection = region_selection(&work->picked);
     const int64_t cols = work->picked.cols.count;
     ms_slice_options options = {.size = sizeof options,
-                                .row_sum = settings->row_sum.value,
+                                .normalize = settings->normalize.value,
                                 .log1p = settings->log1p,
                                 .dtype = settings->job.read.dtype,
                                 .layout = settings->sparse ? MS_CSR : MS_DENSE};
@@ -85,7 +85,7 @@ static ms_status run_slice(const void *given, char *const *operands, ms_error *e
     if (settings->sparse && settings->standardize)
         return fail_wrong_call(error,
                                "--standardize fills every cell, so it cannot go with --sparse");
-    if (settings->row_sum.given && settings->row_sum.value == 0)
+    if (settings->normalize.given && settings->normalize.value == 0)
         return fail_wrong_call(error, "--normalize needs a sum other than 0");
     return job_run(&settings->job, true, slice, operands, error);
 }

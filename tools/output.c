@@ -34,7 +34,7 @@ static const char *path_of(const output_options *options) {
 ms_status output_check(const output_options *options, ms_error *error) {
     const ms_write_options wanted = {.size = sizeof wanted, .format = options->format};
     ms_format format = MS_FORMAT_AUTO;
-    return ms_write_format(path_of(options), &wanted, &format, error);
+    return ms_format_for_output(path_of(options), &wanted, &format, error);
 }
 
 result result_of(ms_matrix *matrix, const input *row_source, const input *column_source) {
@@ -82,7 +82,7 @@ ms_status output_write(const output_options *options, const result *made, ms_err
                shown = plain && terminal_of(stdout).attached;
     const ms_write_options wanted = {.size = sizeof wanted, .format = options->format};
     ms_format format = MS_FORMAT_AUTO;
-    TRY(ms_write_format(path_of(options), &wanted, &format, error));
+    TRY(ms_format_for_output(path_of(options), &wanted, &format, error));
     const bool named = shown || (!plain && (format == MS_FORMAT_CSV || format == MS_FORMAT_TSV ||
                                             format == MS_FORMAT_H5AD));
     ms_names *names[NAMES_KINDS] = {0};

@@ -130,8 +130,8 @@ int main(int count, char **words) {
         (void)fprintf(stderr, "usage: %s MATRIX-FILE\n", words[0]);
         return 2;
     }
-    const ms_slice_options slicing = {.size = sizeof slicing, .row_sum = 1, .dtype = MS_F32};
-    const ms_batch_options options = {
+    const ms_slice_options slicing = {.size = sizeof slicing, .normalize = 1, .dtype = MS_F32};
+    const ms_batches_options options = {
         .size = sizeof options, .batch_rows = BATCH_ROWS, .shuffle = true, .seed = 0};
     runtime self = {0};
     ms_context *context = NULL;

@@ -79,11 +79,12 @@ MS_API size_t ms_dtype_size(ms_dtype dtype);
 /* "f64", "bf16" and so on. The string is static. */
 MS_API const char *ms_dtype_name(ms_dtype dtype);
 
-/* Takes our names and NumPy's: "f32" or "float32". */
+/* Takes our names and NumPy's: "f32" or "float32". Any other gives MS_ERROR_ARGUMENT. */
 MS_API ms_status ms_dtype_parse(const char *name, ms_dtype *dtype, ms_error *error);
 
 /* Casts between host vectors of one length, as every cast in matslice does: to a floating type it
- * rounds to nearest even; to an integer type it truncates, saturates, and turns NaN into 0. */
+ * rounds to nearest even; to an integer type it truncates, saturates, and turns NaN into 0. Fails
+ * with MS_ERROR_SHAPE if the lengths differ. */
 MS_API ms_status ms_vector_cast(const ms_vector *from, const ms_vector *to, ms_error *error);
 
 #endif

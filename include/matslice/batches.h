@@ -24,7 +24,7 @@ typedef struct {
      * those of 64 runs. If that is all of them, they are shuffled as rows in memory are. */
     int64_t window_rows;
     bool no_prefetch; /* make no batch before it is asked for */
-} ms_batch_options;
+} ms_batches_options;
 
 typedef struct {
     size_t size;        /* set by the caller */
@@ -40,12 +40,14 @@ typedef struct {
  * All arguments are copied, which waits if they are on the device, but a prepared selector must
  * outlive the result. The matrix need not. The caller owns the result. */
 MS_API ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
-                                   const ms_slice_options *slicing, const ms_batch_options *options,
-                                   ms_batches **batches, ms_error *error);
+                                   const ms_slice_options *slicing,
+                                   const ms_batches_options *options, ms_batches **batches,
+                                   ms_error *error);
 
 /* Waits for the read that is under way, if any. Batches that were handed out stay valid. */
 MS_API void ms_batches_destroy(ms_batches *batches);
 
+/* Where the batches have got to. */
 MS_API ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info, ms_error *error);
 
 /* Goes on with a batch, from 0 to `count`, of any epoch. The batches before it are not read. */

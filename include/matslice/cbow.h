@@ -5,10 +5,11 @@
 
 #include <matslice/corpus.h>
 
-#define MS_CBOW_MOST_DIMENSIONS 1024
-#define MS_CBOW_MOST_NEGATIVES 1000000
+#define MS_CBOW_MAX_DIMENSIONS 1024
+#define MS_CBOW_MAX_NEGATIVES 1000000
 
 typedef struct {
+    size_t size;         /* set by the library */
     int epoch, epochs;   /* the first counts from 0 */
     bool epoch_ended;    /* so `loss` is that of the whole epoch */
     int workers;         /* the most that train at once */

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct ms_coloring ms_coloring;
 
 /* No two neighbours get the same colour, and every colour from 0 to the last is used. The matrix's
- * pattern and the scratch must fit the budget. The caller owns the colouring. Waits. */
+ * pattern and the scratch must fit the budget. The caller owns the colouring. Waits. Fails with
+ * MS_ERROR_SHAPE if the matrix is not square. */
 MS_API ms_status ms_matrix_color(ms_matrix *matrix, const ms_color_options *options,
                                  ms_coloring **coloring, ms_error *error);
 
@@ -51,10 +52,12 @@ typedef struct {
     const int64_t *offsets; /* on the host: where each colour starts in `rows`, and their end */
 } ms_coloring_info;
 
+/* The counts, and where the arrays are. */
 MS_API ms_status ms_coloring_describe(const ms_coloring *coloring, ms_coloring_info *info,
                                       ms_error *error);
 
-/* The part of `rows` that has one colour, as ms_select_list and ms_matrix_scatter take it. */
+/* The part of `rows` that has one colour, as ms_select_list and ms_matrix_scatter take it. It is
+ * valid as long as the colouring. Fails with MS_ERROR_INDEX if there is no such colour. */
 MS_API ms_status ms_coloring_rows(const ms_coloring *coloring, int64_t color, ms_vector *rows,
                                   ms_error *error);
 
@@ -63,7 +66,8 @@ MS_API ms_status ms_coloring_download(const ms_coloring *coloring, int32_t *colo
                                       ms_error *error);
 
 /* Checks any colours, one MS_I32 a row, on the device: counts the stored entries off the diagonal
- * whose row and column have the same one. Waits. */
+ * whose row and column have the same one. Waits. Colours that do not match give MS_ERROR_SHAPE or
+ * MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_count_conflicts(ms_matrix *matrix, const ms_vector *colors,
                                            int64_t *conflicts, ms_error *error);
 

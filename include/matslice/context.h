@@ -37,8 +37,6 @@ typedef struct {
     void (*close)(void *state); /* may be NULL; called once the context has ended */
 } ms_allocator;
 
-/* Like every options struct: set `size` to its sizeof, and leave zero what you do not need. A NULL
- * pointer to options means all defaults. */
 typedef struct {
     size_t size;
     ms_backend_kind backend;
@@ -46,8 +44,7 @@ typedef struct {
     int64_t budget_bytes;      /* device memory; by default 90% of what is free */
     int64_t host_budget_bytes; /* host memory for blocks; by default 80% of the process's limit */
     int64_t block_bytes;       /* by default 1/64 of the budget, at most 1 GiB */
-    int64_t
-        cache_bytes; /* the part of the host budget that may keep rows of files; by default all */
+    int64_t cache_bytes;       /* of the host budget, for rows of files; by default all */
     ms_eviction_policy eviction;
     bool time_device; /* measure device time for the statistics */
     bool trace;       /* keep events for ms_context_write_trace; implies time_device */
@@ -68,18 +65,20 @@ typedef struct {
 /* The number of CUDA devices: 0 without a driver, or a GPU that this build has kernels for. */
 MS_API int ms_device_count(void);
 
+/* Needs no context. Fails with MS_ERROR_DEVICE if there is no such device. */
 MS_API ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,
                                     ms_error *error);
 
-/* The caller owns the context. Starting CUDA takes a few hundred milliseconds. */
+/* The caller owns the context. Starting CUDA takes a few hundred milliseconds. Fails with
+ * MS_ERROR_DEVICE if there is no such device, or it has no room to start. */
 MS_API ms_status ms_context_create(const ms_context_options *options, ms_context **context,
                                    ms_error *error);
 
 /* Gives up the caller's handle. The context waits for its work and ends once everything made from
- * it is destroyed too; if MATSLICE_STATS names a file, it then writes its statistics there. Like
- * every destructor this accepts NULL. */
+ * it is destroyed too; if MATSLICE_STATS names a file, it then writes its statistics there. */
 MS_API void ms_context_destroy(ms_context *context);
 
+/* The device that the context is on. */
 MS_API ms_status ms_context_describe(ms_context *context, ms_device_info *info, ms_error *error);
 
 /* Sends later work to `stream`, a cudaStream_t, ordered after the context's earlier work. NULL is

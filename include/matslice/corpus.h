@@ -34,8 +34,10 @@ MS_API ms_status ms_corpus_read(const char *path, const ms_corpus_options *optio
 MS_API ms_status ms_corpus_parse(const char *text, size_t bytes, const ms_corpus_options *options,
                                  ms_corpus **corpus, ms_error *error);
 
+/* The vocabulary ends with it. */
 MS_API void ms_corpus_destroy(ms_corpus *corpus);
 
+/* The counts, and the vocabulary. */
 MS_API ms_status ms_corpus_describe(const ms_corpus *corpus, ms_corpus_info *info, ms_error *error);
 
 #endif

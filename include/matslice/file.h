@@ -27,6 +27,7 @@ typedef enum {
 /* "mtx", "h5ad" and so on. The string is static. */
 MS_API const char *ms_format_name(ms_format format);
 
+/* The reverse, in any case. An unknown name gives MS_ERROR_ARGUMENT. */
 MS_API ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error);
 
 /* What a read or a write tells its caller on the way. Either function may be NULL. They run on the
@@ -90,17 +91,20 @@ typedef struct {
 } ms_file_info;
 
 /* Parses a file, or only the description of one that is read lazily. `path` may be "-" for standard
- * input, or `FILE:member` for a matrix inside a file. The caller owns the result. */
+ * input, or `FILE:member` for a matrix inside a file. The caller owns the result. Fails with
+ * MS_ERROR_IO if it cannot be read, MS_ERROR_FORMAT if it is malformed, and MS_ERROR_UNSUPPORTED if
+ * this build lacks its format. */
 MS_API ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file **file,
                               ms_error *error);
 
 /* The matrix made from the file stays valid. */
 MS_API void ms_file_close(ms_file *file);
 
+/* The matrix that ms_file_load would make. */
 MS_API ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *error);
 
 /* Hands the file's values to a new matrix, which can be done once. A lazy matrix keeps the file
- * open, and the file must not be changed in place meanwhile. */
+ * open, and the file must not be changed in place meanwhile. A second call gives MS_ERROR_STATE. */
 MS_API ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix,
                               ms_error *error);
 
@@ -112,11 +116,11 @@ typedef enum {
 } ms_names_kind;
 
 /* Sets `names` to a list that is valid as long as the file, or to NULL if it has none of that kind.
- * Names in HDF5 are read on first request. */
+ * Names in HDF5 are read on first request. They can fail as ms_file_open does. */
 MS_API ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **names,
                                ms_error *error);
 
-/* Opens, loads and closes. */
+/* Opens, loads and closes. It fails as those do. */
 MS_API ms_status ms_matrix_read(ms_context *context, const char *path,
                                 const ms_read_options *options, ms_matrix **matrix,
                                 ms_error *error);
@@ -132,11 +136,13 @@ typedef struct {
 
 /* The format that ms_matrix_write would use. Fails if there is none, or this build cannot write it,
  * so that a program can say so before it does the work. */
-MS_API ms_status ms_write_format(const char *path, const ms_write_options *options,
-                                 ms_format *format, ms_error *error);
+MS_API ms_status ms_format_for_output(const char *path, const ms_write_options *options,
+                                      ms_format *format, ms_error *error);
 
 /* Writes the matrix a few rows at a time, in its own layout where the format has both. The file
- * appears whole or not at all. "-" is standard output, and a final ".gz" compresses text. Waits. */
+ * appears whole or not at all. "-" is standard output, and a final ".gz" compresses text. Waits.
+ * Fails as ms_format_for_output does, with MS_ERROR_SHAPE for names of the wrong count, and with
+ * MS_ERROR_IO. */
 MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
                                  const ms_write_options *options, ms_error *error);
 
@@ -148,7 +154,8 @@ MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
 MS_API size_t ms_value_format(const void *values, ms_dtype dtype, int64_t index,
                               char text[MS_VALUE_TEXT_BYTES]);
 
-/* Reads all of `text` as one number and casts it to `dtype`. Integers keep all 64 bits. */
+/* Reads all of `text` as one number and casts it to `dtype`. Integers keep all 64 bits. Fails if it
+ * is no number. */
 MS_API ms_status ms_value_parse(const char *text, ms_dtype dtype, void *value, ms_error *error);
 
 #endif

@@ -25,7 +25,8 @@ typedef struct {
 
 /* These three copy, so the arrays are the caller's again on return. Sparse input is validated and
  * sorted, repeats are summed (integers saturate), and stored zeros are kept. Host input reaches
- * the device when it is first used. They wait if the input is on the device. */
+ * the device when it is first used. They wait if the input is on the device. Arrays that are not
+ * valid are refused, with the place of the flaw. */
 MS_API ms_status ms_matrix_from_dense(ms_context *context, const ms_dense *dense,
                                       ms_matrix **matrix, ms_error *error);
 MS_API ms_status ms_matrix_from_csr(ms_context *context, const ms_csr *csr, ms_matrix **matrix,
@@ -79,25 +80,29 @@ MS_API ms_status ms_matrix_from_source(ms_context *context, const ms_row_source 
 
 /* The rows of `parts`, one after another, with no copy: blocks are shared until either side writes
  * to them. Only a write through to borrowed arrays shows in the stack. The parts have one context,
- * width and value type, and no writable lease or scatter plan. */
-MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, size_t count, ms_matrix **matrix,
+ * width and value type, and no writable lease or scatter plan. Otherwise it fails with
+ * MS_ERROR_ARGUMENT, MS_ERROR_SHAPE, MS_ERROR_TYPE or MS_ERROR_STATE. */
+MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, int64_t count, ms_matrix **matrix,
                                  ms_error *error);
 
 /* Work that is already enqueued on the matrix still completes. Waits for it only if it reads the
  * matrix's host memory, or a borrower is to be told. */
 MS_API void ms_matrix_destroy(ms_matrix *matrix);
 
+/* What the matrix is, and where it is now. */
 MS_API ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *error);
 
 /* The context that the matrix was made from; valid as long as the matrix. */
 MS_API ms_context *ms_matrix_context(const ms_matrix *matrix);
 
-/* Writes any matrix to host memory of its shape, cast to `dense->dtype`. Waits. */
+/* Writes any matrix to host memory of its shape, cast to `dense->dtype`. Waits. Fails with
+ * MS_ERROR_SHAPE for another shape. */
 MS_API ms_status ms_matrix_download_dense(ms_matrix *matrix, const ms_dense *dense,
                                           ms_error *error);
 
 /* Writes a CSR matrix to host arrays of its shape and value type, with the caller's index types.
- * `csr->nnz` is the arrays' capacity on entry and the number of entries on return. Waits. */
+ * `csr->nnz` is the arrays' capacity on entry and the number of entries on return. Waits. Fails
+ * with MS_ERROR_SHAPE or MS_ERROR_TYPE if the arrays cannot hold it. */
 MS_API ms_status ms_matrix_download_csr(ms_matrix *matrix, ms_csr *csr, ms_error *error);
 
 #endif

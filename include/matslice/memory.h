@@ -13,6 +13,8 @@ MS_API ms_status ms_matrix_prefetch(ms_matrix *matrix, const ms_selector *rows, 
 /* Uploads the matrix and keeps it on the device until as many calls of ms_matrix_unpin. Fails with
  * MS_ERROR_MEMORY if it does not fit. */
 MS_API ms_status ms_matrix_pin(ms_matrix *matrix, ms_error *error);
+
+/* Fails with MS_ERROR_STATE if the matrix is not pinned. */
 MS_API ms_status ms_matrix_unpin(ms_matrix *matrix, ms_error *error);
 
 /* Takes the matrix off the device, waiting if changes must be written back. Borrowed device arrays
@@ -51,8 +53,10 @@ typedef struct {
 MS_API ms_status ms_matrix_lease(ms_matrix *matrix, const ms_lease_options *options,
                                  ms_lease **lease, ms_error *error);
 
+/* 0 for NULL. */
 MS_API int64_t ms_lease_block_count(const ms_lease *lease);
 
+/* The arrays are valid as long as the lease. Fails with MS_ERROR_INDEX if it has no such block. */
 MS_API ms_status ms_lease_describe(const ms_lease *lease, int64_t index, ms_lease_block *block,
                                    ms_error *error);
 

@@ -12,12 +12,15 @@ typedef struct ms_names ms_names;
 MS_API ms_status ms_names_create(const char *const *strings, int64_t count, ms_names **names,
                                  ms_error *error);
 
-/* The lines of a text file, blank ones too. "-" is standard input. */
+/* The lines of a text file, blank ones too. "-" is standard input. Fails with MS_ERROR_IO or
+ * MS_ERROR_FORMAT. */
 MS_API ms_status ms_names_read(const char *path, ms_names **names, ms_error *error);
 
-/* Writes the names as they are, one to a line. The file appears whole or not at all. */
+/* Writes the names as they are, one to a line. The file appears whole or not at all. Fails with
+ * MS_ERROR_IO. */
 MS_API ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error);
 
+/* Its strings end with it. */
 MS_API void ms_names_destroy(ms_names *names);
 
 /* 0 for NULL. */

@@ -14,13 +14,13 @@
 typedef struct ms_plan ms_plan;
 
 /* Prepares ms_matrix_slice_into for an `out` on the device. A prepared selector must outlive the
- * plan. The caller owns the plan. Waits. */
+ * plan. The caller owns the plan. Waits. It fails as the operation itself would. */
 MS_API ms_status ms_plan_slice(ms_matrix *matrix, const ms_selection *selection,
                                const ms_slice_options *options, const ms_dense *out, ms_plan **plan,
                                ms_error *error);
 
 /* Prepares ms_matrix_scatter, but not for a table that a GPU context borrows from the host.
- * The caller owns the plan. Waits. */
+ * The caller owns the plan. Waits. It fails as the operation itself would. */
 MS_API ms_status ms_plan_scatter(ms_matrix *table, const ms_vector *indices,
                                  const ms_dense *updates, const ms_scatter_options *options,
                                  ms_plan **plan, ms_error *error);

@@ -33,6 +33,7 @@ typedef struct {
     ms_selector rows, cols;
 } ms_selection;
 
+/* The whole axis, as is a selector of all zeros. */
 MS_API ms_selector ms_select_all(void);
 
 /* NumPy's start:stop:step. Negative bounds count from the end, and bounds are clamped to the axis.
@@ -51,6 +52,7 @@ MS_API ms_selector ms_select_list(ms_vector indices);
  * shape of the result depends on it. */
 MS_API ms_selector ms_select_mask(ms_vector mask);
 
+/* It must be of the same context and length as the axis that it is used on. */
 MS_API ms_selector ms_select_prepared(const ms_prepared_selector *prepared);
 
 /* Validates, uploads and indexes a selector once, for any axis of `length` in this context. It
@@ -60,6 +62,7 @@ MS_API ms_status ms_selector_prepare(ms_context *context, const ms_selector *sel
                                      int64_t length, ms_prepared_selector **prepared,
                                      ms_error *error);
 
+/* Work that is already enqueued with it still completes. */
 MS_API void ms_prepared_selector_destroy(ms_prepared_selector *prepared);
 
 /* How many indices the selector takes from an axis of `length`. It validates the selector, and

@@ -13,8 +13,8 @@
 typedef struct {
     size_t size;
     ms_vector row_scale;
-    double row_sum;        /* instead of row_scale: scale rows to this sum, unless they sum to 0 */
-    bool row_sum_all_cols; /* take that sum over all columns, not just the selected ones */
+    double normalize; /* instead of row_scale: scale rows to this sum, unless they sum to 0 */
+    bool normalize_all_columns; /* take that sum over all columns, not just the selected ones */
     bool log1p;
     ms_vector column_shift; /* added; only for dense results */
     ms_vector column_scale;
@@ -25,20 +25,23 @@ typedef struct {
 /* Slices into a new matrix: one block if the budget has room for that, else many.
  *
  * A CSR result waits, to learn its size. It keeps the entries that CSR input stores, zeros too, and
- * the nonzero cells of dense input. Slicing everything converts between layouts and types. */
+ * the nonzero cells of dense input. Slicing everything converts between layouts and types. Vectors
+ * of the options that do not match give MS_ERROR_SHAPE or MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_slice(ms_matrix *matrix, const ms_selection *selection,
                                  const ms_slice_options *options, ms_matrix **result,
                                  ms_error *error);
 
 /* Slices into the caller's buffer, which has the selection's shape, sets the value type, and does
  * not overlap the matrix. Only its cells are written, never the gaps between rows. It waits if the
- * buffer is on the host. A range of resident data into device memory allocates nothing. */
+ * buffer is on the host. A range of resident data into device memory allocates nothing. Fails with
+ * MS_ERROR_SHAPE for another shape. */
 MS_API ms_status ms_matrix_slice_into(ms_matrix *matrix, const ms_selection *selection,
                                       const ms_slice_options *options, const ms_dense *out,
                                       ms_error *error);
 
 /* values[k] = matrix[rows[k], cols[k]]. The indices are as in ms_select_list, and `values` has the
- * matrix's type. Waits if `values` is on the host. */
+ * matrix's type. Waits if `values` is on the host. Vectors that do not match give MS_ERROR_SHAPE or
+ * MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_lookup(ms_matrix *matrix, const ms_vector *rows, const ms_vector *cols,
                                   const ms_vector *values, ms_error *error);
 
@@ -51,7 +54,7 @@ typedef enum {
 
 /* Reduces a selection, after the row scale and log1p of `options`, to one MS_F32 or MS_F64 per row
  * or column of it. Sums are taken in f64; those of columns may differ in their last bits from run
- * to run. Waits. */
+ * to run. Waits. An `out` that does not match gives MS_ERROR_SHAPE or MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_reduce(ms_matrix *matrix, const ms_selection *selection,
                                   const ms_slice_options *options, ms_reduction reduction,
                                   const ms_vector *out, ms_error *error);

@@ -15,11 +15,12 @@ MS_API ms_status ms_context_stats(ms_context *context, ms_stats **stats, ms_erro
 /* Zeroes the counters, drops the trace, and sets the peak to the current device bytes. */
 MS_API ms_status ms_context_reset_stats(ms_context *context, ms_error *error);
 
-/* Writes what the context's `trace` option kept, as a Chrome trace for Perfetto. Waits. */
+/* Writes what the context's `trace` option kept, as a Chrome trace for Perfetto. Waits. Fails
+ * without that option, and with MS_ERROR_IO. */
 MS_API ms_status ms_context_write_trace(ms_context *context, const char *path, ms_error *error);
 
 /* Reads a dump of ours, or the last statistics that SystemML or SystemDS printed in a log, which
- * may be cut short. "-" is standard input. */
+ * may be cut short. "-" is standard input. Fails with MS_ERROR_IO or MS_ERROR_FORMAT. */
 MS_API ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error);
 
 /* The same from text in memory, such as MS_STATS_JSON that another process rendered. */
@@ -28,9 +29,10 @@ MS_API ms_status ms_stats_parse(const char *text, ms_stats **stats, ms_error *er
 /* Adds up snapshots, such as those of a cluster's workers: counters, operations of one name, device
  * bytes, and start-up and elapsed times too, so that shares of the time stay true. A figure that
  * any of them lacks is unknown, and a name in which they differ is "mixed". */
-MS_API ms_status ms_stats_merge(const ms_stats *const *parts, size_t count, ms_stats **stats,
+MS_API ms_status ms_stats_merge(const ms_stats *const *parts, int64_t count, ms_stats **stats,
                                 ms_error *error);
 
+/* Its strings end with it. */
 MS_API void ms_stats_destroy(ms_stats *stats);
 
 /* The value of any figure below that was not measured, or that a dump lacks. */
@@ -51,6 +53,7 @@ typedef struct {
     int64_t contexts;      /* how many were merged into it, or 1 */
 } ms_stats_info;
 
+/* The figures of the snapshot as a whole. */
 MS_API ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error);
 
 /* An indented comment marks a part of the counter above it. */
@@ -90,14 +93,17 @@ typedef struct {
     double host_seconds;      /* operations only: from call to return */
 } ms_stats_entry;
 
+/* Fails for a counter that this version does not have. */
 MS_API ms_status ms_stats_counter(const ms_stats *stats, ms_counter counter, ms_stats_entry *entry,
                                   ms_error *error);
 
-/* Operations come heaviest first: by time, then by bytes. */
+/* Operations come heaviest first: by time, then by bytes. Fails with MS_ERROR_INDEX if there is no
+ * such operation. */
 MS_API ms_status ms_stats_operation(const ms_stats *stats, int64_t index, ms_stats_entry *entry,
                                     ms_error *error);
 
-/* Writes the snapshot as versioned JSON. The file appears whole or not at all. */
+/* Writes the snapshot as versioned JSON. The file appears whole or not at all. Fails with
+ * MS_ERROR_IO. */
 MS_API ms_status ms_stats_write(const ms_stats *stats, const char *path, ms_error *error);
 
 typedef enum {
@@ -114,6 +120,7 @@ MS_API ms_status ms_stats_render(const ms_stats *stats, ms_stats_style style, ch
 MS_API ms_status ms_stats_compare(const ms_stats *before, const ms_stats *after,
                                   ms_stats_style style, char **text, ms_error *error);
 
+/* Frees what those two render. */
 MS_API void ms_stats_text_destroy(char *text);
 
 #endif

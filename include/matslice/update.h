@@ -9,7 +9,8 @@
 /* target[selection] = source, which has the selection's shape and is cast to the target's type.
  * The two may overlap. Where a list repeats an index the last one wins. CSR blocks that are touched
  * are rebuilt and store none of the assigned zeros; that waits, and so does a list on the device.
- */
+ * Fails with MS_ERROR_SHAPE for another shape, and with MS_ERROR_STATE if a block that it would
+ * replace is leased or planned on. */
 MS_API ms_status ms_matrix_assign(ms_matrix *target, const ms_selection *selection,
                                   ms_matrix *source, ms_error *error);
 
@@ -39,7 +40,8 @@ typedef struct {
  *
  * The table is dense, and the updates have its width and type and do not overlap it. Indices are as
  * in ms_select_list: a bad one on the host is refused before anything changes, and one on the
- * device is skipped. f16 and bf16 are accumulated in f32; integers wrap around. */
+ * device is skipped. f16 and bf16 are accumulated in f32; integers wrap around. Operands that do
+ * not match give MS_ERROR_SHAPE or MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_scatter(ms_matrix *table, const ms_vector *indices,
                                    const ms_dense *updates, const ms_scatter_options *options,
                                    ms_error *error);

@@ -69,7 +69,7 @@ MS_INLINE int ms_survey_degree_bits(const ms_graph_survey *survey) {
 }
 
 typedef enum {
-    /* *survey = what it says. */
+    /* Fills in the survey's result. */
     MS_GRAPH_SURVEY,
     /* The symmetric graph of one whose rows are sorted. Its own rows are in no order. The first
      * step writes the offsets, and the second takes them and writes the columns. */
@@ -104,27 +104,33 @@ typedef struct {
 } ms_round;
 
 typedef struct {
+    uint64_t key;
+    ms_graph_survey *result;
+} ms_surveying;
+
+typedef struct {
+    int64_t *offsets;
+    int32_t *columns;
+    int32_t *added; /* scratch that both steps share: a count for each vertex */
+} ms_mirroring;
+
+typedef struct {
+    int64_t color_count;
+    int32_t *rows;
+    int64_t *offsets; /* color_count + 1 */
+} ms_grouping;
+
+typedef struct {
     ms_graph_step step;
     ms_graph graph;
     int32_t *colors;
     int64_t *tally;
     union {
-        struct {
-            uint64_t key;
-            ms_graph_survey *result;
-        } survey;
-        struct {
-            int64_t *offsets;
-            int32_t *columns;
-            int32_t *added; /* scratch that both steps share: a count for each vertex */
-        } mirror;
+        ms_surveying survey;
+        ms_mirroring mirror;
         ms_graph_survey known; /* COLOR_IN_ORDER */
         ms_round round;
-        struct {
-            int64_t color_count;
-            int32_t *rows;
-            int64_t *offsets; /* color_count + 1 */
-        } group;
+        ms_grouping group;
     };
 } ms_graph_job;
 

@@ -221,7 +221,7 @@ ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info, ms_err
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 
-static ms_status read_options(const ms_batch_options *theirs, ms_batch_options *ours,
+static ms_status read_options(const ms_batches_options *theirs, ms_batches_options *ours,
                               ms_error *error) {
     MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
     if (ours->batch_rows < 1)
@@ -270,7 +270,7 @@ static ms_status prepare_query(ms_call *call, ms_matrix *matrix, const ms_select
 }
 
 static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
-                        const ms_slice_options *slicing, const ms_batch_options *options,
+                        const ms_slice_options *slicing, const ms_batches_options *options,
                         ms_batches **result) {
     ms_batches draft = {.lock = PTHREAD_MUTEX_INITIALIZER, .no_prefetch = options->no_prefetch};
     ms_pick rows;
@@ -293,14 +293,14 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
 }
 
 ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
-                            const ms_slice_options *slicing, const ms_batch_options *options,
+                            const ms_slice_options *slicing, const ms_batches_options *options,
                             ms_batches **batches, ms_error *error) {
     static const ms_selection everything;
     MS_REQUIRE(matrix, error);
     MS_REQUIRE(options, error);
     MS_REQUIRE(batches, error);
     ms_slice_options our_slicing;
-    ms_batch_options ours;
+    ms_batches_options ours;
     MS_TRY(ms_options_read(&our_slicing, sizeof our_slicing, slicing, error));
     MS_TRY(read_options(options, &ours, error));
     ms_call call;

@@ -25,7 +25,7 @@ static void shuffle(int64_t *items, int64_t count, uint64_t seed, int64_t epoch,
     }
 }
 
-static void take_share(ms_order *order, const ms_batch_options *options) {
+static void take_share(ms_order *order, const ms_batches_options *options) {
     const int64_t total = order->rows.count, ranks = options->world_size;
     const int64_t least = total / ranks, most = ms_divide_up(total, ranks);
     const int64_t size = options->batch_rows;
@@ -92,7 +92,7 @@ static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t 
 
 /* Rows in memory need no windows, and rows of a source in the caller's own order can have none. */
 static ms_status cut_windows(ms_call *call, const ms_matrix *matrix, const ms_pick *pick,
-                             const ms_batch_options *options, ms_order *order) {
+                             const ms_batches_options *options, ms_order *order) {
     const int64_t run_rows = source_run_rows(matrix), total = pick->count;
     order->window_batches = 1;
     order->reads_ahead = run_rows > 0 && total > 0 && (options->shuffle || pick->rising);
@@ -122,7 +122,7 @@ static int64_t sequence_length(const ms_order *order) {
 }
 
 ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
-                        const ms_batch_options *options, ms_order *order) {
+                        const ms_batches_options *options, ms_order *order) {
     *order = (ms_order){.rows = rows->host, .seed = options->seed, .epoch = -1};
     take_share(order, options);
     MS_TRY(cut_windows(call, matrix, rows, options, order));

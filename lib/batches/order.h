@@ -29,7 +29,7 @@ typedef struct {
 
 /* `options` are checked, and `rows` are on the host. The arrays are the scope's. */
 ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
-                        const ms_batch_options *options, ms_order *order);
+                        const ms_batches_options *options, ms_order *order);
 
 /* Writes a window's rows, and returns how many its batches have. */
 int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows);

@@ -24,7 +24,7 @@ typedef struct {
     int32_t kept[MS_PASSAGE_TOKENS];
     int32_t noise[NOISE_AHEAD]; /* the nth is at n % NOISE_AHEAD */
     int drawn;
-    _Alignas(64) float hidden[MS_CBOW_MOST_DIMENSIONS], change[MS_CBOW_MOST_DIMENSIONS];
+    _Alignas(64) float hidden[MS_CBOW_MAX_DIMENSIONS], change[MS_CBOW_MAX_DIMENSIONS];
 } worker;
 
 IN_CALLER float *row_of(const ms_cbow_job *job, float *table, int32_t word) {

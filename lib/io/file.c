@@ -217,8 +217,8 @@ ms_status ms_matrix_read(ms_context *context, const char *path, const ms_read_op
     return status;
 }
 
-ms_status ms_write_format(const char *path, const ms_write_options *options, ms_format *format,
-                          ms_error *error) {
+ms_status ms_format_for_output(const char *path, const ms_write_options *options, ms_format *format,
+                               ms_error *error) {
     MS_REQUIRE(path, error);
     MS_REQUIRE(format, error);
     ms_write_options ours;
@@ -256,7 +256,7 @@ ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_op
         .path = path, .matrix = matrix, .info.size = sizeof writing.info, .sink = &sink};
     ms_write_options *ours = &writing.options;
     MS_TRY(ms_options_read(ours, sizeof *ours, options, error));
-    MS_TRY(ms_write_format(path, options, &ours->format, error));
+    MS_TRY(ms_format_for_output(path, options, &ours->format, error));
     MS_TRY(ms_matrix_describe(matrix, &writing.info, error));
     MS_TRY(check_names(ours->row_names, writing.info.rows, error));
     MS_TRY(check_names(ours->column_names, writing.info.cols, error));

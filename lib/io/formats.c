@@ -64,24 +64,26 @@ static const ms_format_entry entries[] = {
     [MS_FORMAT_PNG] = {"png", {".png"}, .write = WITH_PNG(ms_png_write), .package = "libpng-dev"},
 };
 
+enum { LAST_FORMAT = sizeof entries / sizeof *entries - 1 };
+
 const ms_format_entry *ms_format_entry_of(ms_format format) {
     return &entries[format];
 }
 
 ms_status ms_format_check(ms_format format, ms_error *error) {
-    return (unsigned)format <= MS_FORMAT_PNG
+    return (unsigned)format <= LAST_FORMAT
                ? MS_OK
                : ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a format", (int)format);
 }
 
 const char *ms_format_name(ms_format format) {
-    return format > MS_FORMAT_AUTO && format <= MS_FORMAT_PNG ? entries[format].name : "auto";
+    return format > MS_FORMAT_AUTO && (int)format <= LAST_FORMAT ? entries[format].name : "auto";
 }
 
 ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error) {
     MS_REQUIRE(name, error);
     MS_REQUIRE(format, error);
-    for (int k = MS_FORMAT_AUTO; k <= MS_FORMAT_PNG; k++) {
+    for (int k = MS_FORMAT_AUTO; k <= LAST_FORMAT; k++) {
         if (strcasecmp(name, ms_format_name((ms_format)k)) == 0) {
             *format = (ms_format)k;
             return MS_OK;
@@ -95,7 +97,7 @@ ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error) 
 
 ms_format ms_format_by_name(const char *path) {
     static const char *const wrappers[] = {"", ".gz", ".bz2", ".xz", ".zst"};
-    for (int k = MS_FORMAT_MTX; k <= MS_FORMAT_PNG; k++) {
+    for (int k = MS_FORMAT_MTX; k <= LAST_FORMAT; k++) {
         for (const char *const *ending = entries[k].endings; *ending; ending++) {
             for (size_t w = 0; w < sizeof wrappers / sizeof *wrappers; w++) {
                 char whole[32];

@@ -168,40 +168,41 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
 
 static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *part, size_t index) {
     if (!part)
-        return ms_fail(call->error, MS_ERROR_ARGUMENT, "part %zu of the stack is NULL", index);
+        return ms_fail(call->error, MS_ERROR_ARGUMENT, "part %" PRId64 " of the stack is NULL",
+                       index);
     MS_TRY(ms_matrix_check_context(call, part));
     if (part->cols != stack->cols)
         return ms_fail(call->error, MS_ERROR_SHAPE,
-                       "part %zu has %" PRId64 " columns, but the first has %" PRId64, index,
-                       part->cols, stack->cols);
+                       "part %" PRId64 " has %" PRId64 " columns, but the first has %" PRId64,
+                       index, part->cols, stack->cols);
     if (part->dtype != stack->dtype)
-        return ms_fail(call->error, MS_ERROR_TYPE, "part %zu is %s, but the first is %s", index,
-                       ms_dtype_name(part->dtype), ms_dtype_name(stack->dtype));
+        return ms_fail(call->error, MS_ERROR_TYPE, "part %" PRId64 " is %s, but the first is %s",
+                       index, ms_dtype_name(part->dtype), ms_dtype_name(stack->dtype));
     MS_TRY(ms_shape_check(stack->rows + part->rows, stack->cols, call->error));
     for (int64_t k = 0; k < part->slot_count; k++) {
         if (part->slots[k].block->writers > 0)
-            return ms_fail(call->error, MS_ERROR_STATE,
-                           "part %zu has a writable lease or a scatter plan: end that first",
-                           index);
+            return ms_fail(
+                call->error, MS_ERROR_STATE,
+                "part %" PRId64 " has a writable lease or a scatter plan: end that first", index);
         MS_TRY(ms_matrix_append_shared(call, stack, part->slots[k].block));
         stack->slots[stack->slot_count - 1].origin = part->slots[k].origin;
     }
     return MS_OK;
 }
 
-static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, size_t count,
+static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t count,
                              ms_matrix **result) {
     ms_matrix *stack = NULL;
     MS_TRY(ms_matrix_begin(call, parts[0]->cols, parts[0]->dtype, parts[0]->layout, &stack));
-    for (size_t k = 0; k < count; k++)
+    for (int64_t k = 0; k < count; k++)
         MS_TRY(stack_part(call, stack, parts[k], k));
     return ms_matrix_hand_over(stack, result);
 }
 
-ms_status ms_matrix_stack(ms_matrix *const *parts, size_t count, ms_matrix **matrix,
+ms_status ms_matrix_stack(ms_matrix *const *parts, int64_t count, ms_matrix **matrix,
                           ms_error *error) {
     MS_REQUIRE(matrix, error);
-    if (count == 0)
+    if (count < 1)
         return ms_fail(error, MS_ERROR_ARGUMENT, "a stack needs at least one part");
     MS_REQUIRE(parts, error);
     MS_REQUIRE(parts[0], error);

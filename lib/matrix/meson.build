@@ -14,7 +14,7 @@ library_sources += files(
   'lent.c',
   'lookup.c',
   'matrix.c',
-  'multiply.c',
+  'matmul.c',
   'pick.c',
   'plan.c',
   'produce.c',

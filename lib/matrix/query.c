@@ -34,7 +34,7 @@ static ms_status reach_reals(ms_call *call, const ms_vector *vector, const char 
 static ms_dtype result_type(ms_dtype from, const ms_slice_options *options) {
     if (options->dtype != MS_DTYPE_DEFAULT)
         return options->dtype;
-    const bool computes = options->row_scale.data || options->row_sum != 0 || options->log1p ||
+    const bool computes = options->row_scale.data || options->normalize != 0 || options->log1p ||
                           options->column_shift.data || options->column_scale.data;
     if (!computes || ms_is_floating(from))
         return from;
@@ -45,14 +45,14 @@ ms_status ms_query_make(ms_call *call, ms_matrix *matrix, const ms_pick *rows, c
                         const ms_slice_options *options, ms_query *query) {
     const ms_dtype dtype = result_type(matrix->dtype, options);
     MS_TRY(ms_dtype_check(dtype, call->error));
-    if (options->row_scale.data && options->row_sum != 0)
-        return ms_fail(call->error, MS_ERROR_ARGUMENT, "give row_scale or row_sum, not both");
-    if (!isfinite(options->row_sum))
-        return ms_fail(call->error, MS_ERROR_ARGUMENT, "row_sum must be finite");
+    if (options->row_scale.data && options->normalize != 0)
+        return ms_fail(call->error, MS_ERROR_ARGUMENT, "give row_scale or normalize, not both");
+    if (!isfinite(options->normalize))
+        return ms_fail(call->error, MS_ERROR_ARGUMENT, "normalize must be finite");
 
     MS_TRY(ms_query_of(call, matrix, rows, cols, dtype, query));
-    query->row_sum = options->row_sum;
-    query->row_sum_all_cols = options->row_sum_all_cols;
+    query->normalize = options->normalize;
+    query->normalize_all_columns = options->normalize_all_columns;
     ms_transform *transform = &query->transform;
     transform->log1p = options->log1p;
     MS_TRY(reach_reals(call, &options->row_scale, "row_scale", rows->count, &transform->row_scale));
@@ -99,8 +99,8 @@ static ms_status scale_to_sum(ms_call *call, const ms_query *query, const ms_reg
     ms_job job = {.kind = MS_JOB_SUM_ROWS,
                   .sum = {.region = *region,
                           .transform = {.from = query->transform.from, .to = query->transform.to},
-                          .target = query->row_sum}};
-    if (query->row_sum_all_cols)
+                          .target = query->normalize}};
+    if (query->normalize_all_columns)
         job.sum.region.cols = ms_axis_range(0, query->matrix->cols, query->matrix->cols);
     MS_TRY(ms_scope_scratch(&call->scope, region->rows.count, sizeof(double), &job.sum.sums,
                             call->error));
@@ -116,5 +116,5 @@ ms_status ms_query_part(ms_call *call, const ms_query *query, const ms_part *par
     region->matrix = part->view;
     *transform = query->transform;
     transform->row_scale = reals_from(transform->row_scale, part->first);
-    return query->row_sum != 0 ? scale_to_sum(call, query, region, &transform->row_scale) : MS_OK;
+    return query->normalize != 0 ? scale_to_sum(call, query, region, &transform->row_scale) : MS_OK;
 }

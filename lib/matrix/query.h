@@ -10,8 +10,8 @@ typedef struct {
     ms_matrix *matrix;
     ms_pick rows, cols;
     ms_transform transform;
-    double row_sum; /* 0 for none */
-    bool row_sum_all_cols;
+    double normalize; /* 0 for none */
+    bool normalize_all_columns;
 } ms_query;
 
 /* `options` are our own copy. Their `dtype` is the result's, or by default left to us. */

@@ -47,22 +47,23 @@ static bool add_operations(ms_stats *sum, const ms_stats *part) {
     return true;
 }
 
-ms_status ms_stats_merge(const ms_stats *const *parts, size_t count, ms_stats **stats,
+ms_status ms_stats_merge(const ms_stats *const *parts, int64_t count, ms_stats **stats,
                          ms_error *error) {
     MS_REQUIRE(stats, error);
-    if (count == 0)
+    if (count < 1)
         return ms_fail(error, MS_ERROR_ARGUMENT, "there are no statistics to merge");
     MS_REQUIRE(parts, error);
-    for (size_t k = 0; k < count; k++)
+    for (int64_t k = 0; k < count; k++)
         if (!parts[k])
-            return ms_fail(error, MS_ERROR_ARGUMENT, "part %zu of the statistics is NULL", k);
+            return ms_fail(error, MS_ERROR_ARGUMENT, "part %" PRId64 " of the statistics is NULL",
+                           k);
     ms_stats *sum = ms_stats_create();
     if (!sum)
         return ms_fail_no_memory(error);
     *sum = *parts[0];
     sum->operations = NULL;
     sum->operation_count = sum->dumps_skipped = 0;
-    for (size_t k = 0; k < count; k++) {
+    for (int64_t k = 0; k < count; k++) {
         if (k > 0)
             add_figures(sum, parts[k]);
         if (!add_operations(sum, parts[k])) {

@@ -29,7 +29,7 @@ from matslice._context import (
 from matslice._errors import DeviceError, FileWarning, FormatError, StateError
 from matslice._files import File, FileInfo, ReadOptions, open, output_format
 from matslice._lease import Lease, LeasedArray, LeasedBlock
-from matslice._matrix import Matrix, MatrixInfo, from_dlpack, multiply, stack
+from matslice._matrix import Matrix, MatrixInfo, from_dlpack, matmul, stack
 from matslice._names import Names
 from matslice._plan import Plan
 from matslice._stats import Stats, StatsEntry, StatsInfo
@@ -75,7 +75,7 @@ __all__ = [
     "device_info",
     "format_value",
     "from_dlpack",
-    "multiply",
+    "matmul",
     "neighbors",
     "open",
     "output_format",

@@ -105,7 +105,7 @@ def cbow(
     options = (size, window, negative, epochs, sample or 1, alpha, seed, workers or 0)
     _core.cbow_check(options)
     if output is not None:
-        _core.vectors_check_path(os.fsencode(output))
+        _core.word_vectors_check_path(os.fsencode(output))
     if not isinstance(corpus, Corpus):
         corpus = Corpus(corpus) if min_count is None else Corpus(corpus, min_count)
     elif min_count is not None:
@@ -131,7 +131,7 @@ def write_vectors(vectors: Matrix, path: Path, progress: Progress | None = None)
     """Saves a matrix and its row names as word2vec's .txt or .bin, or as .npy with a word list."""
     words = _words_of(vectors)
     with vectors._call(), _observer(progress) as observer:
-        _core.vectors_write(vectors._handle, words._handle, os.fsencode(path), observer)
+        _core.word_vectors_write(vectors._handle, words._handle, os.fsencode(path), observer)
 
 
 def read_vectors(
@@ -140,7 +140,7 @@ def read_vectors(
     """The word vectors in a file, with the words as their row names."""
     context = as_context(context)
     with _observer(progress) as observer:
-        handle, words = _core.vectors_read(context._handle, os.fsencode(path), observer)
+        handle, words = _core.word_vectors_read(context._handle, os.fsencode(path), observer)
     return _with_words(handle, context, Names._of(words))
 
 
@@ -152,5 +152,7 @@ def neighbors(vectors: Matrix, word: str, count: int = 10) -> list[tuple[str, fl
     row = view_numpy(words.find([word]))
     found = np.empty(min(count, len(words) - 1), _NEIGHBOR)
     with vectors._call():
-        _core.vectors_nearest(vectors._handle, row, len(found), view_numpy(found.view(np.int64)))
+        _core.word_vectors_neighbors(
+            vectors._handle, row, len(found), view_numpy(found.view(np.int64))
+        )
     return [(words[row], cosine) for row, cosine in found.tolist()]

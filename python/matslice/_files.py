@@ -126,7 +126,7 @@ def open(
 
 def output_format(path: Path, format: str | None = None) -> str:
     """The format that `Matrix.write` would use. It raises as that would if there is none."""
-    return _core.write_format(os.fsencode(path), format)
+    return _core.format_for_output(os.fsencode(path), format)
 
 
 def write(

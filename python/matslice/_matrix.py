@@ -360,7 +360,7 @@ class Matrix:
         return self.transpose()
 
     def __matmul__(self, right: object) -> Matrix:
-        return multiply(self, right)
+        return matmul(self, right)
 
     # Writing
 
@@ -618,7 +618,7 @@ def stack(parts: Iterable[Matrix]) -> Matrix:
     return result
 
 
-def multiply(
+def matmul(
     left: Matrix,
     right: object,
     *,
@@ -633,4 +633,4 @@ def multiply(
     with Call(left.context, left, other) as call:
         selector = call.selection(left, rows, None)[0]
         options = (selector, transpose_left, transpose_right)
-        return left._derive(_core.matrix_multiply(left._handle, other._handle, *options))
+        return left._derive(_core.matrix_matmul(left._handle, other._handle, *options))

@@ -65,7 +65,7 @@ int to_slice_options(PyObject *transform, void *result) {
     ms_slice_options *options = result;
     *options = (ms_slice_options){.size = sizeof *options};
     return PyArg_ParseTuple(transform, "O&dO&O&O&O&ii", to_vector, &options->row_scale,
-                            &options->row_sum, to_flag, &options->row_sum_all_cols, to_flag,
+                            &options->normalize, to_flag, &options->normalize_all_columns, to_flag,
                             &options->log1p, to_vector, &options->column_shift, to_vector,
                             &options->column_scale, &options->dtype, &options->layout);
 }

@@ -8,7 +8,7 @@ static FUNCTION(batches_create) {
     ms_matrix *matrix;
     ms_selection selection;
     ms_slice_options slicing;
-    ms_batch_options options = {.size = sizeof options};
+    ms_batches_options options = {.size = sizeof options};
     PyObject *keep;
     ms_batches *batches = NULL;
     PARSE("O&O&O&O&(LO&KLLO&LO&)O", to_matrix, &matrix, to_selector, &selection.rows, to_selector,

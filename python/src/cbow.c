@@ -1,4 +1,4 @@
-/* corpus.h, cbow.h and vectors.h. */
+/* corpus.h, cbow.h and word_vectors.h. */
 #include "core.h"
 
 HANDLE(corpus, ms_corpus_destroy);
@@ -66,48 +66,53 @@ static FUNCTION(cbow_train) {
     return Py_BuildValue("NN", wrap_matrix(vectors, NULL), wrap_matrix(weights, NULL));
 }
 
-static FUNCTION(vectors_check_path) {
+static FUNCTION(word_vectors_check_path) {
     const char *path;
     PARSE("y", &path);
-    TRY(ms_vectors_check_path, path);
+    TRY(ms_word_vectors_check_path, path);
     Py_RETURN_NONE;
 }
 
-static FUNCTION(vectors_write) {
+static FUNCTION(word_vectors_write) {
     ms_matrix *vectors;
     const ms_names *words;
     const char *path;
     ms_file_observer observer;
     PARSE("O&O&yO&", to_matrix, &vectors, to_names, &words, &path, to_observer, &observer);
-    TRY(ms_vectors_write, vectors, words, path, &observer);
+    TRY(ms_word_vectors_write, vectors, words, path, &observer);
     Py_RETURN_NONE;
 }
 
-static FUNCTION(vectors_read) {
+static FUNCTION(word_vectors_read) {
     ms_context *context;
     const char *path;
     ms_file_observer observer;
     ms_matrix *vectors = NULL;
     ms_names *words = NULL;
     PARSE("O&yO&", to_context, &context, &path, to_observer, &observer);
-    TRY(ms_vectors_read, context, path, &observer, &vectors, &words);
+    TRY(ms_word_vectors_read, context, path, &observer, &vectors, &words);
     return Py_BuildValue("NN", wrap_matrix(vectors, NULL), wrap_names(words, NULL));
 }
 
 /* `neighbors` is an array of any type with the room of `count` ms_neighbor for each row. */
-static FUNCTION(vectors_nearest) {
+static FUNCTION(word_vectors_neighbors) {
     ms_matrix *vectors;
     ms_vector rows, neighbors;
     int64_t count;
     PARSE("O&O&LO&", to_matrix, &vectors, to_vector, &rows, &count, to_vector, &neighbors);
-    TRY(ms_vectors_nearest, vectors, rows.data, rows.count, count, neighbors.data);
+    TRY(ms_word_vectors_neighbors, vectors, rows.data, rows.count, count, neighbors.data);
     Py_RETURN_NONE;
 }
 
 PyMethodDef cbow_functions[] = {
-    ENTRY(corpus_read),     ENTRY(corpus_parse),
-    ENTRY(corpus_describe), ENTRY(cbow_check),
-    ENTRY(cbow_train),      ENTRY(vectors_check_path),
-    ENTRY(vectors_write),   ENTRY(vectors_read),
-    ENTRY(vectors_nearest), {0},
+    ENTRY(corpus_read),
+    ENTRY(corpus_parse),
+    ENTRY(corpus_describe),
+    ENTRY(cbow_check),
+    ENTRY(cbow_train),
+    ENTRY(word_vectors_check_path),
+    ENTRY(word_vectors_write),
+    ENTRY(vectors_read),
+    ENTRY(word_vectors_neighbors),
+    {0},
 };

@@ -70,12 +70,12 @@ static FUNCTION(file_names) {
     return wrap_names(copy, NULL);
 }
 
-static FUNCTION(write_format) {
+static FUNCTION(format_for_output) {
     const char *path;
     ms_write_options options = {.size = sizeof options};
     ms_format format = MS_FORMAT_AUTO;
     PARSE("yO&", &path, to_format, &options.format);
-    TRY(ms_write_format, path, &options, &format);
+    TRY(ms_format_for_output, path, &options, &format);
     return from_text(ms_format_name(format));
 }
 
@@ -95,7 +95,7 @@ PyMethodDef file_functions[] = {
     ENTRY(file_describe),
     ENTRY(file_load),
     ENTRY(file_names),
-    ENTRY(write_format),
+    ENTRY(format_for_output),
     ENTRY(matrix_write),
     {0},
 };

@@ -114,7 +114,7 @@ static FUNCTION(matrix_stack) {
     for (Py_ssize_t k = 0; good && k < count; k++)
         good = to_matrix(PyTuple_GetItem(args, k), &parts[k]);
     library_call call;
-    good = good && CALL(&call, ms_matrix_stack, parts, (size_t)count, &matrix);
+    good = good && CALL(&call, ms_matrix_stack, parts, count, &matrix);
     PyMem_Free(parts);
     return good ? wrap_matrix(matrix, NULL) : NULL;
 }

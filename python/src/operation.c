@@ -146,19 +146,19 @@ static FUNCTION(matrix_transpose) {
     return wrap_matrix(result, NULL);
 }
 
-static FUNCTION(matrix_multiply) {
+static FUNCTION(matrix_matmul) {
     ms_matrix *left, *right, *result = NULL;
-    ms_product_options options = {.size = sizeof options};
+    ms_matmul_options options = {.size = sizeof options};
     PARSE("O&O&O&O&O&", to_matrix, &left, to_matrix, &right, to_selector, &options.left_rows,
           to_flag, &options.transpose_left, to_flag, &options.transpose_right);
-    TRY(ms_matrix_multiply, left, right, &options, &result);
+    TRY(ms_matrix_matmul, left, right, &options, &result);
     return wrap_matrix(result, NULL);
 }
 
 PyMethodDef operation_functions[] = {
-    ENTRY(selector_prepare),  ENTRY(selector_count),  ENTRY(matrix_slice),
-    ENTRY(matrix_slice_into), ENTRY(matrix_lookup),   ENTRY(matrix_reduce),
-    ENTRY(matrix_assign),     ENTRY(matrix_fill),     ENTRY(matrix_scatter),
-    ENTRY(matrix_transpose),  ENTRY(matrix_multiply), ENTRY(plan_slice),
-    ENTRY(plan_scatter),      ENTRY(plan_run),        {0},
+    ENTRY(selector_prepare),  ENTRY(selector_count), ENTRY(matrix_slice),
+    ENTRY(matrix_slice_into), ENTRY(matrix_lookup),  ENTRY(matrix_reduce),
+    ENTRY(matrix_assign),     ENTRY(matrix_fill),    ENTRY(matrix_scatter),
+    ENTRY(matrix_transpose),  ENTRY(matrix_matmul),  ENTRY(plan_slice),
+    ENTRY(plan_scatter),      ENTRY(plan_run),       {0},
 };

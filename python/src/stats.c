@@ -45,7 +45,7 @@ static FUNCTION(stats_merge) {
         parsed = to_stats(PyTuple_GetItem(args, k), &parts[k]);
     library_call call;
     ms_stats *stats = NULL;
-    const bool merged = parsed && CALL(&call, ms_stats_merge, parts, (size_t)count, &stats);
+    const bool merged = parsed && CALL(&call, ms_stats_merge, parts, count, &stats);
     PyMem_Free(parts);
     return merged ? wrap_stats(stats, NULL) : NULL;
 }

@@ -217,7 +217,7 @@ TEST_P(Training, RecoversPlantedTopicsFromShortLines) {
     const auto topic_of = [&](int64_t row) { return *ms_names_get(corpus.get()->vocabulary, row); };
     const Indices rows = span(0, 330);
     std::vector<ms_neighbor> nearest(rows.size() * 29);
-    call(ms_vectors_nearest, vectors, rows.data(), count_of(rows), 29, nearest.data()).ok();
+    call(ms_word_vectors_neighbors, vectors, rows.data(), count_of(rows), 29, nearest.data()).ok();
     for (int64_t k = 0; k < count_of(nearest); k++)
         ASSERT_TRUE(topic_of(k / 29) == 'z' || topic_of(nearest[k].row) == topic_of(k / 29));
 }

@@ -45,8 +45,8 @@ TEST_P(Algebra, ProductsMatchTheOracle) {
         const Pick rows = random.chance(0.7) ? random_window(random, left.grid.rows)
                                              : random_pick(random, left.grid.rows, 100);
         const Selector selector(*this, rows, left.grid.rows);
-        const ms_product_options options{sizeof options, selector.selector, random.chance(0.5),
-                                         random.chance(0.5)};
+        const ms_matmul_options options{sizeof options, selector.selector, random.chance(0.5),
+                                        random.chance(0.5)};
         const Grid taken = take(left.grid, {rows});
         const Grid a = options.transpose_left ? transpose(taken) : taken;
         const Grid b = uniform_grid(random, a.cols, random.size(40), dtype, 0.8, Values::counts);
@@ -55,7 +55,7 @@ TEST_P(Algebra, ProductsMatchTheOracle) {
         SCOPED_TRACE(text(left.name(), rows.name(), " by ", right.name(), ", transposed ",
                           options.transpose_left, options.transpose_right));
         Matrix result;
-        call(ms_matrix_multiply, left, right, &options, result.out()).ok();
+        call(ms_matrix_matmul, left, right, &options, result.out()).ok();
         check_equal(download(result), product(a, b));
     });
 }
@@ -65,7 +65,7 @@ TEST_P(Algebra, F32ProductsKeepAllTheirBits) {
     const Subject ones = make(*this, filled(256, 256, MS_F32, 1), Form::dense);
     for (const Form form : plain_forms) {
         Matrix result;
-        call(ms_matrix_multiply, make(*this, fine, form), ones, nullptr, result.out()).ok();
+        call(ms_matrix_matmul, make(*this, fine, form), ones, nullptr, result.out()).ok();
         check_equal(download(result), filled(256, 256, MS_F32, 256 + 0x1p-6));
     }
 }
@@ -75,10 +75,10 @@ TEST_P(Algebra, RefusesMismatchedOperands) {
                   dense = make(*this, example(), Form::dense);
     const Subject counts = make(*this, example(MS_I32), Form::dense);
     Matrix result;
-    call(ms_matrix_multiply, sparse, dense, nullptr, result.out())
+    call(ms_matrix_matmul, sparse, dense, nullptr, result.out())
         .fails(MS_ERROR_SHAPE, {"4 x 5 by 4 x 5"});
-    call(ms_matrix_multiply, dense, sparse, nullptr, result.out()).fails(MS_ERROR_TYPE, {"dense"});
-    call(ms_matrix_multiply, counts, counts, nullptr, result.out())
+    call(ms_matrix_matmul, dense, sparse, nullptr, result.out()).fails(MS_ERROR_TYPE, {"dense"});
+    call(ms_matrix_matmul, counts, counts, nullptr, result.out())
         .fails(MS_ERROR_TYPE, {"floating"});
 }
 

@@ -185,22 +185,22 @@ TEST_P(Epochs, MakeOneBatchAhead) {
 TEST_P(Epochs, RefuseWhatMakesNoSense) {
     const Subject subject = tall(10);
     Batches batches;
-    const auto create = [&](int64_t ms_batch_options::*field, int64_t value,
+    const auto create = [&](int64_t ms_batches_options::*field, int64_t value,
                             const ms_slice_options *slicing = nullptr) {
         auto options = shuffled(4);
         options.*field = value;
         return call(ms_batches_create, subject, nullptr, slicing, &options, batches.out());
     };
-    create(&ms_batch_options::batch_rows, 0).fails(MS_ERROR_ARGUMENT, {"at least one row"});
-    create(&ms_batch_options::rank, 1).fails(MS_ERROR_ARGUMENT, {"rank 1", "size 1"});
-    create(&ms_batch_options::rank, -1).fails(MS_ERROR_ARGUMENT, {"rank -1"});
-    create(&ms_batch_options::world_size, -2).fails(MS_ERROR_ARGUMENT, {"size -2"});
-    create(&ms_batch_options::window_rows, -1).fails(MS_ERROR_ARGUMENT, {"window"});
+    create(&ms_batches_options::batch_rows, 0).fails(MS_ERROR_ARGUMENT, {"at least one row"});
+    create(&ms_batches_options::rank, 1).fails(MS_ERROR_ARGUMENT, {"rank 1", "size 1"});
+    create(&ms_batches_options::rank, -1).fails(MS_ERROR_ARGUMENT, {"rank -1"});
+    create(&ms_batches_options::world_size, -2).fails(MS_ERROR_ARGUMENT, {"size -2"});
+    create(&ms_batches_options::window_rows, -1).fails(MS_ERROR_ARGUMENT, {"window"});
     const Buffer four(device(), MS_HOST, pack_reals({1, 2, 3, 4}, MS_F32), MS_F32);
     auto slicing = sized<ms_slice_options>();
     slicing.row_scale = four.vector();
-    create(&ms_batch_options::rank, 0, &slicing).fails(MS_ERROR_SHAPE, {"row_scale", "10"});
-    for (const auto field : {&ms_batch_options::world_size, &ms_batch_options::batch_rows}) {
+    create(&ms_batches_options::rank, 0, &slicing).fails(MS_ERROR_SHAPE, {"row_scale", "10"});
+    for (const auto field : {&ms_batches_options::world_size, &ms_batches_options::batch_rows}) {
         create(field, INT64_MAX).ok();
         EXPECT_EQ(take_rest(batches).size(), 1);
     }

@@ -68,7 +68,7 @@ void square_a_number(ms_context *context) {
         .ok();
     call(ms_matrix_slice, dense, nullptr, &as_csr, sparse.out()).ok();
     for (ms_matrix *left : {dense.get(), sparse.get()}) {
-        call(ms_matrix_multiply, left, dense, nullptr, square.out()).ok();
+        call(ms_matrix_matmul, left, dense, nullptr, square.out()).ok();
         check_holds(square, filled(1, 1, MS_F32, 9));
     }
 }
@@ -150,10 +150,10 @@ TEST_P(Cuda, AWideSparseProductIsMadeInStrips) {
     const Grid right = uniform_grid(random, 2, (1 << 20) + 3, MS_F32, 0.8, Values::counts);
     const Subject swap = make(*this, Grid({{0, 1}, {1, 0}}), Form::csr);
     for (const bool turned : {false, true}) {
-        const ms_product_options options{sizeof options, ms_select_all(), false, turned};
+        const ms_matmul_options options{sizeof options, ms_select_all(), false, turned};
         const Subject operand = make(*this, turned ? transpose(right) : right, Form::dense);
         Matrix result;
-        call(ms_matrix_multiply, swap, operand, &options, result.out()).ok();
+        call(ms_matrix_matmul, swap, operand, &options, result.out()).ok();
         check_equal(download(result), take(right, {list({1, 0})}));
     }
 }

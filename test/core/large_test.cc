@@ -56,7 +56,7 @@ TEST_P(Large, ACsrResultPassesTwoBillionEntries) {
 TEST_P(Large, ASparseProductHasFortyMillionColumns) {
     const int64_t cols = 40'000'000;
     Matrix result;
-    call(ms_matrix_multiply, make(*this, filled(3, 1, MS_F32, 2), Form::csr),
+    call(ms_matrix_matmul, make(*this, filled(3, 1, MS_F32, 2), Form::csr),
          make(*this, filled(1, cols, MS_F32, 3), Form::dense), nullptr, result.out())
         .ok();
     check_holds(slice(*this, result, {single(-1), range(0, MS_OPEN, cols - 1)}, MS_DENSE),

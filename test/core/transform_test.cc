@@ -24,23 +24,23 @@ public:
             vector = buffers_.back().vector();
         };
         options.log1p = random.chance(0.5);
-        options.row_sum = random.one_of({0.0, 0.0, 100.0});
-        options.row_sum_all_cols = random.chance(0.5);
-        maybe(options.row_sum == 0, selected.rows, row_scale_, options.row_scale);
+        options.normalize = random.one_of({0.0, 0.0, 100.0});
+        options.normalize_all_columns = random.chance(0.5);
+        maybe(options.normalize == 0, selected.rows, row_scale_, options.row_scale);
         maybe(shifts, selected.cols, column_shift_, options.column_shift);
         maybe(scales_columns, selected.cols, column_scale_, options.column_scale);
     }
 
     // In f64.
     Grid apply(const Grid &grid, const Cut &cut) const {
-        const Grid summed = take(grid, options.row_sum_all_cols ? Cut{cut.rows} : cut);
+        const Grid summed = take(grid, options.normalize_all_columns ? Cut{cut.rows} : cut);
         Grid result = cast(take(grid, cut), MS_F64);
         for (int64_t i = 0; i < result.rows; i++) {
             double sum = 0, factor = row_scale_.empty() ? 1 : row_scale_[i];
             for (int64_t j = 0; j < summed.cols; j++)
                 sum += summed.value(i, j);
-            if (options.row_sum != 0 && sum != 0)
-                factor = options.row_sum / sum;
+            if (options.normalize != 0 && sum != 0)
+                factor = options.normalize / sum;
             for (int64_t j = 0; j < result.cols; j++) {
                 double value = result.value(i, j) * factor;
                 value = options.log1p ? std::log1p(value) : value;

@@ -76,7 +76,7 @@ protected:
 
     std::unique_ptr<Disk> disk;
     Matrix matrix;
-    ms_batch_options options{};
+    ms_batches_options options{};
     int64_t most_held = 0;
 };
 ON_EVERY_BACKEND(Windows);

@@ -46,13 +46,14 @@ const Target vectors("vectors", [](std::string_view input) {
         save(path, input);
         ms_matrix *matrix = nullptr;
         ms_names *words = nullptr;
-        if (!attempt(ms_vectors_read, context(), path, nullptr, &matrix, &words))
+        if (!attempt(ms_word_vectors_read, context(), path, nullptr, &matrix, &words))
             continue;
         check_names(words);
         const int64_t row = 0;
         ms_neighbor nearest{};
         if (ms_names_count(words) > 1)
-            require(attempt(ms_vectors_nearest, matrix, &row, 1, 1, &nearest) && nearest.row > 0,
+            require(attempt(ms_word_vectors_neighbors, matrix, &row, 1, 1, &nearest) &&
+                        nearest.row > 0,
                     "a word has a neighbour");
         ms_names_destroy(words);
         ms_matrix_destroy(matrix);

@@ -177,9 +177,7 @@ def test_products_and_transposition(m):
     assert_array_equal(m.T, A.T)
     assert_array_equal(m @ right, A @ right)
     assert_array_equal(m @ right[:, 0], A @ right[:, :1])
-    product = matslice.multiply(
-        m, right[:2], rows=[3, 0], transpose_left=True, transpose_right=True
-    )
+    product = matslice.matmul(m, right[:2], rows=[3, 0], transpose_left=True, transpose_right=True)
     assert_array_equal(product, A[[3, 0]].T @ right[:2].T)
 
 

@@ -4,15 +4,15 @@
 
 namespace ms_test {
 
-ms_batch_options shuffled(int64_t batch_rows, uint64_t seed) {
-    auto options = sized<ms_batch_options>();
+ms_batches_options shuffled(int64_t batch_rows, uint64_t seed) {
+    auto options = sized<ms_batches_options>();
     options.batch_rows = batch_rows;
     options.shuffle = true;
     options.seed = seed;
     return options;
 }
 
-Batches batches_of(ms_matrix *matrix, const ms_batch_options &options,
+Batches batches_of(ms_matrix *matrix, const ms_batches_options &options,
                    const ms_selection *selection, const ms_slice_options *slicing, Where where) {
     Batches batches;
     call(ms_batches_create, matrix, selection, slicing, &options, batches.out()).ok(where);

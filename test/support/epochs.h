@@ -15,9 +15,9 @@ struct Batch {
     Indices rows;
 };
 
-ms_batch_options shuffled(int64_t batch_rows, uint64_t seed = 0);
+ms_batches_options shuffled(int64_t batch_rows, uint64_t seed = 0);
 
-Batches batches_of(ms_matrix *matrix, const ms_batch_options &options,
+Batches batches_of(ms_matrix *matrix, const ms_batches_options &options,
                    const ms_selection *selection = nullptr,
                    const ms_slice_options *slicing = nullptr, Where where = Where());
 

@@ -109,12 +109,12 @@ void trial_end(trial *self) {
 static ms_status produce(const trial *self, ms_matrix **result, ms_error *error) {
     const ms_scatter_options scatter = {.size = sizeof scatter,
                                         .repeatable = self->spec->repeatable};
-    const ms_product_options product = {.size = sizeof product, .left_rows = self->selection.rows};
+    const ms_matmul_options product = {.size = sizeof product, .left_rows = self->selection.rows};
     switch (self->spec->operation) {
     case OP_SCATTER_ADD:
         return ms_matrix_scatter(self->matrix, &self->selection.rows.items, &self->updates,
                                  &scatter, error);
-    case OP_MULTIPLY: return ms_matrix_multiply(self->matrix, self->right, &product, result, error);
+    case OP_MULTIPLY: return ms_matrix_matmul(self->matrix, self->right, &product, result, error);
     default: return ms_matrix_slice(self->matrix, &self->selection, &self->options, result, error);
     }
 }

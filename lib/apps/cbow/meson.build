@@ -2,7 +2,7 @@ library_sources += files(
   'corpus.c',
   'feed.c',
   'lexicon.c',
-  'nearest.c',
+  'neighbors.c',
   'passages.c',
   'sampler.c',
   'scan.c',

@@ -42,12 +42,12 @@ static ms_status read_options(ms_cbow_options *ours, const ms_cbow_options *thei
     ours->epochs = ours->epochs ? ours->epochs : 5;
     ours->sample = ours->sample != 0 ? ours->sample : 1e-3;
     ours->alpha = ours->alpha != 0 ? ours->alpha : 0.05;
-    if (ours->dimensions < 0 || ours->dimensions > MS_CBOW_MOST_DIMENSIONS)
+    if (ours->dimensions < 0 || ours->dimensions > MS_CBOW_MAX_DIMENSIONS)
         return ms_fail(error, MS_ERROR_ARGUMENT, "--size is from 1 to %d, not %d",
-                       MS_CBOW_MOST_DIMENSIONS, ours->dimensions);
-    if (ours->negative < 0 || ours->negative > MS_CBOW_MOST_NEGATIVES)
+                       MS_CBOW_MAX_DIMENSIONS, ours->dimensions);
+    if (ours->negative < 0 || ours->negative > MS_CBOW_MAX_NEGATIVES)
         return ms_fail(error, MS_ERROR_ARGUMENT, "--negative is from 1 to %d, not %d",
-                       MS_CBOW_MOST_NEGATIVES, ours->negative);
+                       MS_CBOW_MAX_NEGATIVES, ours->negative);
     if (ours->window < 0 || ours->epochs < 0 || ours->workers < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT,
                        "--window, --epochs and --workers cannot be negative");
@@ -185,6 +185,7 @@ static ms_status train_epoch(const run *self, int epoch, int64_t *predictions, m
         sum.predictions += totals.predictions;
         const double share = (double)(batch + 1) / (double)batches;
         const ms_cbow_progress progress = {
+            .size = sizeof progress,
             .epoch = epoch,
             .epochs = options->epochs,
             .epoch_ended = batch + 1 == batches,

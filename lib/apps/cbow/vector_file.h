@@ -4,7 +4,7 @@
 
 #include "io/bands.h"
 
-#include <matslice/vectors.h>
+#include <matslice/word_vectors.h>
 
 #include <limits.h>
 #include <stdio.h>

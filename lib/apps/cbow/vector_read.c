@@ -127,8 +127,9 @@ static ms_status read_npy(ms_context *context, const ms_reading *reading, ms_mat
     return MS_OK;
 }
 
-ms_status ms_vectors_read(ms_context *context, const char *path, const ms_file_observer *observer,
-                          ms_matrix **vectors, ms_names **words, ms_error *error) {
+ms_status ms_word_vectors_read(ms_context *context, const char *path,
+                               const ms_file_observer *observer, ms_matrix **vectors,
+                               ms_names **words, ms_error *error) {
     MS_REQUIRE(context, error);
     MS_REQUIRE(path, error);
     MS_REQUIRE(vectors, error);

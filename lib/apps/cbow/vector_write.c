@@ -5,7 +5,7 @@
 #include <libgen.h>
 #include <unistd.h>
 
-ms_status ms_vectors_check_path(const char *path, ms_error *error) {
+ms_status ms_word_vectors_check_path(const char *path, ms_error *error) {
     MS_REQUIRE(path, error);
     if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0)
         return MS_OK;
@@ -85,11 +85,11 @@ static ms_status write_npy(const ms_writing *writing, const ms_names *words, ms_
     return ms_matrix_write(writing->matrix, writing->path, &options, error);
 }
 
-ms_status ms_vectors_write(ms_matrix *vectors, const ms_names *words, const char *path,
-                           const ms_file_observer *observer, ms_error *error) {
+ms_status ms_word_vectors_write(ms_matrix *vectors, const ms_names *words, const char *path,
+                                const ms_file_observer *observer, ms_error *error) {
     MS_REQUIRE(vectors, error);
     MS_REQUIRE(words, error);
-    MS_TRY(ms_vectors_check_path(path, error));
+    MS_TRY(ms_word_vectors_check_path(path, error));
     ms_sink sink;
     ms_writing writing = {.path = path,
                           .matrix = vectors,

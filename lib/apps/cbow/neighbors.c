@@ -3,7 +3,7 @@
 #include "io/bands.h"
 
 #include <matslice/slice.h>
-#include <matslice/vectors.h>
+#include <matslice/word_vectors.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,8 +79,8 @@ static ms_status find(const ms_writing *source, search *self, ms_heap *queries, 
     return MS_OK;
 }
 
-ms_status ms_vectors_nearest(ms_matrix *vectors, const int64_t *rows, int64_t row_count,
-                             int64_t count, ms_neighbor *neighbors, ms_error *error) {
+ms_status ms_word_vectors_neighbors(ms_matrix *vectors, const int64_t *rows, int64_t row_count,
+                                    int64_t count, ms_neighbor *neighbors, ms_error *error) {
     MS_REQUIRE(vectors, error);
     ms_writing source = {.matrix = vectors, .info.size = sizeof source.info};
     MS_TRY(ms_matrix_describe(vectors, &source.info, error));

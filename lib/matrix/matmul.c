@@ -137,7 +137,7 @@ static ms_status accumulate(ms_call *call, ms_matrix *left, ms_pick rows, ms_mat
 }
 
 static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,
-                          const ms_product_options *options, ms_matrix **result) {
+                          const ms_matmul_options *options, ms_matrix **result) {
     ms_pick rows;
     MS_TRY(ms_matrix_check_context(call, right));
     MS_TRY(check_types(left, right, call->error));
@@ -170,14 +170,14 @@ static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,
     return ms_matrix_hand_over(made, result);
 }
 
-ms_status ms_matrix_multiply(ms_matrix *left, ms_matrix *right, const ms_product_options *options,
-                             ms_matrix **result, ms_error *error) {
+ms_status ms_matrix_matmul(ms_matrix *left, ms_matrix *right, const ms_matmul_options *options,
+                           ms_matrix **result, ms_error *error) {
     MS_REQUIRE(left, error);
     MS_REQUIRE(right, error);
     MS_REQUIRE(result, error);
-    ms_product_options ours;
+    ms_matmul_options ours;
     MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
     ms_call call;
-    MS_TRY(ms_call_begin(&call, left->context, "multiply", error));
+    MS_TRY(ms_call_begin(&call, left->context, "matmul", error));
     return ms_call_end(&call, multiply(&call, left, right, &ours, result));
 }
