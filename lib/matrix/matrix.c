@@ -166,7 +166,7 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 
-static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *part, size_t index) {
+static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *part, int64_t index) {
     if (!part)
         return ms_fail(call->error, MS_ERROR_ARGUMENT, "part %" PRId64 " of the stack is NULL",
                        index);
