@@ -112,7 +112,7 @@ PyMethodDef cbow_functions[] = {
     ENTRY(cbow_train),
     ENTRY(word_vectors_check_path),
     ENTRY(word_vectors_write),
-    ENTRY(vectors_read),
+    ENTRY(word_vectors_read),
     ENTRY(word_vectors_neighbors),
     {0},
 };
