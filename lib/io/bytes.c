@@ -18,6 +18,12 @@
 
 #define STEP_BYTES (4 * MS_MIB)
 
+ms_status ms_blame_file(const char *path, ms_status status, ms_error *error) {
+    if (status != MS_OK)
+        ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
+    return status;
+}
+
 ms_status ms_fail_to_read(ms_error *error) {
     return ms_fail(error, MS_ERROR_IO, "cannot read it: %s", strerror(errno));
 }

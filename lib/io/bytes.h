@@ -25,6 +25,9 @@ void ms_bytes_free(ms_bytes_in *bytes);
 
 bool ms_bytes_begin_with(const ms_bytes_in *bytes, const char *magic);
 
+/* Puts a file's name before the message of a failure. Returns `status`. */
+ms_status ms_blame_file(const char *path, ms_status status, ms_error *error);
+
 /* The error for errno. */
 ms_status ms_fail_to_read(ms_error *error);
 

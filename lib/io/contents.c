@@ -9,12 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-ms_status ms_blame_file(const char *path, ms_status status, ms_error *error) {
-    if (status != MS_OK)
-        ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
-    return status;
-}
-
 void ms_warn(const ms_audience *audience, const char *format, ...) {
     if (!audience->observer.warn)
         return;

@@ -21,9 +21,6 @@ __attribute__((format(printf, 2, 3))) void ms_warn(const ms_audience *audience, 
 ms_status ms_report_progress(const ms_audience *audience, int64_t done, int64_t total,
                              ms_error *error);
 
-/* Puts a file's name before the message of a failure. Returns `status`. */
-ms_status ms_blame_file(const char *path, ms_status status, ms_error *error);
-
 typedef struct {
     const char *path, *member; /* the second is NULL unless one was named */
     ms_read_options options;

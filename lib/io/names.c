@@ -52,9 +52,7 @@ ms_status ms_names_read(const char *path, ms_names **names, ms_error *error) {
     MS_REQUIRE(names, error);
     ms_bytes_in bytes;
     ms_heap heap = {0};
-    ms_status status = ms_bytes_load(path, &bytes, error);
-    if (status == MS_OK)
-        status = ms_text_decode(&bytes, error);
+    ms_status status = ms_text_load(path, &bytes, error);
     if (status == MS_OK) {
         for (ms_text rest = ms_text_in(&bytes); !ms_text_is_empty(rest);) {
             ms_text line = ms_text_take_until(&rest, '\n');
@@ -65,9 +63,7 @@ ms_status ms_names_read(const char *path, ms_names **names, ms_error *error) {
         status = ms_names_adopt(&heap, names, error);
     }
     ms_bytes_free(&bytes);
-    if (status != MS_OK)
-        ms_error_prefix(error, "%s: ", path);
-    return status;
+    return ms_blame_file(path, status, error);
 }
 
 ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error) {

@@ -34,9 +34,7 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     MS_REQUIRE(stats, error);
     ms_bytes_in bytes;
     ms_heap text = {0};
-    ms_status status = ms_bytes_load(path, &bytes, error);
-    if (status == MS_OK)
-        status = ms_text_decode(&bytes, error);
+    ms_status status = ms_text_load(path, &bytes, error);
     if (status == MS_OK)
         ms_heap_add(&text, bytes.data, bytes.size);
     for (int64_t k = 0; k < text.bytes; k++) {
@@ -51,7 +49,5 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
         status = text.failed ? ms_fail_no_memory(error) : ms_stats_parse(text.data, stats, error);
     ms_heap_free(&text);
     ms_bytes_free(&bytes);
-    if (status != MS_OK)
-        ms_error_prefix(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
-    return status;
+    return ms_blame_file(path, status, error);
 }

@@ -25,11 +25,6 @@ static long_path join(const char *path, const char *glue, const char *more) {
     return joined;
 }
 
-static ms_status load_text(const char *path, ms_bytes_in *bytes, ms_error *error) {
-    MS_TRY(ms_bytes_load(path, bytes, error));
-    return ms_text_decode(bytes, error);
-}
-
 /* Hadoop leaves _SUCCESS and hidden checksums beside the parts. */
 static int is_part(const struct dirent *entry) {
     return entry->d_name[0] != '.' && entry->d_name[0] != '_';
@@ -45,7 +40,7 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
     ms_status status = MS_OK;
     for (int k = 0; k < count; k++) {
         if (status == MS_OK &&
-            (status = load_text(join(path, "/", parts[k]->d_name).text, bytes, error)) != MS_OK)
+            (status = ms_text_load(join(path, "/", parts[k]->d_name).text, bytes, error)) != MS_OK)
             ms_error_prefix(error, "%s: ", parts[k]->d_name);
         stored_size += bytes->stored_size;
         if (status == MS_OK)
@@ -64,7 +59,7 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
 
 static ms_status load_metadata(const char *path, json_object **metadata, ms_error *error) {
     ms_bytes_in bytes;
-    ms_status status = load_text(join(path, "", ".mtd").text, &bytes, error);
+    ms_status status = ms_text_load(join(path, "", ".mtd").text, &bytes, error);
     if (status == MS_OK && bytes.size > MOST_METADATA_BYTES)
         status = ms_fail(error, MS_ERROR_FORMAT, "it is past the limit of %s",
                          ms_bytes(MOST_METADATA_BYTES).text);
@@ -184,7 +179,7 @@ ms_status ms_systemds_read(ms_reading *reading, ms_contents *contents, ms_error 
     const bool folder = stat(reading->path, &about) == 0 && S_ISDIR(about.st_mode);
     ms_status status = load_metadata(reading->path, &metadata, error);
     if (status == MS_OK)
-        status = (folder ? load_parts : load_text)(reading->path, &reading->bytes, error);
+        status = (folder ? load_parts : ms_text_load)(reading->path, &reading->bytes, error);
     if (status == MS_OK)
         status = read_described(reading, metadata, contents, error);
     json_object_put(metadata);

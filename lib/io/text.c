@@ -71,6 +71,11 @@ ms_status ms_text_decode(ms_bytes_in *bytes, ms_error *error) {
     return end_lines_with_feeds(bytes, error);
 }
 
+ms_status ms_text_load(const char *path, ms_bytes_in *bytes, ms_error *error) {
+    MS_TRY(ms_bytes_load(path, bytes, error));
+    return ms_text_decode(bytes, error);
+}
+
 int64_t ms_text_line_number(const ms_bytes_in *bytes, const char *at) {
     int64_t line = 1;
     for (const char *letter = bytes->data; letter < at; letter++)

@@ -51,9 +51,7 @@ ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_
     ms_corpus_options ours;
     MS_TRY(read_options(&ours, options, error));
     ms_bytes_in bytes;
-    ms_status status = ms_bytes_load(path, &bytes, error);
-    if (status == MS_OK)
-        status = ms_text_decode(&bytes, error);
+    ms_status status = ms_text_load(path, &bytes, error);
     if (status == MS_OK)
         status = parse(&bytes, &ours, corpus, error);
     ms_bytes_free(&bytes);
