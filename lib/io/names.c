@@ -66,15 +66,19 @@ ms_status ms_names_read(const char *path, ms_names **names, ms_error *error) {
     return ms_blame_file(path, status, error);
 }
 
+void ms_heap_add_lines(ms_heap *heap, const ms_names *names) {
+    for (int64_t k = 0; k < ms_names_count(names); k++) {
+        ms_heap_add_text(heap, names->strings[k]);
+        ms_heap_add_char(heap, '\n');
+    }
+}
+
 ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error) {
     MS_REQUIRE(path, error);
     ms_sink sink;
     MS_TRY(ms_sink_open(path, &sink, error));
     ms_heap lines = {0};
-    for (int64_t k = 0; k < ms_names_count(names); k++) {
-        ms_heap_add_text(&lines, names->strings[k]);
-        ms_heap_add_char(&lines, '\n');
-    }
+    ms_heap_add_lines(&lines, names);
     return ms_sink_close(&sink, ms_sink_drain(&sink, &lines, error), error);
 }
 

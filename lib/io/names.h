@@ -12,4 +12,7 @@ void ms_heap_add_name(ms_heap *heap, ms_text name);
 /* Takes over a heap of such names, even if it fails. */
 ms_status ms_names_adopt(ms_heap *heap, ms_names **names, ms_error *error);
 
+/* Adds each name as a line. */
+void ms_heap_add_lines(ms_heap *heap, const ms_names *names);
+
 #endif

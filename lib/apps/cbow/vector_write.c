@@ -1,4 +1,5 @@
 #include "apps/cbow/vector_file.h"
+#include "io/names.h"
 #include "io/numbers.h"
 
 #include <errno.h>
@@ -75,10 +76,7 @@ static ms_status write_word2vec(const ms_writing *writing, const ms_names *words
 /* The sink is the word list's, which therefore appears only once the matrix has. */
 static ms_status write_npy(const ms_writing *writing, const ms_names *words, ms_error *error) {
     ms_heap lines = {0};
-    for (int64_t k = 0; k < ms_names_count(words); k++) {
-        ms_heap_add_text(&lines, ms_names_get(words, k));
-        ms_heap_add_char(&lines, '\n');
-    }
+    ms_heap_add_lines(&lines, words);
     MS_TRY(ms_sink_drain(writing->sink, &lines, error));
     const ms_write_options options = {.size = sizeof options,
                                       .observer = writing->audience.observer};
