@@ -149,20 +149,20 @@ ms_status picks_expand(picks *picked, ms_error *error) {
     return MS_OK;
 }
 
-ms_selector picks_part(const picks *picked, int64_t first, int64_t count) {
+static ms_selector selector_of(const picks *picked) {
+    const int64_t count = picked->count;
     if (count == 0)
         return ms_select_range(0, 0, 1);
     if (picked->list && count > 1)
-        return ms_select_list((ms_vector){picked->list + first, count, MS_I64, MS_HOST});
-    const int64_t start = picked->list ? picked->list[first] : picked->start + first * picked->step;
+        return ms_select_list((ms_vector){picked->list, count, MS_I64, MS_HOST});
+    const int64_t start = picked->list ? picked->list[0] : picked->start;
     const int64_t step = count > 1 ? picked->step : 1;
     const int64_t stop = start + (count - 1) * step + (step > 0 ? 1 : -1);
     return ms_select_range(start, stop < 0 ? MS_OPEN : stop, step);
 }
 
 ms_selection region_selection(const region *picked) {
-    return (ms_selection){picks_part(&picked->rows, 0, picked->rows.count),
-                          picks_part(&picked->cols, 0, picked->cols.count)};
+    return (ms_selection){selector_of(&picked->rows), selector_of(&picked->cols)};
 }
 
 ms_vector picks_vector(const picks *listed) {

@@ -51,8 +51,7 @@ region region_whole(int64_t rows, int64_t cols);
 /* Spells a range out as a list. */
 ms_status picks_expand(picks *picked, ms_error *error);
 
-/* These borrow the lists. The first takes `count` of the picks, from the `first` on. */
-ms_selector picks_part(const picks *picked, int64_t first, int64_t count);
+/* These borrow the lists. */
 ms_selection region_selection(const region *picked);
 ms_vector picks_vector(const picks *listed);
 

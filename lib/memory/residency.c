@@ -24,8 +24,10 @@ ms_status ms_memory_refuse(const ms_memory *memory, int64_t bytes, ms_error *err
                    ms_bytes(memory->budget_bytes - ms_claim_room(memory, NULL)).text);
 }
 
-ms_status ms_memory_allocate(ms_memory *memory, int64_t bytes, const ms_claim *claim,
-                             ms_buffer **buffer, ms_error *error) {
+/* Device memory, evicting what the claim allows. It evicts nothing unless that can make the room in
+ * the budget. */
+static ms_status allocate_buffer(ms_memory *memory, int64_t bytes, const ms_claim *claim,
+                                 ms_buffer **buffer, ms_error *error) {
     const int64_t needed = ms_buffer_bytes(bytes);
     const int64_t limit = memory->budget_bytes - (claim ? claim->leave_bytes : 0);
     if (memory->used_bytes + needed > limit && needed > ms_claim_room(memory, claim))
@@ -56,7 +58,7 @@ ms_status ms_block_create_on_device(ms_memory *memory, const ms_block_shape *sha
     if (ms_memory_is_shared(memory))
         return ms_block_create_on_host(memory, shape, block, error);
     ms_buffer *buffer = NULL;
-    MS_TRY(ms_memory_allocate(memory, ms_shape_bytes(shape), NULL, &buffer, error));
+    MS_TRY(allocate_buffer(memory, ms_shape_bytes(shape), NULL, &buffer, error));
     const ms_status status = ms_block_create(memory, shape, block, error);
     if (status != MS_OK) {
         ms_pool_release(memory, buffer);
@@ -122,7 +124,7 @@ ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_claim *cl
     const int64_t bytes = ms_shape_bytes(&block->shape);
     ms_block_set_wanted(memory, block, false);
     block->pins++; /* making room must not drop its host copy */
-    ms_status status = ms_memory_allocate(memory, bytes, claim, &block->device_buffer, error);
+    ms_status status = allocate_buffer(memory, bytes, claim, &block->device_buffer, error);
     block->pins--;
     ms_block_enrol(memory, block);
     if (status == MS_OK)
@@ -152,7 +154,8 @@ ms_status ms_block_use(ms_memory *memory, ms_block *block, const void *user, ms_
     return await_arrival(memory, block, error);
 }
 
-ms_status ms_block_write_back(ms_memory *memory, ms_block *block, ms_error *error) {
+/* Makes a block that is on the device valid on the host too. Waits if it was not. */
+static ms_status write_back(ms_memory *memory, ms_block *block, ms_error *error) {
     if (block->on_host)
         return MS_OK;
     MS_TRY(await_arrival(memory, block, error));
@@ -166,7 +169,7 @@ ms_status ms_block_write_back(ms_memory *memory, ms_block *block, ms_error *erro
 
 ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause, ms_error *error) {
     const ms_span span = ms_span_on_host();
-    const ms_status status = block->in_source ? MS_OK : ms_block_write_back(memory, block, error);
+    const ms_status status = block->in_source ? MS_OK : write_back(memory, block, error);
     if (status != MS_OK) {
         ms_recorder_cancel(memory->recorder, span);
         return status;

@@ -5,11 +5,6 @@
 
 #include "memory/policy.h"
 
-/* Device memory, evicting what the claim allows. It evicts nothing unless that can make the room in
- * the budget. */
-ms_status ms_memory_allocate(ms_memory *memory, int64_t bytes, const ms_claim *claim,
-                             ms_buffer **buffer, ms_error *error);
-
 /* The error for `bytes` that the budget has no room for. */
 ms_status ms_memory_refuse(const ms_memory *memory, int64_t bytes, ms_error *error);
 
@@ -32,9 +27,6 @@ ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_claim *cl
 
 /* Notes a use by `user`, after which the work lane may read the block. */
 ms_status ms_block_use(ms_memory *memory, ms_block *block, const void *user, ms_error *error);
-
-/* Makes a block that is on the device valid on the host too. Waits if it was not. */
-ms_status ms_block_write_back(ms_memory *memory, ms_block *block, ms_error *error);
 
 /* Takes a block off the device, writing it back if it is dirty. */
 ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause, ms_error *error);
