@@ -5,7 +5,7 @@
 
 enum { USUAL_MIN_COUNT = 5 };
 
-static ms_status read_options(ms_corpus_options *ours, const ms_corpus_options *theirs,
+static ms_status read_options(const ms_corpus_options *theirs, ms_corpus_options *ours,
                               ms_error *error) {
     MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
     if (ours->min_count < 0)
@@ -40,7 +40,7 @@ ms_status ms_corpus_parse(const char *text, size_t bytes, const ms_corpus_option
     MS_REQUIRE(text, error);
     MS_REQUIRE(corpus, error);
     ms_corpus_options ours;
-    MS_TRY(read_options(&ours, options, error));
+    MS_TRY(read_options(options, &ours, error));
     return parse(&(ms_bytes_in){.data = text, .size = (int64_t)bytes}, &ours, corpus, error);
 }
 
@@ -49,7 +49,7 @@ ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_
     MS_REQUIRE(path, error);
     MS_REQUIRE(corpus, error);
     ms_corpus_options ours;
-    MS_TRY(read_options(&ours, options, error));
+    MS_TRY(read_options(options, &ours, error));
     ms_bytes_in bytes;
     ms_status status = ms_text_load(path, &bytes, error);
     if (status == MS_OK)

@@ -33,7 +33,7 @@ typedef struct {
     ms_cbow_job job; /* all but the batch */
 } run;
 
-static ms_status read_options(ms_cbow_options *ours, const ms_cbow_options *theirs,
+static ms_status read_options(const ms_cbow_options *theirs, ms_cbow_options *ours,
                               ms_error *error) {
     MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
     ours->dimensions = ours->dimensions ? ours->dimensions : 100;
@@ -62,7 +62,7 @@ static ms_status read_options(ms_cbow_options *ours, const ms_cbow_options *thei
 
 ms_status ms_cbow_check(const ms_cbow_options *options, ms_error *error) {
     ms_cbow_options ours;
-    return read_options(&ours, options, error);
+    return read_options(options, &ours, error);
 }
 
 static int choose_workers(const run *self, const ms_device_info *device) {
@@ -236,7 +236,7 @@ ms_status ms_cbow_train(ms_context *context, const ms_corpus *corpus,
     MS_REQUIRE(corpus, error);
     MS_REQUIRE(vectors, error);
     run self = {.context = context, .corpus = corpus, .start_seconds = ms_now_seconds()};
-    MS_TRY(read_options(&self.options, options, error));
+    MS_TRY(read_options(options, &self.options, error));
     ms_call call;
     MS_TRY(ms_call_begin(&call, context, "cbow_start", error));
     MS_TRY(end_call(&call, set_up(&call, &self)));

@@ -20,19 +20,19 @@ static ms_status check_square(const ms_matrix *matrix, ms_error *error) {
     return MS_OK;
 }
 
-static ms_status resolve_options(const ms_color_options *given, ms_color_options *options,
-                                 ms_error *error) {
-    MS_TRY(ms_options_read(options, sizeof *options, given, error));
-    if ((unsigned)options->algorithm > MS_COLOR_EDGE)
+static ms_status read_options(const ms_color_options *theirs, ms_color_options *ours,
+                              ms_error *error) {
+    MS_TRY(ms_options_read(ours, sizeof *ours, theirs, error));
+    if ((unsigned)ours->algorithm > MS_COLOR_EDGE)
         return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a colouring algorithm",
-                       (int)options->algorithm);
-    if ((unsigned)options->conflicts > MS_CONFLICTS_PREFIX_SUM)
+                       (int)ours->algorithm);
+    if ((unsigned)ours->conflicts > MS_CONFLICTS_PREFIX_SUM)
         return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a way to carry conflicts",
-                       (int)options->conflicts);
-    if (options->conflicts && !options->algorithm)
-        options->algorithm = MS_COLOR_VERTEX;
-    if (!options->conflicts)
-        options->conflicts = MS_CONFLICTS_ATOMIC;
+                       (int)ours->conflicts);
+    if (ours->conflicts && !ours->algorithm)
+        ours->algorithm = MS_COLOR_VERTEX;
+    if (!ours->conflicts)
+        ours->conflicts = MS_CONFLICTS_ATOMIC;
     return MS_OK;
 }
 
@@ -99,7 +99,7 @@ ms_status ms_matrix_color(ms_matrix *matrix, const ms_color_options *options,
     MS_REQUIRE(matrix, error);
     MS_REQUIRE(coloring, error);
     ms_color_options ours;
-    MS_TRY(resolve_options(options, &ours, error));
+    MS_TRY(read_options(options, &ours, error));
     MS_TRY(check_square(matrix, error));
     ms_call call;
     MS_TRY(ms_call_begin(&call, matrix->context, "color", error));
