@@ -33,7 +33,8 @@ ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const cha
 /* Returns `status`. */
 ms_status ms_call_end(ms_call *call, ms_status status);
 
-/* A call that cannot fail, and gives up one of the context's handles. */
+/* A call that cannot fail. The second gives up one of the context's handles; ms_call_end ends such
+ * a call and keeps them all. */
 void ms_call_begin_destructor(ms_call *call, ms_context *context);
 void ms_call_end_destructor(ms_call *call);
 

@@ -10,8 +10,8 @@ typedef struct ms_errand ms_errand;
 
 struct ms_context {
     pthread_mutex_t lock;
-    pthread_mutex_t
-        gate; /* held briefly: around `errands`, and to leave `lock` when there are none */
+    /* Held briefly: around `errands`, and to leave `lock` when there are none. */
+    pthread_mutex_t gate;
     ms_errand *errands;
     int64_t handles; /* the caller's, and one for each object that the caller holds */
     ms_memory memory;
