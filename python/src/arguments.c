@@ -70,6 +70,20 @@ int to_slice_options(PyObject *transform, void *result) {
                             &options->column_scale, &options->dtype, &options->layout);
 }
 
+void *to_pointers(PyObject *tuple, int (*convert)(PyObject *, void *)) {
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    void **pointers = PyMem_Calloc((size_t)count, sizeof *pointers);
+    if (!pointers)
+        return PyErr_NoMemory();
+    for (Py_ssize_t k = 0; k < count; k++) {
+        if (!convert(PyTuple_GetItem(tuple, k), &pointers[k])) {
+            PyMem_Free(pointers);
+            return NULL;
+        }
+    }
+    return pointers;
+}
+
 PyObject *from_text(const char *text) {
     if (!text)
         Py_RETURN_NONE;

@@ -97,6 +97,10 @@ int to_selector(PyObject *object, void *result);         /* from what Call.selec
 int to_observer(PyObject *function, void *observer);     /* from what _files._observer yields */
 int to_slice_options(PyObject *transform, void *result); /* from what Call.transform returns */
 
+/* An array of the pointer that `convert` gives for each item of a tuple, or NULL with an exception
+ * set. The caller frees it with PyMem_Free. */
+void *to_pointers(PyObject *tuple, int (*convert)(PyObject *, void *));
+
 /* A str of any bytes: what is not UTF-8 becomes surrogates, as in file names. */
 PyObject *from_text(const char *text);
 

@@ -106,17 +106,11 @@ static FUNCTION(matrix_from_source) {
 
 /* Its arguments are the parts. */
 static FUNCTION(matrix_stack) {
-    const Py_ssize_t count = PyTuple_Size(args);
-    ms_matrix **parts = PyMem_Calloc((size_t)count + 1, sizeof(ms_matrix *)), *matrix = NULL;
-    if (!parts)
-        return PyErr_NoMemory();
-    bool good = true;
-    for (Py_ssize_t k = 0; good && k < count; k++)
-        good = to_matrix(PyTuple_GetItem(args, k), &parts[k]);
+    ms_matrix **parts = to_pointers(args, to_matrix), *matrix = NULL;
     library_call call;
-    good = good && CALL(&call, ms_matrix_stack, parts, count, &matrix);
+    const bool made = parts && CALL(&call, ms_matrix_stack, parts, PyTuple_Size(args), &matrix);
     PyMem_Free(parts);
-    return good ? wrap_matrix(matrix, NULL) : NULL;
+    return made ? wrap_matrix(matrix, NULL) : NULL;
 }
 
 static FUNCTION(matrix_describe) {

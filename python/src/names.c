@@ -3,29 +3,17 @@
 
 HANDLE(names, ms_names_destroy);
 
-/* The strings in a tuple of bytes. The caller frees the array with PyMem_Free. */
-static const char **strings_of(PyObject *tuple, int64_t *count) {
-    *count = PyTuple_Size(tuple);
-    const char **strings = PyMem_Calloc((size_t)*count + 1, sizeof *strings);
-    if (!strings)
-        (void)PyErr_NoMemory();
-    for (int64_t k = 0; strings && k < *count; k++) {
-        if (PyBytes_AsStringAndSize(PyTuple_GetItem(tuple, k), (char **)&strings[k], NULL) < 0) {
-            PyMem_Free(strings);
-            return NULL;
-        }
-    }
-    return strings;
+static int to_string(PyObject *bytes, void *string) {
+    return PyBytes_AsStringAndSize(bytes, string, NULL) == 0;
 }
 
 static FUNCTION(names_create) {
     PyObject *tuple;
-    int64_t count;
     ms_names *names = NULL;
     library_call call;
     PARSE("O!", &PyTuple_Type, &tuple);
-    const char **strings = strings_of(tuple, &count);
-    const bool made = strings && CALL(&call, ms_names_create, strings, count, &names);
+    const char **strings = to_pointers(tuple, to_string);
+    const bool made = strings && CALL(&call, ms_names_create, strings, PyTuple_Size(tuple), &names);
     PyMem_Free(strings);
     return made ? wrap_names(names, NULL) : NULL;
 }
@@ -34,11 +22,11 @@ static FUNCTION(names_find) {
     const ms_names *names;
     PyObject *tuple;
     ms_vector indices;
-    int64_t count;
     library_call call;
     PARSE("O&O!O&", to_names, &names, &PyTuple_Type, &tuple, to_vector, &indices);
-    const char **wanted = strings_of(tuple, &count);
-    const bool found = wanted && CALL(&call, ms_names_find, names, wanted, count, indices.data);
+    const char **wanted = to_pointers(tuple, to_string);
+    const bool found =
+        wanted && CALL(&call, ms_names_find, names, wanted, PyTuple_Size(tuple), indices.data);
     PyMem_Free(wanted);
     return found ? Py_NewRef(Py_None) : NULL;
 }

@@ -35,19 +35,14 @@ static FUNCTION(stats_parse) {
     return wrap_stats(stats, NULL);
 }
 
+/* Its arguments are the parts. */
 static FUNCTION(stats_merge) {
-    const Py_ssize_t count = PyTuple_Size(args);
-    const ms_stats **parts = PyMem_Calloc((size_t)count, sizeof(ms_stats *));
-    if (!parts)
-        return PyErr_NoMemory();
-    bool parsed = true;
-    for (Py_ssize_t k = 0; k < count && parsed; k++)
-        parsed = to_stats(PyTuple_GetItem(args, k), &parts[k]);
-    library_call call;
+    const ms_stats **parts = to_pointers(args, to_stats);
     ms_stats *stats = NULL;
-    const bool merged = parsed && CALL(&call, ms_stats_merge, parts, count, &stats);
+    library_call call;
+    const bool made = parts && CALL(&call, ms_stats_merge, parts, PyTuple_Size(args), &stats);
     PyMem_Free(parts);
-    return merged ? wrap_stats(stats, NULL) : NULL;
+    return made ? wrap_stats(stats, NULL) : NULL;
 }
 
 static FUNCTION(stats_write) {
