@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+import matslice
 from matslice import _core
 from matslice._arrays import (
     BF16,
@@ -99,7 +100,7 @@ def _on_host(matrix: Matrix) -> Matrix:
     with matrix._call():
         _core.matrix_download_dense(matrix._handle, values)
     context = default_context("cpu")
-    return matrix._of(_core.matrix_borrow_dense(context._handle, values, False), context)
+    return matslice.Matrix._of(_core.matrix_borrow_dense(context._handle, values, False), context)
 
 
 def dlpack(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import matslice
 from matslice import _core, _create
 from matslice._arrays import BF16, DEVICE, HOST, Array, host_array, numpy_dtype, to_numpy
 from matslice._call import Call, Selector
@@ -124,7 +125,7 @@ def count(call: Call, selector: Any, length: int) -> int:
 
 def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _core.Handle:
     """The value as a matrix of the selection's shape."""
-    if isinstance(value, type(matrix)) or _create.is_sparse(value):
+    if isinstance(value, matslice.Matrix) or _create.is_sparse(value):
         value = matrix._operand(value)
         for partner in value._partners:
             call.follow(partner)

@@ -160,6 +160,19 @@ def test_bad_options_are_refused_at_once(matrix, options, kind, words):
         matrix.batches(**{"batch_size": 10, **options})
 
 
+def test_a_sparse_matrix_is_assigned_to_a_batch(matrix):
+    batch = next(iter(matrix.batches(10)))
+    batch[:2] = matrix.slice(slice(50, 52), sparse=True)
+    assert np.array_equal(batch, np.vstack([COUNTS[50:52], COUNTS[2:10]]))
+
+
+def test_a_batch_is_exported_to_the_host(matrix):
+    batch = next(iter(matrix.batches(10)))
+    # Host device 1 is not the batch's own, so that it is copied on the CPU as it is from a GPU.
+    capsule = batch.__dlpack__(dl_device=(1, 1), max_version=(1, 0))
+    assert np.array_equal(matslice.from_dlpack(capsule), COUNTS[:10])
+
+
 def test_statistics_are_pickled_and_merged(matrix, tmp_path):
     list(matrix.batches(10))
     snapshot = matrix.context.stats()
