@@ -26,6 +26,7 @@ from matslice._arrays import (
     view_numpy,
 )
 from matslice._context import Context, as_context
+from matslice._errors import check_keywords
 from matslice._names import Naming, host_selector, lasting
 from matslice._streams import Partner, cupy_stream, partner_of, torch_stream
 
@@ -53,6 +54,13 @@ def gpu_of(array: Any) -> int | None:
         kind, index = array.__dlpack_device__()
         return int(index) if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
     return -1 if hasattr(array, "__cuda_array_interface__") else None
+
+
+def check_gpu(context: Context, gpu: int) -> None:
+    """Refuses an array on a GPU that is not the context's."""
+    if context._gpu is None or gpu not in (-1, context._gpu):
+        where = "a GPU" if gpu < 0 else f"cuda:{gpu}"
+        raise ValueError(f"the array is on {where}, but the context is on {context.device}")
 
 
 def _capsule(array: Any, stream: int | None) -> object:
@@ -108,9 +116,7 @@ class Call:
 
     def _view_on_device(self, array: Any, gpu: int) -> Array:
         context = self.context
-        if context._gpu is None or gpu not in (-1, context._gpu):
-            where = "a GPU" if gpu < 0 else f"cuda:{gpu}"
-            raise ValueError(f"the array is on {where}, but the context is on {context.device}")
+        check_gpu(context, gpu)
         if gpu < 0:
             interface = array.__cuda_array_interface__
             view, stream = view_cuda_array(array, interface), interface.get("stream")
@@ -243,8 +249,7 @@ class Call:
 
     def transform(self, sparse: bool = False, **options: Unpack[Transform]) -> tuple[Any, ...]:
         """The fields of ms_slice_options."""
-        for name in options.keys() - Transform.__annotations__:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        check_keywords(options, Transform)
         if options.get("normalize") == 0:
             raise ValueError("normalize is the sum that rows are scaled to, and cannot be 0")
         return (

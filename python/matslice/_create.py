@@ -17,7 +17,7 @@ from matslice._arrays import (
     numpy_at,
     view_capsule,
 )
-from matslice._call import Call, gpu_of
+from matslice._call import Call, check_gpu, gpu_of
 from matslice._context import Context, as_context
 from matslice._streams import LEGACY_STREAM, partner_of, torch_stream
 
@@ -137,8 +137,7 @@ def from_capsule(capsule: object, context: Context | str | None) -> tuple[_core.
     home = "cpu" if array.location == HOST else f"cuda:{max(gpu, 0)}"
     context = as_context(context or home)
     if array.location == DEVICE:
-        if context._gpu is None or gpu not in (-1, context._gpu):
-            raise ValueError(f"the array is on {home}, but the context is on {context.device}")
+        check_gpu(context, gpu)
         context.follow_stream(LEGACY_STREAM)
     return _core.matrix_borrow_dense(context._handle, array, array.read_only), context
 

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 class DeviceError(RuntimeError):
@@ -45,6 +45,12 @@ def exception(status: int, message: str) -> Exception:
             if message.endswith(": " + os.strerror(number)):
                 return OSError(number, message)
     return kind(message)
+
+
+def check_keywords(given: Mapping[str, object], known: type) -> None:
+    """Nothing else checks `**options` against the TypedDict that describes them."""
+    for name in given.keys() - known.__annotations__:
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
 
 
 def choice(name: str, value: object, choices: Sequence[object]) -> int:

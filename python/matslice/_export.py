@@ -37,7 +37,9 @@ from matslice._streams import (
 if TYPE_CHECKING:
     from matslice._matrix import Matrix
 
-_INT32_MAX = 2**31 - 1
+
+def _index_type(entries: int) -> int:
+    return I32 if entries < 2**31 else I64
 
 
 def download(matrix: Matrix) -> NDArray[Any]:
@@ -50,7 +52,7 @@ def download(matrix: Matrix) -> NDArray[Any]:
 def download_csr(matrix: Matrix) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The values, columns and offsets of a CSR matrix."""
     (rows, cols), room = matrix.shape, matrix.nnz
-    index = I32 if room <= _INT32_MAX else I64
+    index = _index_type(room)
     offsets, columns = new_array((rows + 1,), index), new_array((room,), index)
     values = new_array((room,), matrix._code)
     with matrix._call():
@@ -162,7 +164,7 @@ def to_torch(matrix: Matrix) -> Any:
     matrix, gpu = _as_csr(matrix), matrix.context._gpu
     if gpu is not None:
         torch.cuda.init()
-    index = I32 if matrix.nnz <= _INT32_MAX else I64
+    index = _index_type(matrix.nnz)
     capsules = _capsules(matrix, None if gpu is None else torch_stream(gpu), index, None, False)
     values, columns, offsets = map(torch.from_dlpack, capsules)
     return torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, check_invariants=False)

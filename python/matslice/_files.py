@@ -13,7 +13,7 @@ import matslice
 from matslice import _core
 from matslice._arrays import DType, dtype_code, dtype_of
 from matslice._context import Context, Path, as_context
-from matslice._errors import FileWarning, choice
+from matslice._errors import FileWarning, check_keywords, choice
 from matslice._names import KINDS, Names, Naming
 
 if TYPE_CHECKING:
@@ -80,8 +80,7 @@ class File:
     """A file that is parsed or described but not yet loaded, which needs no context."""
 
     def __init__(self, path: Path, **options: Unpack[ReadOptions]) -> None:
-        for name in options.keys() - ReadOptions.__annotations__:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        check_keywords(options, ReadOptions)
         self._lock = threading.Lock()
         with _observer(options.get("progress")) as observer:
             self._handle = _core.file_open(
