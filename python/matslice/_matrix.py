@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, overload
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,11 +21,12 @@ from matslice._plan import Plan
 from matslice._streams import Partner
 
 Out = TypeVar("Out")
+# In the order of their enums.
 Reduction: TypeAlias = Literal["row_sum", "column_sum", "column_mean", "column_variance"]
 ScatterOp: TypeAlias = Literal["add", "subtract", "multiply", "divide", "min", "max", "set"]
 
-_REDUCTIONS = ("row_sum", "column_sum", "column_mean", "column_variance")
-_SCATTER_OPS = ("add", "subtract", "multiply", "divide", "min", "max", "set")
+_REDUCTIONS = get_args(Reduction)
+_SCATTER_OPS = get_args(ScatterOp)
 _slice = builtins.slice
 
 

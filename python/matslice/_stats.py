@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from matslice import _core
 from matslice._errors import choice
 
 Style: TypeAlias = Literal["table", "report", "json"]
 
-_STYLES = ("table", "report", "json")
+_STYLES = get_args(Style)
 _UNKNOWN = -1
 
 
