@@ -16,7 +16,16 @@ from matslice._call import Call, Selector, Transform, gpu_of, origin, other_stre
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
 from matslice._lease import Lease, LeasedArray
-from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, Naming
+from matslice._names import (
+    COLUMN_NAMES,
+    KINDS,
+    LABELS,
+    QUERY_IDS,
+    ROW_NAMES,
+    Names,
+    Naming,
+    stack_namings,
+)
 from matslice._plan import Plan
 from matslice._streams import Partner
 
@@ -604,17 +613,7 @@ def stack(parts: Iterable[Matrix]) -> Matrix:
     if not all(isinstance(part, Matrix) for part in matrices):
         raise TypeError("the parts of a stack are matslice matrices")
     handle = _core.matrix_stack(*(part._handle for part in matrices))
-    namings = [part._naming for part in matrices]
-
-    def names(kind: int) -> Names | None:
-        lists = [found for n in namings if n and (found := n.get(kind)) is not None]
-        if len(lists) < len(namings):
-            return None
-        if kind == COLUMN_NAMES:
-            return lists[0] if all(other == lists[0] for other in lists[1:]) else None
-        return Names(name for part in lists for name in part)
-
-    result = matrices[0]._derive(handle, Naming(names) if all(namings) else None)
+    result = matrices[0]._derive(handle, stack_namings([part._naming for part in matrices]))
     result._share_with(partner for part in matrices for partner in part._partners)
     return result
 

@@ -129,3 +129,18 @@ class Naming:
     def transpose(self) -> "Naming":
         turned = {ROW_NAMES: COLUMN_NAMES, COLUMN_NAMES: ROW_NAMES}
         return Naming(lambda kind: self.get(turned[kind]) if kind in turned else None)
+
+
+def stack_namings(parts: Sequence[Naming | None]) -> Naming | None:
+    """A stack has the kinds of names that every part has, and those of columns if they agree."""
+    namings = [part for part in parts if part]
+
+    def fetch(kind: int) -> Names | None:
+        lists = [found for naming in namings if (found := naming.get(kind)) is not None]
+        if len(lists) < len(namings):
+            return None
+        if kind == COLUMN_NAMES:
+            return lists[0] if all(other == lists[0] for other in lists[1:]) else None
+        return Names(name for part in lists for name in part)
+
+    return Naming(fetch) if len(namings) == len(parts) else None
