@@ -2,7 +2,6 @@
 #include "arguments.h"
 #include "job.h"
 #include "progress.h"
-#include "values.h"
 
 #include <matslice/slice.h>
 

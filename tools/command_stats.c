@@ -1,6 +1,5 @@
 /* matslice stats: where a job's time and bytes went. */
 #include "arguments.h"
-#include "failure.h"
 
 #include <matslice/stats.h>
 

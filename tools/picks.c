@@ -3,7 +3,6 @@
 #include "arguments.h"
 #include "failure.h"
 #include "list_file.h"
-#include "terminal.h"
 
 #include <stdlib.h>
 

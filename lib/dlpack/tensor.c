@@ -1,7 +1,6 @@
 /* Reading tensors, and changing their kind. */
 #include "dlpack/tensor.h"
 
-#include "base/arrays.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/options.h"

@@ -1,7 +1,6 @@
 /* AnnData: `X`, and the names as the indices of `obs` and `var`. */
 #include "io/formats.h"
 #include "io/h5.h"
-#include "io/numbers.h"
 
 /* Names that are written at a time, and more than the room that all but the arrays takes. */
 enum { NAMES_PER_STEP = 1 << 16, FRAME_BYTES = 1 << 17 };

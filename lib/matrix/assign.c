@@ -1,6 +1,5 @@
 /* Assignment. The selection is sorted, and each block that it touches gets its own copy of its part
  * of the source before anything is written. That settles overlap, repeats, layouts and types. */
-#include "base/arrays.h"
 #include "base/sort.h"
 #include "matrix/create.h"
 #include "matrix/slice.h"

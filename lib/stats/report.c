@@ -1,5 +1,4 @@
 /* Where the time went, and what stands out. */
-#include "base/sizes.h"
 #include "stats/views.h"
 
 #include <math.h>
