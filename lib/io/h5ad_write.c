@@ -95,18 +95,23 @@ static ms_status fill_index(const arrays *out, const char *path, const ms_names 
 
 /* At most. A name has a reference, a header and padding, in a heap whose pieces may be half full.
  */
-static int64_t index_bytes(const ms_names *names, int64_t length) {
+static int64_t names_bytes(const ms_names *names, int64_t length) {
     int64_t bytes = ms_times(length, names ? 64 : 56);
     for (int64_t k = 0; k < ms_names_count(names); k++)
         bytes += 2 * (int64_t)strlen(ms_names_get(names, k));
     return bytes;
 }
 
+/* SciPy wants the columns and the offsets alike. */
+static ms_dtype index_type_for(int64_t nnz) {
+    return nnz <= INT32_MAX ? MS_I32 : MS_I64;
+}
+
 static int64_t file_bytes(const ms_writing *writing, ms_dtype dtype, int64_t nnz) {
     const int64_t rows = writing->info.rows, cols = writing->info.cols,
-                  index_width = nnz <= INT32_MAX ? 4 : 8;
-    return FRAME_BYTES + index_bytes(writing->options.row_names, rows) +
-           index_bytes(writing->options.column_names, cols) +
+                  index_width = ms_width(index_type_for(nnz));
+    return FRAME_BYTES + names_bytes(writing->options.row_names, rows) +
+           names_bytes(writing->options.column_names, cols) +
            (writing->info.layout == MS_DENSE
                 ? ms_times(rows, cols * ms_width(dtype))
                 : ms_times(rows, index_width) + ms_times(nnz, index_width + ms_width(dtype)));
@@ -155,7 +160,7 @@ static bool begin_dense(arrays *out, ms_dtype dtype) {
 static bool begin_sparse(arrays *out, ms_dtype dtype, int64_t nnz) {
     const ms_matrix_info *info = &out->writing->info;
     const hid_t group = H5Gcreate2(out->file, "X", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    const ms_dtype index_type = nnz <= INT32_MAX ? MS_I32 : MS_I64; /* SciPy wants both alike */
+    const ms_dtype index_type = index_type_for(nnz);
     out->values = create_dataset(group, "data", ms_h5_type(dtype), nnz, -1);
     out->columns = create_dataset(group, "indices", ms_h5_type(index_type), nnz, -1);
     out->offsets = create_dataset(group, "indptr", ms_h5_type(index_type), info->rows + 1, -1);
