@@ -126,8 +126,8 @@ static ms_status check_claim(hid_t dataset, int64_t least_width, int64_t stored_
 ms_status ms_h5_check_whole(hid_t dataset, ms_error *error) {
     const int64_t stored_bytes =
         ms_min(capped(H5Dget_storage_size(dataset)), ms_h5_file_bytes(dataset));
-    return check_claim(dataset, sizeof(int64_t), stored_bytes,
-                       error); /* an offset or a pointer each */
+    /* Each item becomes at least an offset or a pointer. */
+    return check_claim(dataset, sizeof(int64_t), stored_bytes, error);
 }
 
 /* Adding up the dataset's own size would visit each of its chunks. */
@@ -157,8 +157,8 @@ hid_t ms_h5_type(ms_dtype dtype) {
         [MS_I64] = H5T_NATIVE_INT64,  [MS_I32] = H5T_NATIVE_INT32, [MS_U16] = H5T_NATIVE_UINT16,
         [MS_U8] = H5T_NATIVE_UINT8};
     const hid_t type = H5Tcopy(like[dtype]);
-    if (dtype ==
-        MS_F16) { /* the sign at bit 15, 5 bits of exponent at 10, and 10 of fraction at 0 */
+    if (dtype == MS_F16) {
+        /* The sign at bit 15, 5 bits of exponent at 10, and 10 of fraction at 0. */
         (void)H5Tset_fields(type, 15, 10, 5, 0, 10);
         (void)H5Tset_size(type, 2);
         (void)H5Tset_ebias(type, 15);
