@@ -28,6 +28,8 @@ def program(build_dir: Path) -> Path:
 @pytest.fixture(scope="session")
 def installation(build_dir: Path, tmp_path_factory) -> Path:
     """What `meson install` installs, in a temporary prefix. Returns the folder of its libraries."""
+    if not (ROOT / "meson.build").exists():
+        pytest.skip("this is a bundle")
     root = tmp_path_factory.mktemp("installation")
     command = ["meson", "install", "-C", build_dir, "--no-rebuild", "--quiet", "--destdir", root]
     subprocess.run(command, check=True)

@@ -18,14 +18,13 @@ import pytest
 from manual import PAGES, ROOT, blocks_of, write_samples
 
 pytestmark = pytest.mark.release_build
+needs_sources = pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
 
 # Commands that install, or that take minutes: how each begins, and what runs it instead.
 FROM_GIT = "test/python/test_install.py", "def test_an_install_from_git_"
 WHEEL = "test/python/test_install.py", "def test_a_repaired_wheel_"
 RUN_ELSEWHERE = {
     "./dev test": (".ci/run", "./dev test"),
-    "./dev lint": (".ci/run", "./dev lint"),
-    "./dev sanitize": (".ci/run", "./dev sanitize"),
     "./dev bench": ("test/cli/test_project.py", "def test_the_benchmark_checks_"),
     "./dev build": ("test/python/test_install.py", "def test_dev_builds_"),
     "meson setup": ("dev", "meson setup"),
@@ -125,6 +124,7 @@ def test_every_block_is_of_a_kind_that_is_run(page):
             assert "example.c" in getattr(following, "code", ""), f"{page}:{block.line}"
 
 
+@needs_sources
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -135,7 +135,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
+@needs_sources
 def test_the_architecture_names_files_and_functions_that_exist():
     named = re.findall(r"`([\w./]+)`", (ROOT / "docs/architecture.md").read_text())
     sources = [*ROOT.glob("include/*/*.h"), *ROOT.glob("lib/*/*.[ch]"), *ROOT.glob("kernels/*")]
@@ -147,6 +147,7 @@ def test_the_architecture_names_files_and_functions_that_exist():
             assert (ROOT / name).exists() or (ROOT / "kernels" / name).exists(), name
 
 
+@needs_sources
 @pytest.mark.parametrize("page", pages_with("sh", "c"))
 def test_the_commands_run(page, shell, request):
     for block in blocks_of(page.read_text()):
