@@ -56,19 +56,36 @@ static bool open_beside_target(ms_output *output) {
     return output->descriptor >= 0;
 }
 
+/* Under any name. Replacing the file behind /dev/stdout would lose what `>>` meant to keep. */
+static bool is_standard_output(const char *path) {
+    struct stat named, standard;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+            named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
+}
+
+bool ms_path_is_stream(const char *path) {
+    struct stat file;
+    return is_standard_output(path) ||
+           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
 static bool start(ms_output *output) {
-    const bool standard = strcmp(output->path, "-") == 0;
-    struct stat old;
-    const bool exists = !standard && stat(output->path, &old) == 0;
-    output->direct = standard || (exists && !S_ISREG(old.st_mode));
+    output->direct = ms_path_is_stream(output->path);
     if (output->direct) {
-        output->descriptor = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                      : open(output->path, O_WRONLY | O_CLOEXEC);
+        output->descriptor = is_standard_output(output->path)
+                                 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : open(output->path, O_WRONLY | O_CLOEXEC);
         return output->descriptor >= 0;
     }
-    if (!exists) {
+    struct stat old;
+    if (stat(output->path, &old) != 0) {
         memcpy(output->target, output->path, sizeof output->target);
         return open_beside_target(output);
+    }
+    if (S_ISDIR(old.st_mode)) {
+        errno = EISDIR;
+        return false;
     }
     if (!realpath(output->path, output->target) || access(output->target, W_OK) != 0 ||
         !open_beside_target(output))

@@ -10,8 +10,11 @@
 
 typedef struct ms_output ms_output;
 
-/* Starts a file that will replace `path`, or the file that it links to. A device or a pipe is
- * written directly, and "-" is standard output. */
+/* Whether it names a device, a pipe or standard output, as "-" does. */
+bool ms_path_is_stream(const char *path);
+
+/* Starts a file that will replace `path`, or the file that it links to. A stream is written
+ * directly. */
 ms_status ms_output_open(const char *path, ms_output **output, ms_error *error);
 
 /* Not buffered. A terminal gets '?' for what is not printable, but for tabs and line feeds. */

@@ -1,6 +1,7 @@
 /* Opening and writing files: finding the format, and naming the file in what goes wrong. */
 #include "base/arrays.h"
 #include "base/options.h"
+#include "base/output.h"
 #include "io/allowance.h"
 #include "io/formats.h"
 
@@ -144,7 +145,8 @@ ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file
     ms_bytes_free(&reading.bytes);
     if (status == MS_OK)
         status = describe(opened, &reading.options, error);
-    if (ms_blame_file(opened->name, status, error) == MS_OK)
+    status = ms_blame_file(opened->name, status, error);
+    if (status == MS_OK)
         *file = opened;
     else
         ms_file_close(opened);
@@ -224,9 +226,8 @@ ms_status ms_format_for_output(const char *path, const ms_write_options *options
     ms_write_options ours;
     MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
     MS_TRY(ms_format_check(ours.format, error));
-    const bool stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
     *format = ours.format ? ours.format : ms_format_by_name(path);
-    if (!*format && (stream || ms_path_ends_with(path, ".txt")))
+    if (!*format && (ms_path_is_stream(path) || ms_path_ends_with(path, ".txt")))
         *format = MS_FORMAT_CSV;
     const bool squeezed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
                           ms_path_ends_with(path, ".zst");

@@ -115,6 +115,20 @@ def test_a_full_device_and_a_closed_pipe(shell, command):
     os.close(writer)
 
 
+@pytest.mark.parametrize("command", ["convert a.npy", "slice a.npy 0 -o", "assign a.npy 0,0 1 -o"])
+def test_standard_output_by_name_appends(shell, command):
+    with open("old.txt", "ab") as log:
+        subprocess.run([shell.program, *command.split(), "/dev/stdout"], stdout=log, check=True)
+    assert Path("old.txt").read_text() == "old" + shell(*command.split(), "-")
+
+
+@pytest.mark.parametrize("command", ["convert a.npy", TRAIN])
+def test_a_file_under_dev_needs_an_ending_like_any_other(shell, command):
+    status, _, err = shell.run(*command.split(), "/dev/shm/missing/plain")
+    assert status != 0
+    assert "end it in" in err
+
+
 def is_writing(process):
     """Whether it has a file open that has no name yet."""
     for link in Path(f"/proc/{process.pid}/fd").iterdir():

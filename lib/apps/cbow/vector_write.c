@@ -1,4 +1,5 @@
 #include "apps/cbow/vector_file.h"
+#include "base/output.h"
 #include "io/names.h"
 #include "io/numbers.h"
 
@@ -8,7 +9,7 @@
 
 ms_status ms_word_vectors_check_path(const char *path, ms_error *error) {
     MS_REQUIRE(path, error);
-    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0)
+    if (ms_path_is_stream(path))
         return MS_OK;
     static const char *const endings[] = {".txt", ".vec", ".txt.gz", ".vec.gz", ".npy"};
     bool known = ms_path_names_binary_vectors(path);
