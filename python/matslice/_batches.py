@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from matslice import _core
 from matslice._call import Transform, origin
+from matslice._errors import whole_number
 from matslice._matrix import Matrix
 from matslice._names import Naming, host_selector
 
@@ -82,12 +83,6 @@ class Batch(Matrix):
         return self._make()[1][: self.shape[0]]
 
 
-def _whole_number(name: str, value: int, least: int, bits: int = 63) -> int:
-    if not least <= operator.index(value) < 1 << bits:
-        raise ValueError(f"{name} is {value}, but must be at least {least} and below 2**{bits}")
-    return operator.index(value)
-
-
 class Batches:
     """From `Matrix.batches`. Each loop over it takes the next epoch, beginning at batch `start` of
     `epoch`. Its length is the number of batches in a whole epoch."""
@@ -114,14 +109,14 @@ class Batches:
         # All that the order depends on, but for the selection of rows and the rank.
         self._terms = {
             "matrix_rows": matrix.shape[0],
-            "batch_size": _whole_number("batch_size", batch_size, 1),
+            "batch_size": whole_number("batch_size", batch_size, 1),
             "shuffle": bool(shuffle),
-            "seed": _whole_number("seed", seed, 0, 64),
-            "world_size": _whole_number("world_size", world_size, 1),
+            "seed": whole_number("seed", seed, 0, 64),
+            "world_size": whole_number("world_size", world_size, 1),
             "drop_last": bool(drop_last),
             "window_rows": 0
             if window_rows is None
-            else _whole_number("window_rows", window_rows, 1),
+            else whole_number("window_rows", window_rows, 1),
         }
         options = (
             *(batch_size, shuffle, self._terms["seed"], rank, world_size),
@@ -140,7 +135,7 @@ class Batches:
         if not 0 <= operator.index(start) <= len(self):
             raise IndexError(f"batch {start} is outside an epoch of {len(self)} batches")
         # Where the next loop begins, and what the latest one would hand out next.
-        self._beginning = (_whole_number("epoch", epoch, 0, 62), operator.index(start))
+        self._beginning = (whole_number("epoch", epoch, 0, 62), operator.index(start))
         self._progress = list(self._beginning)
 
     def __len__(self) -> int:

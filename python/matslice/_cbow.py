@@ -9,6 +9,7 @@ import numpy as np
 from matslice import _core
 from matslice._arrays import view_numpy
 from matslice._context import Context, Path, as_context
+from matslice._errors import whole_number
 from matslice._files import Progress, _observer
 from matslice._matrix import Matrix
 from matslice._names import ROW_NAMES, Names, Naming
@@ -102,6 +103,7 @@ def cbow(
     for name, value in (positive | {"alpha": alpha, "workers": workers}).items():
         if value == 0:
             raise ValueError(f"{name} cannot be 0")
+    seed = whole_number("seed", seed, 0, 64)
     options = (size, window, negative, epochs, sample or 1, alpha, seed, workers or 0)
     _core.cbow_check(options)
     if output is not None:

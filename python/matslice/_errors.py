@@ -1,6 +1,7 @@
 """The exceptions that the library's statuses become."""
 
 import errno
+import operator
 import os
 from collections.abc import Mapping, Sequence
 
@@ -51,6 +52,12 @@ def check_keywords(given: Mapping[str, object], known: type) -> None:
     """Nothing else checks `**options` against the TypedDict that describes them."""
     for name in given.keys() - known.__annotations__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
+
+
+def whole_number(name: str, value: int, least: int, bits: int = 63) -> int:
+    if not least <= operator.index(value) < 1 << bits:
+        raise ValueError(f"{name} is {value}, but must be at least {least} and below 2**{bits}")
+    return operator.index(value)
 
 
 def choice(name: str, value: object, choices: Sequence[object]) -> int:

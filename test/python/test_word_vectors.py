@@ -88,6 +88,7 @@ def test_failures_raise_and_write_nothing(context, sentences, tmp_path):
         (FileNotFoundError, "missing.txt", "missing.txt", {}),
         (ValueError, "size", "missing.txt", {"size": 1025}),
         (ValueError, "negative", "missing.txt", {"negative": 0}),
+        (ValueError, "seed", "missing.txt", {"seed": -1}),
     ]:
         with pytest.raises(kind, match=says):
             matslice.cbow(corpus, context, output=tmp_path / "v.txt", **options)
