@@ -48,11 +48,6 @@ typedef struct {
     ms_cbow_totals *totals; /* all zeros before the job */
 } ms_cbow_job;
 
-/* The nth number of the SplitMix64 sequence that starts at `key`. */
-MS_INLINE uint64_t ms_draw(uint64_t key, int64_t n) {
-    return ms_scramble(key + (uint64_t)n * 0x9e3779b97f4a7c15U);
-}
-
 /* From 0 to `end` - 1, by the upper half of the bits. */
 MS_INLINE int32_t ms_draw_below(uint64_t bits, int32_t end) {
     return (int32_t)((bits >> 32) * (uint32_t)end >> 32);

@@ -7,19 +7,15 @@
  * order only have to be read a little ahead. */
 enum { SHUFFLED_WINDOW_RUNS = 64, ORDERED_WINDOW_RUNS = 4 };
 
-/* SplitMix64. Seeds promise an order, so nothing here may change. */
-static uint64_t draw(uint64_t *state) {
-    return ms_scramble(*state += 0x9e3779b97f4a7c15U);
-}
-
-/* Fisher and Yates, on a stream of its own for each seed, epoch and purpose. */
+/* Fisher and Yates, on a sequence of its own for each seed, epoch and purpose. Seeds promise an
+ * order, so nothing here may change. */
 static void shuffle(int64_t *items, int64_t count, uint64_t seed, int64_t epoch, int64_t purpose) {
     __extension__ typedef unsigned __int128 wide;
-    uint64_t state = draw(&seed) ^ (uint64_t)epoch;
-    state = draw(&state) ^ (uint64_t)purpose;
-    state = draw(&state);
+    const uint64_t epoch_key = ms_draw(ms_draw(seed, 1) ^ (uint64_t)epoch, 1);
+    const uint64_t key = ms_draw(epoch_key ^ (uint64_t)purpose, 1);
     for (int64_t end = count; end > 1; end--) {
-        const int64_t k = (int64_t)((wide)draw(&state) * (uint64_t)end >> 64), item = items[k];
+        const uint64_t bits = ms_draw(key, count - end + 1);
+        const int64_t k = (int64_t)((wide)bits * (uint64_t)end >> 64), item = items[k];
         items[k] = items[end - 1];
         items[end - 1] = item;
     }
@@ -169,8 +165,8 @@ int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t 
         list_rows(order, first, count, rows);
         return count;
     }
-    /* The rows that are dropped take part in the last shuffle, or they would be the ends of runs.
-     */
+    /* The rows that are dropped take part in the last shuffle, or they would be the ends of
+     * runs. */
     const int64_t mixed = first_batch + batches == order->batch_count ? left : count;
     list_runs(order, first, mixed, rows);
     shuffle(rows, mixed, order->seed, epoch, first);
