@@ -25,7 +25,7 @@ FROM_GIT = "test/python/test_install.py", "def test_an_install_from_git_"
 WHEEL = "test/python/test_install.py", "def test_a_repaired_wheel_"
 RUN_ELSEWHERE = {
     "./dev test": (".ci/run", "./dev test"),
-    "./dev bench": ("test/cli/test_project.py", "def test_the_benchmark_checks_"),
+    "./dev bench": ("test/cli/test_benchmark.py", "def test_the_benchmark_checks_"),
     "./dev build": ("test/python/test_install.py", "def test_dev_builds_"),
     "meson setup": ("dev", "meson setup"),
     "ninja -C": ("dev", "ninja -C"),

@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "cases",
         nargs="*",
+        default=["*"],
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, host, overhead, gather, "
         "scatter, sweep, shapes, random, epochs, python, color, cbow and cpu (default: all that "
@@ -91,26 +92,18 @@ def print_table(records: list[Record]) -> None:
 
 def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
     """Returns the records and an exit status."""
-    records: list[Record] = []
-    status = 0
-    others = [name for name in arguments.cases if not name.startswith(("cbow", "epoch", "python"))]
-    if others or not arguments.cases:
-        command = [arguments.program, "--scale", arguments.scale, *others]
-        command += ["--cpu"] * arguments.cpu
-        ours = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-        records, status = [json.loads(line) for line in ours.stdout.splitlines()], ours.returncode
-    if "cbow" in arguments.cases or not arguments.cases:
-        try:
-            records += filter(None, [time_cbow(arguments)])
-        except (OSError, RuntimeError) as error:
-            print(f"cbow: {error}", file=sys.stderr)
-            status = 1
-    for group, time_group in (("epochs", time_epochs), ("python", time_overhead)):
+    command = [arguments.program, "--scale", arguments.scale, *["--cpu"] * arguments.cpu]
+    in_c = subprocess.run([*command, *arguments.cases], stdout=subprocess.PIPE, check=False)
+    records, status = [json.loads(line) for line in in_c.stdout.splitlines()], in_c.returncode
+    for time_group in (time_cbow, time_epochs, time_overhead):
         try:
             records.extend(time_group(arguments))
-        except (ImportError, RuntimeError) as error:
-            print(f"{group}: {error}", file=sys.stderr)
+        except (ImportError, OSError, RuntimeError) as error:
+            print(f"{time_group.__module__}: {error}", file=sys.stderr)
             status = 1
+    if not records and status == 0:
+        print("no case that can run here has such a name", file=sys.stderr)
+        status = 1
     return records, status
 
 

@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from asked import is_asked_for
+
 DICTIONARIES = [Path("/usr/share/dictd", f"{name}.dict.dz") for name in ("gcide", "wn")]
 SCORER = Path(__file__).resolve().parent / "../../../shared/tools/score-vectors.py"
 SETTINGS = {"window": 5, "negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 5, "alpha": 0.05}
@@ -86,11 +88,13 @@ def time_gensim(corpus: Path) -> float:
         return 1e6 * (time.perf_counter() - start)
 
 
-def time_cbow(arguments: argparse.Namespace) -> Record | None:
-    """The run of median speed, with the lowest scores of any. None if there is no corpus."""
+def time_cbow(arguments: argparse.Namespace) -> list[Record]:
+    """The run of median speed, with the lowest scores of any."""
+    if not is_asked_for(arguments, "cbow", "cbow"):
+        return []
     if not arguments.corpus and not all(path.exists() for path in DICTIONARIES):
         print("cbow needs --corpus, or the packages dict-gcide and dict-wn", file=sys.stderr)
-        return None
+        return []
     beside = arguments.program.with_name("matslice")  # in a bundle; else at the top of the build
     program = beside if beside.exists() else arguments.program.resolve().parents[2] / "matslice"
     text = arguments.corpus.read_bytes() if arguments.corpus else dictionary_text()
@@ -112,4 +116,4 @@ def time_cbow(arguments: argparse.Namespace) -> Record | None:
         else:
             timed = not arguments.no_peers and importlib.util.find_spec("gensim")
             record |= {"baseline": "gensim", "baseline_us": time_gensim(corpus) if timed else None}
-    return {"case": "cbow", "group": "cbow", "device": name, "must": 1} | record
+    return [{"case": "cbow", "group": "cbow", "device": name, "must": 1} | record]

@@ -151,7 +151,7 @@ static ms_status run_case(color_case *self, ms_error *error) {
     return MS_OK;
 }
 
-static int run_graph(color_case *self, size_t *chosen) {
+static int run_graph(color_case *self) {
     const size_t count = self->recipe->target_us > 0 ? sizeof methods / sizeof *methods : 1;
     int failures = 0;
     for (self->way = methods; self->way < methods + count; self->way++) {
@@ -160,7 +160,6 @@ static int run_graph(color_case *self, size_t *chosen) {
         if (!is_asked_for(self->given, "color", self->name))
             continue;
         ms_error error;
-        ++*chosen;
         if (run_case(self, &error) != MS_OK) {
             (void)fprintf(stderr, "matslice-bench: %s: %s\n", self->name, error.message);
             failures++;
@@ -171,11 +170,10 @@ static int run_graph(color_case *self, size_t *chosen) {
     return failures;
 }
 
-int run_color_cases(const settings *given, size_t *chosen) {
+int run_color_cases(const settings *given) {
     const machine *on = given->all_on_cpu ? cpu_machine() : gpu_machine();
     int failures = 0;
     for (size_t k = 0; on && k < sizeof recipes / sizeof *recipes; k++)
-        failures +=
-            run_graph(&(color_case){.given = given, .on = on, .recipe = &recipes[k]}, chosen);
+        failures += run_graph(&(color_case){.given = given, .on = on, .recipe = &recipes[k]});
     return failures;
 }

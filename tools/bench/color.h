@@ -6,8 +6,7 @@
 
 #include <stddef.h>
 
-/* Runs the cases that were asked for, and adds their number to `chosen`. Returns how many failed.
- */
-int run_color_cases(const settings *given, size_t *chosen);
+/* Runs the cases that were asked for. Returns how many failed. */
+int run_color_cases(const settings *given);
 
 #endif

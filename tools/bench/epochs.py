@@ -5,7 +5,6 @@ whatever our budget is.
 """
 
 import argparse
-import fnmatch
 import importlib
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from asked import is_asked_for
 from peers import draw_matrix, installed, median_us
 
 ROWS, COLS, DRAWS, BATCH_ROWS, GENES, ROW_SUM = 200_000, 20_000, 200_000_000, 4096, 2000, 1e4
@@ -32,10 +32,6 @@ CASES = (
     Case("epoch-genes-quarter", 1, genes=True, home="host"),
     Case("epoch-file", 0, home="file"),
 )
-
-
-def is_named(pattern: str, case: Case) -> bool:
-    return pattern == "epochs" or fnmatch.fnmatch(case.name, pattern)
 
 
 class Peer:
@@ -114,7 +110,7 @@ def time_case(case: Case, matrix: Any, peer: Peer, columns: Any, peers: bool) ->
 
 
 def time_epochs(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    cases = [c for c in CASES if any(is_named(name, c) for name in arguments.cases or ["*"])]
+    cases = [case for case in CASES if is_asked_for(arguments, "epochs", case.name)]
     gpu, scale = not arguments.cpu, float(arguments.scale)
     if not cases or (gpu and importlib.import_module("matslice").device_count() == 0):
         return

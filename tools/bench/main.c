@@ -1,5 +1,5 @@
-/* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the table.
- */
+/* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the
+ * table. */
 #include "color.h"
 #include "measure.h"
 
@@ -94,8 +94,8 @@ static ms_status run_case(const bench_case *spec, const settings *given, subject
     return status;
 }
 
-/* Runs every case on the first one's matrix, and takes their names away. Returns how many failed.
- */
+/* Runs every case on the first one's matrix, and takes their names away. Returns how many
+ * failed. */
 static int run_family(bench_case *cases, size_t count, const settings *given) {
     const int threads = omp_get_max_threads();
     subject shared = {.data = host_matrix_generate(&cases->matrix)};
@@ -155,8 +155,5 @@ int main(int count, char **words) {
         if (cases[k].name)
             failures += run_family(cases + k, chosen - k, &given);
     free(cases);
-    failures += run_color_cases(&given, &chosen);
-    if (chosen == 0)
-        (void)fputs("matslice-bench: no case that can run here has such a name\n", stderr);
-    return failures > 0 || chosen == 0;
+    return failures + run_color_cases(&given) > 0;
 }

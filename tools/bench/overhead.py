@@ -9,8 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from asked import is_asked_for
 from peers import installed
 
+KINDS = ("dense", "csr", "named", "borrowed", "borrowed-one-stream")
 LIMIT_US = 5
 ROUNDS, BACK_TO_BACK = 201, 50
 SHAPE, BOUNDS = (2000, 2000), (100, 116, 300, 332)
@@ -54,7 +56,8 @@ def time_both(matrix: Any, in_c: Callable[[], None]) -> Record:
 
 
 def time_overhead(arguments: argparse.Namespace) -> list[Record]:
-    if arguments.cases and not any(name.startswith("python") for name in arguments.cases):
+    asked = [kind for kind in KINDS if is_asked_for(arguments, "python", f"python-{kind}")]
+    if not asked:
         return []
     folder = arguments.program.resolve().parent
     matslice, np = importlib.import_module("matslice"), importlib.import_module("numpy")
@@ -66,20 +69,21 @@ def time_overhead(arguments: argparse.Namespace) -> list[Record]:
     sparse = dense.slice(sparse=True)
     names = [f"n{k}" for k in range(SHAPE[1])]
     matrices = {
-        "python-dense": dense,
-        "python-csr": sparse,
-        "python-named": matslice.Matrix(sparse, column_names=names),
+        "dense": dense,
+        "csr": sparse,
+        "named": matslice.Matrix(sparse, column_names=names),
     }
     if context.device != "cpu" and installed("torch"):
         tensor = installed("torch").tensor(values, device=context.device)
-        matrices["python-borrowed"] = matslice.Matrix(tensor, context)
+        matrices["borrowed"] = matslice.Matrix(tensor, context)
         guest = matslice.Context(context.device)
         guest.set_stream(installed("torch").cuda.current_stream())
-        matrices["python-borrowed-one-stream"] = matslice.Matrix(tensor, guest)
+        matrices["borrowed-one-stream"] = matslice.Matrix(tensor, guest)
 
     records = []
     a, b, c, d = BOUNDS
-    for case, matrix in matrices.items():
+    for kind in (kind for kind in asked if kind in matrices):
+        case, matrix = f"python-{kind}", matrices[kind]
         if not np.array_equal(matrix[a:b, c:d], values[a:b, c:d]):
             raise RuntimeError(f"{case} gave the wrong values")
         record = {"case": case, "group": "python", "device": context.info.name, "must": 1}

@@ -1,5 +1,5 @@
-/* The group `random`: dense slices whose every property is drawn, so that no tuning has seen them.
- */
+/* The group `random`: dense slices whose every property is drawn, so that no tuning has seen
+ * them. */
 #include "cases.h"
 #include "data.h"
 
