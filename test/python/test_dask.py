@@ -17,7 +17,6 @@ distributed = pytest.importorskip("distributed")
 
 import dask  # noqa: E402
 import dask.array as da  # noqa: E402
-from conftest import need_gpu  # noqa: E402
 
 import matslice.dask  # noqa: E402
 from matslice.dask import Chunk, from_matrix  # noqa: E402
@@ -125,24 +124,15 @@ def test_odd_input(tmp_path):
         x.compute()
 
 
-@pytest.fixture(scope="module", params=["cpu", "cuda"])
-def cluster(request):
-    if request.param == "cuda":
-        need_gpu()
+@pytest.fixture
+def client(device):
     with (
-        dask.config.set({"matslice.device": request.param, "matslice.budget_bytes": 1 << 28}),
+        dask.config.set({"matslice.device": device, "matslice.budget_bytes": 1 << 28}),
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
         ) as cluster,
+        distributed.Client(cluster) as client,
     ):
-        yield cluster
-
-
-@pytest.fixture
-def client(cluster):
-    with distributed.Client(cluster) as client:
-        client.wait_for_workers(2, timeout=120)
-        client.run(lambda: matslice.dask.context().reset_stats())
         yield client
 
 
