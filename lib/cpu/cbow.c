@@ -4,8 +4,9 @@
 
 #include <matslice/cbow.h>
 
-/* The loops over a row are nearly all of the time, so they are also built for wider vectors. */
-#if defined(__x86_64__) && defined(__GLIBC__)
+/* The loops over a row are nearly all of the time, so they are also built for wider vectors. The
+ * loader chooses among them before ThreadSanitizer has started, which crashes it. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define FOR_EACH_VECTOR_WIDTH __attribute__((target_clones("avx2", "default")))
 #else
 #define FOR_EACH_VECTOR_WIDTH

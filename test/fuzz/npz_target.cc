@@ -25,6 +25,8 @@ const Target npz("npz", [](std::string_view input) {
     archive_write_zip_set_compression_store(zip);
     require(archive_write_open_filename(zip, "a.npz") == ARCHIVE_OK, "the input can be saved");
     for (const Array &array : parse_script(input)) {
+        if (!is_printable(array.name))
+            continue; // libarchive would give up on the whole file
         const std::string npy = npy_of(array);
         archive_entry *entry = archive_entry_new();
         archive_entry_set_pathname(entry, (array.name + ".npy").c_str());
