@@ -22,8 +22,8 @@ static double density_of(const ms_file_info *info, const survey *found) {
                               : 0;
 }
 
-/* Names are UTF-8 already. JSON would allow the controls from U+007F on, but a terminal obeys them.
- */
+/* Names are UTF-8 already. JSON would allow the controls from U+007F on, but a terminal obeys
+ * them. */
 static void print_json_string(const char *text) {
     putchar('"');
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {

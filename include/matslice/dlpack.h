@@ -52,8 +52,7 @@ typedef struct {
     size_t size;    /* set by the caller */
     ms_dense dense; /* one row, if it has fewer than two dimensions */
     int dimensions;
-    int device; /* the CUDA ordinal, if it is on a device; -1 for managed memory, which any can use
-                 */
+    int device; /* the CUDA ordinal, if it is on a device; -1 for managed memory */
     bool read_only;
     bool boolean; /* described as MS_U8 */
 } ms_tensor_info;

@@ -2,21 +2,25 @@
  *
  * These rules hold for every function, whose own comment adds what is particular to it.
  *
- * Arguments  The object comes first, then the inputs, the options, the results and the error.
- * Owning     Arguments stay the caller's. Those on the host are done with on return, and those on
- *            the device once the work has run. An object that comes back through a `**` is the
- *            caller's to destroy, in any order. Destructors accept NULL.
- * Waiting    A function waits for the device only if it says so. Any that uses a matrix may first
- *            have to read its rows from a file, upload them, or make room by writing others back.
- * Failing    status.h says what a failure leaves behind. A NULL or malformed argument gives
- *            MS_ERROR_ARGUMENT, and a lack of memory MS_ERROR_MEMORY. A function that uses a
- * context can also give MS_ERROR_DEVICE, the error of a matrix's row source, or MS_ERROR_STATE
- *            while the stream is capturing. One that takes a selector gives MS_ERROR_INDEX for an
- *            index outside its axis.
- * Growing    A struct that begins with `size` may gain fields in a later version. Set `size` to its
- *            sizeof, and leave zero the options that you do not need; NULL options are all
- * defaults. An enum may gain values. Names      `rows` and `cols` count or select; `columns` are
- * the indices of CSR entries. */
+ * Arguments. The object comes first, then the inputs, the options, the results and the error.
+ *
+ * Owning. Arguments stay the caller's. Those on the host are done with on return, and those on the
+ * device once the work has run. An object that comes back through a `**` is the caller's to
+ * destroy, in any order. Destructors accept NULL.
+ *
+ * Waiting. A function waits for the device only if it says so. Any that uses a matrix may first
+ * have to read its rows from a file, upload them, or make room by writing others back.
+ *
+ * Failing. status.h says what a failure leaves behind. A NULL or malformed argument gives
+ * MS_ERROR_ARGUMENT, and a lack of memory MS_ERROR_MEMORY. A function that uses a context can also
+ * give MS_ERROR_DEVICE, the error of a matrix's row source, or MS_ERROR_STATE while the stream is
+ * capturing. One that takes a selector gives MS_ERROR_INDEX for an index outside its axis.
+ *
+ * Growing. A struct that begins with `size` may gain fields in a later version. Set `size` to its
+ * sizeof, and leave zero the options that you do not need; NULL options are all defaults. An enum
+ * may gain values.
+ *
+ * Names. `rows` and `cols` count or select; `columns` are the indices of CSR entries. */
 #ifndef MATSLICE_MATSLICE_H
 #define MATSLICE_MATSLICE_H
 

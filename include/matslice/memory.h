@@ -21,8 +21,8 @@ MS_API ms_status ms_matrix_unpin(ms_matrix *matrix, ms_error *error);
  * stay. Fails with MS_ERROR_STATE if some of it is pinned or leased. */
 MS_API ms_status ms_matrix_evict(ms_matrix *matrix, ms_error *error);
 
-/* Gives the memory that is kept for reuse back to the driver, the allocator or the system. Waits.
- */
+/* Gives the memory that is kept for reuse back to the driver, the allocator or the system.
+ * Waits. */
 MS_API ms_status ms_context_trim(ms_context *context, ms_error *error);
 
 /* A loan of a matrix's device arrays. They stay put until the lease ends, even if the matrix is

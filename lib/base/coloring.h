@@ -18,8 +18,8 @@
 
 #include "base/graph.h"
 
-/* Threads read colours that others are writing. Nothing else hangs on them, so no order is needed.
- */
+/* Threads read colours that others are writing. Nothing else hangs on them, so no order is
+ * needed. */
 MS_INLINE int32_t ms_color_load(const int32_t *color) {
 #ifdef __CUDA_ARCH__
     int32_t value;

@@ -14,8 +14,8 @@ typedef enum {
 
 /* `rows` runs of `row_bytes`. A source on the host has been read when `copy` returns, except that
  * the copy lane reads a page-locked one in its own order. A destination on the host is written by
- * the next `wait` at the latest. Page-locked memory, by its device address, counts as the device's.
- */
+ * the next `wait` at the latest. Page-locked memory, by its device address, counts as the
+ * device's. */
 typedef struct {
     void *to;
     const void *from;

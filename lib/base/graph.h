@@ -46,8 +46,8 @@ enum { MS_DEGREE_CLASSES = 32 };
 
 typedef struct {
     /* The sum of ms_entry_imbalance. It is 0 if the pattern is symmetric, and under a random key
-     * otherwise once in 2^64. That takes one pass in order, where a proof takes a search an entry.
-     */
+     * otherwise once in 2^64. That takes one pass in order, where a proof takes a search an
+     * entry. */
     uint64_t imbalance;
     int64_t class_sizes[MS_DEGREE_CLASSES];
 } ms_graph_survey;

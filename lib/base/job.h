@@ -79,8 +79,8 @@ typedef struct {
 
 /* COUNT: offsets[i] = the entries kept in the rows before i, for i from 0 to the row count.
  * *total is the last of them.
- * PACK: writes the block of those entries. It takes the offsets and workspace as COUNT left them.
- */
+ * PACK: writes the block of those entries. It takes the offsets and workspace as COUNT left
+ * them. */
 typedef struct {
     ms_region region;
     ms_transform transform;

@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-/* The length of the character that the text, which is not empty, begins with; 0 if it is malformed.
- */
+/* The length of the character that the text, which is not empty, begins with; 0 if it is
+ * malformed. */
 size_t ms_utf8_length(const char *text, size_t bytes);
 
 /* The same, but 0 for a control character too. */

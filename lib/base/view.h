@@ -1,5 +1,5 @@
-/* Matrices as kernels see them: addresses that a device can use, and nothing about who owns them.
- */
+/* Matrices as kernels see them: addresses that a device can use, and nothing about who owns
+ * them. */
 #ifndef MS_BASE_VIEW_H
 #define MS_BASE_VIEW_H
 

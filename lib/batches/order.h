@@ -18,8 +18,8 @@ typedef struct {
     int64_t window_capacity; /* in rows */
     bool reads_ahead;        /* windows keep to a few blocks of a source */
 
-    /* If shuffled: the permutation for `epoch`, of the runs if there are any, and else of `rows`.
-     */
+    /* If shuffled: the permutation for `epoch`, of the runs if there are any, and else of
+     * `rows`. */
     int64_t *sequence;
     int64_t epoch;
     /* Run k has the positions of `rows` from run_bounds[k] to run_bounds[k + 1] - 1. */

@@ -1,5 +1,5 @@
-/* The backend table of the CPU. Its work is done when a call returns, so it has nothing to order.
- */
+/* The backend table of the CPU. Its work is done when a call returns, so it has nothing to
+ * order. */
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "cpu/jobs.h"

@@ -11,8 +11,8 @@ enum { PIECE_CELLS = 1 << 14 };
 /* Tiles of this edge keep both sides of a transposition in the cache. */
 enum { TILE_EDGE = 32 };
 
-/* A result of this size is larger than the caches, and a piece with a cell this rarely needs none.
- */
+/* A result of this size is larger than the caches, and a piece with a cell this rarely needs
+ * none. */
 enum { UNCACHED_BYTES = 32 << 20, CELLS_PER_RARE_ENTRY = 256 };
 
 /* Ordinary stores would first read every line that they are about to overwrite. */

@@ -10,8 +10,8 @@ static bool is_capturing(cudaStream_t stream) {
     return result == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone;
 }
 
-/* The per-thread stream is another one on each thread, so there every call hands over to the next.
- */
+/* The per-thread stream is another one on each thread, so there every call hands over to the
+ * next. */
 static ms_status enter(ms_device *device, bool *capturing, ms_error *error) {
     ms_cuda *cuda = ms_cuda_of(device);
     MS_TRY(ms_cuda_borrow_thread(cuda, error));
@@ -73,8 +73,8 @@ static ms_status check_orderable(const ms_device *device, cudaStream_t stream, m
     return is_capturing(stream) || is_capturing(device->stream) ? ms_fail_capturing(error) : MS_OK;
 }
 
-/* The per-thread stream that is meant may be another thread's; the legacy one waits for them all.
- */
+/* The per-thread stream that is meant may be another thread's; the legacy one waits for them
+ * all. */
 static ms_status follow_stream(ms_device *device, void *stream, ms_error *error) {
     cudaStream_t earlier = stream == cudaStreamPerThread ? cudaStreamLegacy : stream;
     MS_TRY(check_orderable(device, earlier, error));

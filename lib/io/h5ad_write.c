@@ -93,8 +93,8 @@ static ms_status fill_index(const arrays *out, const char *path, const ms_names 
     return MS_OK;
 }
 
-/* At most. A name has a reference, a header and padding, in a heap whose pieces may be half full.
- */
+/* At most. A name has a reference, a header and padding, in a heap whose pieces may be half
+ * full. */
 static int64_t names_bytes(const ms_names *names, int64_t length) {
     int64_t bytes = ms_times(length, names ? 64 : 56);
     for (int64_t k = 0; k < ms_names_count(names); k++)

@@ -62,8 +62,8 @@ void ms_numbers_make_real(ms_numbers *numbers) {
     numbers->real = true;
 }
 
-/* Text is read as f64 and then cast, and a very few shortest floats do not survive both roundings.
- */
+/* Text is read as f64 and then cast, and a very few shortest floats do not survive both
+ * roundings. */
 static char *write_real(char *text, char *limit, double value, ms_dtype dtype) {
     if (isnan(value))
         return stpcpy(text, "nan");

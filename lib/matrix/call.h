@@ -50,8 +50,8 @@ void ms_context_send(ms_context *context, ms_errand *errand);
 /* Moves all that the call holds to an object that the caller will own. */
 void ms_call_bequeath(ms_call *call, ms_scope *heir);
 
-/* A loop releases what each round took: mark before the round, unwind after it. A plan keeps all.
- */
+/* A loop releases what each round took: mark before the round, unwind after it. A plan keeps
+ * all. */
 static inline int64_t ms_call_mark(const ms_call *call) {
     return call->scope.count;
 }

@@ -26,8 +26,8 @@ static ms_status count_rows(const ms_coo *coo, int64_t *offsets, bool *grouped, 
     return MS_OK;
 }
 
-/* Entries are dealt this many at a time: their places are fetched together, not one after another.
- */
+/* Entries are dealt this many at a time: their places are fetched together, not one after
+ * another. */
 enum { BATCH_ENTRIES = 128 };
 
 static void deal_rows(const ms_coo *coo, const ms_csr *csr, int64_t *next, int64_t first,

@@ -123,8 +123,8 @@ ms_status ms_copy_csr(ms_call *call, const ms_csr *csr, ms_matrix **matrix) {
     return MS_OK;
 }
 
-/* Arrays on the device are the caller's again only once the copies are done, even if some failed.
- */
+/* Arrays on the device are the caller's again only once the copies are done, even if some
+ * failed. */
 static ms_status finish(ms_call *call, ms_status status, ms_location location, ms_matrix *made,
                         ms_matrix **result) {
     if (location == MS_DEVICE && status == MS_OK)

@@ -4,8 +4,8 @@
 
 #include "matrix/matrix.h"
 
-/* For a block that is on the host or in its source: at most how many entries some of its rows have.
- */
+/* For a block that is on the host or in its source: at most how many entries some of its rows
+ * have. */
 int64_t ms_rows_entries(const ms_block *block, int64_t first, int64_t rows);
 
 /* Copies those rows to the rows from `to_row` on of a host block of ours that has room for them.

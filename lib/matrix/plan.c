@@ -1,5 +1,5 @@
-/* A plan is an ordinary call whose jobs were noted down instead of run, and whose scope lives on.
- */
+/* A plan is an ordinary call whose jobs were noted down instead of run, and whose scope lives
+ * on. */
 #include "matrix/scatter.h"
 #include "matrix/slice.h"
 
