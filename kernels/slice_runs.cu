@@ -11,6 +11,8 @@
 #include "kernels/slice.cuh"
 #include "kernels/tile.cuh"
 
+#include <array>
+
 namespace ms {
 namespace {
 
@@ -25,9 +27,6 @@ constexpr int lane_entries = 4;
 
 // The size of a tile that slides. Larger ones would leave room for fewer warps.
 constexpr int sliding_stripes = 4;
-
-// Each kind of run has a kernel of its own.
-enum class Kind { piece, rows, listed };
 
 // How the result is cut. Runs form a grid of bands of rows by pieces of columns.
 struct Layout {
@@ -57,7 +56,7 @@ struct alignas(slot_bytes) Segment {
 };
 
 // The entries of a run, in the order of their cells unless the columns are a list.
-template <class Op, Kind kind>
+template <class Op, bool one_row, bool listed>
 class Sequence {
 public:
     struct Entry {
@@ -69,11 +68,11 @@ public:
     __device__ Sequence(const ms_slice_job &job, const Run &run, const ms_row &row, int team_log2,
                         Segment *segments)
         : segments_(segments), slots_(most_run_rows >> team_log2), width_(Op::width(job.transform)),
-          direction_(kind != Kind::listed && job.region.cols.step < 0 ? -1 : 1) {
+          direction_(!listed && job.region.cols.step < 0 ? -1 : 1) {
         const int team = lane_index() >> team_log2, cols = int(job.region.matrix.cols);
         const ms_column_span span = span_of(job.region, run);
         const int column = team % 2 ? span.highest + 1 : span.lowest;
-        constexpr int lane_probes = kind == Kind::piece ? 4 : 2;
+        constexpr int lane_probes = one_row ? 4 : 2;
         const int rank = rank_in_teams<lane_probes>(row, column, cols, team_log2);
         const int other = __shfl_xor_sync(all_lanes, rank, 1 << team_log2);
         const unsigned begin = min(rank, other), length = max(rank, other) - begin;
@@ -83,11 +82,11 @@ public:
             prefetch(row.columns, row.column_width, begin, length, member, row_lanes);
             prefetch(row.values, width_, begin, length, member, row_lanes);
         }
-        const unsigned end = kind == Kind::piece ? length : warp_scan(leads ? length : 0);
+        const unsigned end = one_row ? length : warp_scan(leads ? length : 0);
         const unsigned origin = direction_ > 0 ? begin - (end - length) : begin + end - 1;
         own_ = {row.columns, row.values, origin, end, row.column_width};
         total = end;
-        if (kind == Kind::piece)
+        if (one_row)
             return;
         if (leads)
             segments[team / 2] = own_;
@@ -99,12 +98,12 @@ public:
         Entry entry{0, 0, -1};
         if (e >= total)
             return entry;
-        if (kind != Kind::piece)
+        if (!one_row)
 #pragma unroll
             for (int step = most_run_rows / 2; step > 0; step /= 2)
                 if (step < slots_ && segments_[entry.row + step - 1].end <= e)
                     entry.row += step;
-        const Segment segment = kind == Kind::piece ? own_ : segments_[entry.row];
+        const Segment segment = one_row ? own_ : segments_[entry.row];
         const int k = int(segment.origin + direction_ * e);
         entry.bits = Op::read(segment.values, width_, k);
         entry.column = read_column(segment.columns, segment.column_width, k);
@@ -125,7 +124,7 @@ private:
     }
 
     __device__ static ms_column_span span_of(const ms_region &region, const Run &run) {
-        if (kind == Kind::listed)
+        if (listed)
             return ms_region_span(&region, run.first_column, run.first_column + run.cols);
         const int first = int(region.cols.start) + run.first_column * int(region.cols.step);
         const int last = first + (run.cols - 1) * int(region.cols.step);
@@ -165,14 +164,22 @@ __device__ void merge_in_order(const ms_slice_job &job, const Layout &layout, co
 }
 
 // A list sends an entry anywhere, and to any number of cells, so there the tile holds the whole
-// run. A lane follows the chains of its entries side by side.
+// run. A lane follows the chains of its entries side by side. Few lanes find a cell in any one step,
+// so the arithmetic waits until the end, unless a second cell turns up.
 template <class Op, class Entry, class Tile>
 __device__ void place_listed(const ms_slice_job &job, const Run &run,
                              const Entry (&entries)[lane_entries], bool last_batch, Tile &tile) {
     const ms_column_map &map = job.region.map;
-    int positions[lane_entries];
-    for (int k = 0; k < lane_entries; k++)
+    const auto put = [&](const Entry &entry, int j) {
+        if (j >= 0)
+            tile.put(tile.place(entry.row, j),
+                     Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
+    };
+    int positions[lane_entries], found[lane_entries];
+    for (int k = 0; k < lane_entries; k++) {
         positions[k] = entries[k].column < 0 ? -1 : ms_column_head(&map, entries[k].column);
+        found[k] = -1;
+    }
     for (bool more = true; more;) {
         int2 links[lane_entries]; // ms_column_link, in one load
         for (int k = 0; k < lane_entries; k++)
@@ -182,24 +189,27 @@ __device__ void place_listed(const ms_slice_job &job, const Run &run,
         more = false;
 #pragma unroll
         for (int k = 0; k < lane_entries; k++) {
-            const Entry &entry = entries[k];
             const int j = positions[k];
-            if (links[k].x == entry.column && unsigned(j - run.first_column) < unsigned(run.cols))
-                tile.put(tile.place(entry.row, j),
-                         Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
+            if (links[k].x == entries[k].column &&
+                unsigned(j - run.first_column) < unsigned(run.cols)) {
+                put(entries[k], Op::computes ? found[k] : j);
+                found[k] = Op::computes ? j : -1;
+            }
             positions[k] = links[k].y;
             more |= positions[k] >= 0;
         }
     }
+#pragma unroll
+    for (int k = 0; k < lane_entries; k++)
+        put(entries[k], found[k]);
     if (last_batch)
         tile.advance();
 }
 
-template <class Op, Kind kind>
+template <class Op, bool one_row, bool listed>
 __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_blocks)
     build_runs(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
-    constexpr bool one_row = kind == Kind::piece;
     const unsigned warp = threadIdx.x / warp_size,
                    index = blockIdx.x * (blockDim.x / warp_size) + warp;
     if (index >= layout.runs)
@@ -213,17 +223,17 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
 
     auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) +
                                                  warp * layout.warp_shared_bytes);
-    Tile<Op, kind == Kind::listed ? 0 : sliding_stripes> tile(
+    Tile<Op, listed ? 0 : sliding_stripes> tile(
         job, run, one_row ? nullptr : &layout.pitch, segments + most_run_rows, layout.stripes);
-    const Sequence<Op, kind> sequence(job, run, row, team_log2, segments);
+    const Sequence<Op, one_row, listed> sequence(job, run, row, team_log2, segments);
 
     for (unsigned first = 0; !tile.finished(); first += lane_entries * warp_size) {
-        typename Sequence<Op, kind>::Entry entries[lane_entries];
+        typename Sequence<Op, one_row, listed>::Entry entries[lane_entries];
 #pragma unroll
         for (int k = 0; k < lane_entries; k++)
             entries[k] = sequence.read(first + k * warp_size + lane_index());
         const bool last_batch = first + lane_entries * warp_size >= sequence.total;
-        if constexpr (kind == Kind::listed)
+        if constexpr (listed)
             place_listed<Op>(job, run, entries, last_batch, tile);
         else
             merge_in_order<Op>(job, layout, run, entries, last_batch, tile);
@@ -298,10 +308,10 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
                     warps * layout.warp_shared_bytes};
     return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
-        const auto kernel = job.region.cols.list ? build_runs<Op, Kind::listed>
-                            : layout.rows == 1   ? build_runs<Op, Kind::piece>
-                                                 : build_runs<Op, Kind::rows>;
-        return launch(gpu, kernel, grid, job, layout);
+        const std::array kernels{build_runs<Op, false, false>, build_runs<Op, false, true>,
+                                 build_runs<Op, true, false>, build_runs<Op, true, true>};
+        const bool one_row = layout.rows == 1, listed = job.region.cols.list;
+        return launch(gpu, kernels[2 * one_row + listed], grid, job, layout);
     });
 }
 
