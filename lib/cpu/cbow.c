@@ -32,10 +32,10 @@ IN_CALLER float *row_of(const ms_cbow_job *job, float *table, int32_t word) {
     return table + (int64_t)word * job->dimensions;
 }
 
-/* Into the second cache: the first would not hold several long rows. */
+/* For writing: most of the wait is for another core to give the row up. */
 IN_CALLER void fetch_row(const ms_cbow_job *job, float *table, int32_t word) {
     for (int d = 0; word != MS_BREAK && d < job->dimensions; d += LINE_VALUES)
-        __builtin_prefetch(row_of(job, table, word) + d, 0, 2);
+        __builtin_prefetch(row_of(job, table, word) + d, 1);
 }
 
 IN_CALLER void add_scaled(float *restrict to, const float *restrict from, float factor, int count) {
@@ -89,11 +89,8 @@ IN_CALLER float learn_word(worker *self, int k, ms_cbow_window window) {
         float *weights = row_of(job, job->weights, word);
         const ms_cbow_verdict verdict =
             ms_cbow_judge(dot(self->hidden, weights, dimensions), t == 0, self->turn.rate);
-#pragma omp simd
-        for (int d = 0; d < dimensions; d++) {
-            self->change[d] += verdict.step * weights[d];
-            weights[d] += verdict.step * self->hidden[d];
-        }
+        add_scaled(self->change, weights, verdict.step, dimensions);
+        add_scaled(weights, self->hidden, verdict.step, dimensions);
         loss += verdict.loss;
     }
     for (int j = 0; j < window.count; j++)

@@ -12,3 +12,6 @@ library_sources += files(
   'slice.c',
   'sum.c',
 )
+
+# Without it, x86 compilers turn a prefetch for writing into one for reading.
+library_args += cc.get_supported_arguments('-mprfchw')
