@@ -60,9 +60,11 @@ const Target vectors("vectors", [](std::string_view input) {
     }
 });
 
-// JSON has no word for what is not finite.
+// JSON has no word for what is not finite. Each value ends its line, and a string does with a
+// quote.
 bool has_only_numbers(const char *json) {
-    return !std::strstr(json, "\": Inf") && !std::strstr(json, "\": NaN");
+    return !std::strstr(json, "Infinity\n") && !std::strstr(json, "Infinity,\n") &&
+           !std::strstr(json, "NaN\n") && !std::strstr(json, "NaN,\n");
 }
 
 void check_statistics(std::string_view input) {
