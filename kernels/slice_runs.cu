@@ -164,8 +164,8 @@ __device__ void merge_in_order(const ms_slice_job &job, const Layout &layout, co
 }
 
 // A list sends an entry anywhere, and to any number of cells, so there the tile holds the whole
-// run. A lane follows the chains of its entries side by side. Few lanes find a cell in any one step,
-// so the arithmetic waits until the end, unless a second cell turns up.
+// run. A lane follows the chains of its entries side by side. Few lanes find a cell in any one
+// step, so the arithmetic waits until the end, unless a second cell turns up.
 template <class Op, class Entry, class Tile>
 __device__ void place_listed(const ms_slice_job &job, const Run &run,
                              const Entry (&entries)[lane_entries], bool last_batch, Tile &tile) {
@@ -223,8 +223,8 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
 
     auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) +
                                                  warp * layout.warp_shared_bytes);
-    Tile<Op, listed ? 0 : sliding_stripes> tile(
-        job, run, one_row ? nullptr : &layout.pitch, segments + most_run_rows, layout.stripes);
+    Tile<Op, listed ? 0 : sliding_stripes> tile(job, run, one_row ? nullptr : &layout.pitch,
+                                                segments + most_run_rows, layout.stripes);
     const Sequence<Op, one_row, listed> sequence(job, run, row, team_log2, segments);
 
     for (unsigned first = 0; !tile.finished(); first += lane_entries * warp_size) {

@@ -16,8 +16,8 @@ libraries = both_libraries('matslice', library_sources,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',
   link_language: 'cpp',
-  # The static CUDA runtime stays our own, whichever one the host program has.
-  link_args: ['-Wl,--exclude-libs,ALL'],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
   version: meson.project_version(),
   install: true)
 
