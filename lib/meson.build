@@ -9,6 +9,7 @@ subdir('cuda')
 subdir('io')
 subdir('apps')
 
+exports = meson.current_source_dir() / 'exports.map'
 libraries = both_libraries('matslice', library_sources,
   c_args: library_args,
   cpp_args: library_args,
@@ -16,8 +17,8 @@ libraries = both_libraries('matslice', library_sources,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',
   link_language: 'cpp',
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-  link_depends: 'exports.map',
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
   version: meson.project_version(),
   install: true)
 

@@ -176,7 +176,7 @@ static void begin_edges(const ms_graph_job *job) {
     const ms_graph *graph = &job->graph;
     clear_colors(job);
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+    for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         job->round.forbidden[vertex] = 0;
         for (int64_t k = ms_graph_offset(graph, vertex); k < ms_graph_offset(graph, vertex + 1);
              k++)

@@ -7,7 +7,7 @@ static void survey(const ms_graph_job *job) {
     int64_t sizes[MS_DEGREE_CLASSES] = {0};
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) reduction(+ : imbalance, sizes)        \
     if (ms_graph_is_large(graph))
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+    for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         const ms_row row = ms_graph_row(graph, vertex);
         sizes[ms_bit_width(row.length - 1)]++;
         for (int32_t k = 0; k < row.length; k++)
@@ -22,7 +22,7 @@ static void mirror_offsets(const ms_graph_job *job) {
     int32_t *added = job->mirror.added;
     memset(added, 0, (size_t)graph->vertices * sizeof *added);
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+    for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         const ms_row row = ms_graph_row(graph, vertex);
         for (int32_t k = 0; k < row.length; k++)
             if (ms_graph_is_one_way(graph, vertex, ms_row_column(&row, k)))
@@ -39,7 +39,7 @@ static void mirror_columns(const ms_graph_job *job) {
     const int64_t *offsets = job->mirror.offsets;
     int32_t *columns = job->mirror.columns, *added = job->mirror.added;
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+    for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         const ms_row row = ms_graph_row(graph, vertex);
         for (int32_t k = 0; k < row.length; k++) {
             const int32_t neighbor = columns[offsets[vertex] + k] = ms_row_column(&row, k);
@@ -55,7 +55,7 @@ static void count_conflicts(const ms_graph_job *job) {
     int64_t conflicts = 0;
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) reduction(+ : conflicts)               \
     if (ms_graph_is_large(graph))
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++) {
+    for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         const ms_row row = ms_graph_row(graph, vertex);
         for (int32_t k = 0; k < row.length; k++) {
             const int32_t neighbor = ms_row_column(&row, k);

@@ -52,12 +52,10 @@ int64_t ms_host_cache_room(const ms_memory *memory) {
     return memory->cache_bytes - (limited ? memory->rosters[MS_CACHED].bytes : 0);
 }
 
-/* There is one. */
-static void drop_least_recent(ms_memory *memory) {
+static ms_block *least_recent_droppable(const ms_memory *memory) {
     ms_block *cached = oldest_droppable(memory, MS_CACHED),
              *uploaded = oldest_droppable(memory, MS_UPLOADED);
-    ms_block_drop_host(
-        memory, !uploaded || (cached && cached->last_use < uploaded->last_use) ? cached : uploaded);
+    return !uploaded || (cached && cached->last_use < uploaded->last_use) ? cached : uploaded;
 }
 
 /* Blocks in use go to the back, a few at a time: one call may hold thousands, and looking at each
@@ -110,8 +108,9 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
         return MS_OK;
     const int64_t bytes = ms_block_host_bytes(block);
     MS_TRY(ms_host_check_room(memory, bytes, error));
-    while (memory->host_bytes + bytes > memory->host_budget_bytes)
-        drop_least_recent(memory);
+    for (ms_block *victim = NULL; memory->host_bytes + bytes > memory->host_budget_bytes &&
+                                  (victim = least_recent_droppable(memory));)
+        ms_block_drop_host(memory, victim);
     if (block->in_source)
         shrink_cache(memory, bytes);
 

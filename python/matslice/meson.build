@@ -27,8 +27,6 @@ package_files = [
 ]
 install_data(package_files, install_dir: package_dir, install_tag: 'python-runtime')
 
-exports = meson.project_source_root() / 'python/src/exports.map'
-
 # Not python.extension_module, which knows the limited API only from Meson 1.3.
 package_parts = [shared_module('_core', extension_sources,
   name_prefix: '',

@@ -14,9 +14,9 @@ typedef struct {
     const char *name;
     int32_t side; /* of a stencil; if 0, the edges are drawn */
     int skew;
-    bool directed;    /* the drawn edges are left without their mirror images */
     double target_us; /* 0 for a graph that only the default algorithm is tried on */
     int most_colors;
+    bool directed; /* the drawn edges are left without their mirror images */
 } graph_recipe;
 
 enum { DRAWN_VERTICES = 4000000, DRAWN_EDGES = 32000000 };

@@ -14,7 +14,7 @@ static host_matrix assemble(int64_t vertices, row_maker *make_row, const void *s
     graph.nnz = graph.offsets[vertices];
     graph.columns = host_array(graph.nnz, sizeof *graph.columns);
 #pragma omp parallel for schedule(guided)
-    for (int32_t vertex = 0; vertex < vertices; vertex++)
+    for (int32_t vertex = 0; vertex < (int32_t)vertices; vertex++)
         (void)make_row(state, vertex, graph.columns + graph.offsets[vertex]);
     graph.values = random_values(graph.nnz, MS_F32, 1, 128, 0);
     return graph;
@@ -82,7 +82,7 @@ host_matrix graph_symmetrize(const host_matrix *directed) {
 bool coloring_is_proper(const host_matrix *graph, const int32_t *colors, int64_t count) {
     bool proper = true;
 #pragma omp parallel for schedule(guided) reduction(&& : proper)
-    for (int32_t row = 0; row < graph->rows; row++) {
+    for (int32_t row = 0; row < (int32_t)graph->rows; row++) {
         proper = proper && colors[row] >= 0 && colors[row] < count;
         for (int32_t k = graph->offsets[row]; k < graph->offsets[row + 1]; k++)
             proper =

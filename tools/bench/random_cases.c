@@ -31,10 +31,10 @@ static bool draw_case(uint64_t *state, bench_case *spec) {
                                    (double)bytes_of(width, dtype));
     const bool dense = one_in(state, 4);
     const double values = (double)(rows * cols) * (dense ? 1 : draw_between(state, 1e-4, 1));
-    *spec = (bench_case){
-        .group = "random",
-        .matrix = {rows, cols, dtype, dense ? 0 : (int64_t)values, one_in(state, 4) ? 3 : 1},
-        .cols = {AXIS_RANGE, start, start + width, 1}};
+    *spec = (bench_case){.group = "random",
+                         .matrix = {rows, cols, dtype, dense ? 0 : (int64_t)values,
+                                    .skew = one_in(state, 4) ? 3 : 1},
+                         .cols = {AXIS_RANGE, start, start + width, .step = 1}};
     if (one_in(state, 3))
         spec->rows = (axis_recipe){AXIS_SHUFFLED, .count = rows};
     if (one_in(state, 3))
