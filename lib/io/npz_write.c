@@ -14,12 +14,13 @@ typedef struct {
     int64_t entries; /* so far, in the pass for the offsets */
 } zipping;
 
+/* libarchive is not told of a failure, since it would then leak its compressor. */
 static la_ssize_t pour(struct archive *zip, void *state, const void *data, size_t bytes) {
     (void)zip;
     zipping *work = state;
     if (work->status == MS_OK)
         work->status = ms_sink_write(work->writing->sink, data, (int64_t)bytes, work->error);
-    return work->status == MS_OK ? (la_ssize_t)bytes : -1;
+    return (la_ssize_t)bytes;
 }
 
 static ms_status check(const zipping *work, bool succeeded) {
