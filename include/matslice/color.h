@@ -8,7 +8,7 @@
 #include <matslice/matrix.h>
 
 typedef enum {
-    /* Greedy, largest degree first, in one round: the fastest, with the fewest colours, and the
+    /* Greedy, largest degree first, in one round: the fewest colours, mostly the fastest, and the
      * same on every run and backend. If `conflicts` is given, it means MS_COLOR_VERTEX. */
     MS_COLOR_AUTO = 0,
     /* These two speculate: they colour, find the conflicts, and colour those again. Their colours

@@ -73,12 +73,14 @@ def print_table(records: list[Record]) -> None:
     print(f"\n{records[0]['group']} on {records[0]['device']}, in microseconds")
     shown = [key for key in COLUMNS if any(record.get(key) for record in records)]
     width = max(len(record["case"]) for record in records)
-    titles = "".join(f"{COLUMNS[key]:>10}" for key in shown)
+    longest = max(record.get(key) or 0 for record in records for key in shown)
+    room = max(len(f"{longest:,.1f}") + 1, 10)
+    titles = "".join(f"{COLUMNS[key]:>{room}}" for key in shown)
     print(f"{'case':{width}}{titles}{'ratio':>8}{'must':>7}")
     for record in records:
         ratio, must = record["ratio"], record["must"]
         line = f"{record['case']:{width}}"
-        line += "".join(f"{record[key]:10,.1f}" if record.get(key) else " " * 10 for key in shown)
+        line += "".join(f"{record[k]:{room},.1f}" if record.get(k) else " " * room for k in shown)
         line += f"{ratio:8.3f}" if ratio else " " * 8
         line += f"{must:7g}" if must else ""
         missed = ratio and must and ratio > must
