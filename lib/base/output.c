@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +18,11 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+enum { MOST_LINKS = 40 }; /* that Linux follows in one path */
 
 struct ms_output {
     int descriptor;
@@ -56,26 +60,53 @@ static bool open_beside_target(ms_output *output) {
     return output->descriptor >= 0;
 }
 
-/* Under any name. Replacing the file behind /dev/stdout would lose what `>>` meant to keep. */
-static bool is_standard_output(const char *path) {
-    struct stat named, standard;
-    return strcmp(path, "-") == 0 ||
-           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-            named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
+/* The N of the /proc/PID/fd/N that a path leads to through any links, as /dev/stderr does, or -1.
+ * Replacing the file behind a descriptor would lose what `>>` meant to keep. */
+static int linked_descriptor(const char *path) {
+    char link[PATH_MAX], target[PATH_MAX];
+    (void)snprintf(link, sizeof link, "%s%s", path[0] == '/' ? "" : "./", path);
+    for (int hop = 0; hop < MOST_LINKS; hop++) {
+        const ssize_t length = readlink(link, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        char *name = strrchr(link, '/') + 1, *end = NULL;
+        const long number = strtol(name, &end, 10);
+        const bool numbered = *end == '\0';
+        *name = '\0';
+        struct statfs folder;
+        if (numbered && statfs(link, &folder) == 0 && folder.f_type == PROC_SUPER_MAGIC)
+            return (int)number;
+        char *next = target[0] == '/' ? link : name;
+        (void)snprintf(next, sizeof link - (size_t)(next - link), "%s", target);
+    }
+    return -1;
 }
 
 bool ms_path_is_stream(const char *path) {
     struct stat file;
-    return is_standard_output(path) ||
+    return strcmp(path, "-") == 0 || linked_descriptor(path) >= 0 ||
            (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
+/* Our own descriptor is duplicated, so that its other writers go on where this one ends. */
+static int open_stream(const char *path) {
+    if (strcmp(path, "-") == 0)
+        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    const int descriptor = linked_descriptor(path);
+    if (descriptor < 0)
+        return open(path, O_WRONLY | O_CLOEXEC);
+    struct stat named, own;
+    const bool ours = stat(path, &named) == 0 && fstat(descriptor, &own) == 0 &&
+                      named.st_dev == own.st_dev && named.st_ino == own.st_ino;
+    return ours ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+                : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
 static bool start(ms_output *output) {
     output->direct = ms_path_is_stream(output->path);
     if (output->direct) {
-        output->descriptor = is_standard_output(output->path)
-                                 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                 : open(output->path, O_WRONLY | O_CLOEXEC);
+        output->descriptor = open_stream(output->path);
         return output->descriptor >= 0;
     }
     struct stat old;

@@ -10,7 +10,7 @@
 
 typedef struct ms_output ms_output;
 
-/* Whether it names a device, a pipe or standard output, as "-" does. */
+/* Whether it names a device, a pipe or an open descriptor, as "-" and /dev/fd/3 do. */
 bool ms_path_is_stream(const char *path);
 
 /* Starts a file that will replace `path`, or the file that it links to. A stream is written

@@ -122,6 +122,42 @@ def test_standard_output_by_name_appends(shell, command):
     assert Path("old.txt").read_text() == "old" + shell(*command.split(), "-")
 
 
+@pytest.mark.parametrize(
+    "name", ["/dev/stderr", "/dev//stderr", "/dev/fd/{fd}", "/proc/self/fd/{fd}", "links/chain"]
+)
+def test_any_descriptor_by_name_keeps_its_place(shell, name):
+    os.mkdir("links")
+    os.symlink("/dev/stderr", "links/last")
+    os.symlink("last", "links/chain")
+    with open("log.txt", "wb", buffering=0) as log:
+        log.write(b"before")
+        command = [shell.program, "slice", "a.npy", "0", "-o", name.format(fd=log.fileno())]
+        stderr = None if "{fd}" in name else log
+        subprocess.run(command, stderr=stderr, pass_fds=[log.fileno()], check=True)
+        log.write(b"after")
+    assert Path("log.txt").read_text() == "before" + shell("slice", "a.npy", "0") + "after"
+
+
+def test_a_descriptor_of_another_process_appends(shell):
+    with open("old.txt", "ab") as log:
+        shell("slice", "a.npy", "0", "-o", f"/proc/{os.getpid()}/fd/{log.fileno()}")
+    assert Path("old.txt").read_text() == "old" + shell("slice", "a.npy", "0")
+
+
+def test_a_link_that_is_only_named_like_a_descriptor_is_replaced(shell):
+    os.symlink("old.txt", "1")
+    os.symlink("1", "link.txt")
+    assert shell("slice", "a.npy", "0", "-o", "link.txt") == ""
+    assert Path("old.txt").read_text() == shell("slice", "a.npy", "0")
+
+
+def test_statistics_go_after_what_standard_error_holds(shell):
+    with open("old.txt", "ab") as log:
+        command = [shell.program, "slice", "a.npy", "0,0", "--stats=/dev/stderr"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=log, check=True)
+    assert Path("old.txt").read_text().startswith("old{")
+
+
 @pytest.mark.parametrize("command", ["convert a.npy", TRAIN])
 def test_a_file_under_dev_needs_an_ending_like_any_other(shell, command):
     status, _, err = shell.run(*command.split(), "/dev/shm/missing/plain")
