@@ -102,8 +102,7 @@ static ms_status read_corpus(cbow_work *self, const char *path, ms_corpus_info *
     const ms_corpus_options options = {.size = sizeof options,
                                        .min_count = self->settings->min_count,
                                        .observer = progress_observer(&self->bar)};
-    const bool typed = strcmp(path, "-") == 0 && terminal_of(stdin).attached;
-    progress_begin(&self->bar, "reading", typed ? NULL : input_name(path));
+    input_begin_reading(&self->bar, path);
     TRY(progress_end(&self->bar, ms_corpus_read(path, &options, &self->corpus, error)));
     TRY(ms_corpus_describe(self->corpus, info, error));
     if (self->settings->verbose)

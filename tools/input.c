@@ -2,7 +2,6 @@
 
 #include "arguments.h"
 #include "failure.h"
-#include "progress.h"
 #include "terminal.h"
 
 #include <string.h>
@@ -68,12 +67,16 @@ const char *input_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
+void input_begin_reading(progress *bar, const char *path) {
+    const bool typed = strcmp(path, "-") == 0 && terminal_of(stdin).attached;
+    progress_begin(bar, "reading", typed ? NULL : input_name(path));
+}
+
 ms_status input_open(input *opened, const char *path, const ms_read_options *options,
                      ms_error *error) {
     *opened = (input){.name = input_name(path), .info.size = sizeof opened->info};
-    const bool typed = strcmp(path, "-") == 0 && terminal_of(stdin).attached;
     progress bar;
-    progress_begin(&bar, "reading", typed ? NULL : opened->name);
+    input_begin_reading(&bar, path);
     ms_read_options observed = *options;
     observed.size = sizeof observed;
     observed.observer = progress_observer(&bar);

@@ -3,6 +3,7 @@
 #define TOOLS_INPUT_H
 
 #include "command.h"
+#include "progress.h"
 
 #include <matslice/file.h>
 
@@ -22,6 +23,9 @@ typedef struct {
 
 /* "standard input" for "-". */
 const char *input_name(const char *path);
+
+/* Starts a progress bar, which stays hidden if the input is being typed. */
+void input_begin_reading(progress *bar, const char *path);
 
 /* Opens without loading, with a progress bar. The caller closes the input, even if this fails. */
 ms_status input_open(input *opened, const char *path, const ms_read_options *options,
