@@ -28,8 +28,9 @@ from matslice._context import (
 )
 from matslice._errors import DeviceError, FileWarning, FormatError, StateError
 from matslice._files import File, FileInfo, ReadOptions, open, output_format
+from matslice._functions import from_dlpack, matmul, stack
 from matslice._lease import Lease, LeasedArray, LeasedBlock
-from matslice._matrix import Matrix, MatrixInfo, from_dlpack, matmul, stack
+from matslice._matrix import Matrix, MatrixInfo
 from matslice._names import Names
 from matslice._plan import Plan
 from matslice._stats import Stats, StatsEntry, StatsInfo

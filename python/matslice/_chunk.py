@@ -12,7 +12,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from matslice._context import Context
-from matslice._matrix import Matrix, _rebuild, stack
+from matslice._functions import stack
+from matslice._matrix import Matrix, _rebuild
 
 _contexts: dict[str, Context] = {}
 _contexts_lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""Matrices."""
+"""The class Matrix."""
 
 from __future__ import annotations
 
@@ -12,20 +12,11 @@ from numpy.typing import DTypeLike, NDArray
 import matslice
 from matslice import _core, _create, _export, _files, _indexing
 from matslice._arrays import F64, HOST, Array, DType, cast, dtype_code, dtype_of
-from matslice._call import Call, Selector, Transform, gpu_of, origin, other_streams
+from matslice._call import Call, Selector, Transform, origin, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
 from matslice._lease import Lease, LeasedArray
-from matslice._names import (
-    COLUMN_NAMES,
-    KINDS,
-    LABELS,
-    QUERY_IDS,
-    ROW_NAMES,
-    Names,
-    Naming,
-    stack_namings,
-)
+from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, Naming
 from matslice._plan import Plan
 from matslice._streams import Partner
 
@@ -370,7 +361,7 @@ class Matrix:
         return self.transpose()
 
     def __matmul__(self, right: object) -> Matrix:
-        return matmul(self, right)
+        return matslice.matmul(self, right)
 
     # Writing
 
@@ -587,50 +578,3 @@ def _rebuild(
     if any(given is not None for given in names):
         matrix._name(names)
     return matrix
-
-
-def from_dlpack(
-    array: object, context: Context | str | None = None, *, copy: bool | None = None
-) -> Matrix:
-    """A matrix over another library's array or capsule: with no copy, if its type and its layout
-    allow that. Unless a context is given, an array on the host gives a matrix on the CPU."""
-    if isinstance(array, _core.Handle):
-        matrix = Matrix._of(*_create.from_capsule(array, context))
-        return matrix.copy() if copy else matrix
-    if not hasattr(array, "__dlpack__"):
-        raise TypeError(f"a {type(array).__name__} does not have DLPack: give it to Matrix")
-    if context is None and gpu_of(array) is None:
-        context = "cpu"
-    with Call(_create.context_for(array, context)) as call:
-        if copy is None:
-            return Matrix._made(_create.from_array(call, call.array(array), False), call)
-        return Matrix._made(_create.from_any(call, array, copy), call)
-
-
-def stack(parts: Iterable[Matrix]) -> Matrix:
-    """The rows of the parts, one after another. Nothing is copied until either side is written."""
-    matrices = list(parts)
-    if not all(isinstance(part, Matrix) for part in matrices):
-        raise TypeError("the parts of a stack are matslice matrices")
-    handle = _core.matrix_stack(*(part._handle for part in matrices))
-    result = matrices[0]._derive(handle, stack_namings([part._naming for part in matrices]))
-    result._share_with(partner for part in matrices for partner in part._partners)
-    return result
-
-
-def matmul(
-    left: Matrix,
-    right: object,
-    *,
-    rows: object = None,
-    transpose_left: bool = False,
-    transpose_right: bool = False,
-) -> Matrix:
-    """`left[rows] @ right`, for a dense `right` of the same floating type."""
-    if not isinstance(right, Matrix) and np.ndim(right) == 1:  # type: ignore[arg-type]
-        transpose_right = True
-    other = left._operand(right)
-    with Call(left.context, left, other) as call:
-        selector = call.selection(left, rows, None)[0]
-        options = (selector, transpose_left, transpose_right)
-        return left._derive(_core.matrix_matmul(left._handle, other._handle, *options))

@@ -13,6 +13,7 @@ package_files = [
   '_errors.py',
   '_export.py',
   '_files.py',
+  '_functions.py',
   '_indexing.py',
   '_lease.py',
   '_matrix.py',
