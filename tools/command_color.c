@@ -101,7 +101,7 @@ const command color_command = {
     .description =
         "GRAPH is a square matrix or a list of edges. Every stored entry off the diagonal\n"
         "is an edge, in both directions. The result has one colour to a line, from 0.\n"
-        "auto is the fastest, needs the fewest colours, and gives the same ones each time.\n",
+        "auto needs the fewest colours, and gives the same ones each time.\n",
     .examples = "  matslice color mesh.mtx --verify -o colors.txt\n"
                 "  matslice color roadNet-CA.txt.gz --algorithm edge --conflicts atomic -o c.npy\n",
     .least_operands = 1,

@@ -18,9 +18,9 @@ ms_admission ms_admission_begin(const ms_call *call, ms_matrix *matrix) {
 }
 
 /* A block that is mostly wanted is read whole, at the cost of others, unless the cache could never
- * keep the rest. One that is wanted a few rows
- * at a time earns its place once those add up, but only if there is room to spare: a shuffle over a
- * file beyond the host budget would otherwise read every block again and again. */
+ * keep the rest. One that is wanted a few rows at a time earns its place once those add up, but
+ * only if there is room to spare: a shuffle over a file beyond the host budget would otherwise read
+ * every block again and again. */
 static bool worth_loading(const ms_memory *memory, const ms_block *block, int64_t rows) {
     const int64_t bytes = ms_shape_bytes(&block->shape), needed = bytes + ms_host_reserve(memory);
     if (rows >= ms_divide_up(block->shape.rows, 2))

@@ -66,8 +66,8 @@ def color(
 ) -> Coloring:
     """Colours the rows of a square matrix so that no stored entry joins two of one colour.
 
-    "auto" is the fastest, needs the fewest colours, and gives the same ones each time. The others
-    speculate, and `conflicts` says how they carry what is unsettled into the next round.
+    "auto" needs the fewest colours, and gives the same ones each time. The others speculate, and
+    `conflicts` says how they carry what is unsettled into the next round.
     """
     options = (
         choice("algorithm", algorithm, _ALGORITHMS),
