@@ -4,8 +4,6 @@
 
 #include "settings.h"
 
-#include <stddef.h>
-
 /* Runs the cases that were asked for. Returns how many failed. */
 int run_color_cases(const settings *given);
 
