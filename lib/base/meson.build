@@ -6,6 +6,7 @@ library_sources += files(
   'options.c',
   'output.c',
   'selector.c',
+  'shuffle.c',
   'sizes.c',
   'sort.c',
   'utf8.c',

@@ -1,24 +1,17 @@
 #include "batches/order.h"
 
 #include "base/random.h"
+#include "base/shuffle.h"
 #include "base/sort.h"
 
 /* A window of 64 runs is 256 MiB, and every batch draws on 64 places in the file. Rows that stay in
  * order only have to be read a little ahead. */
 enum { SHUFFLED_WINDOW_RUNS = 64, ORDERED_WINDOW_RUNS = 4 };
 
-/* Fisher and Yates, on a sequence of its own for each seed, epoch and purpose. Seeds promise an
- * order, so nothing here may change. */
-static void shuffle(int64_t *items, int64_t count, uint64_t seed, int64_t epoch, int64_t purpose) {
-    __extension__ typedef unsigned __int128 wide;
+/* A key for each seed, epoch and purpose. Seeds promise an order, so nothing here may change. */
+static uint64_t shuffle_key(uint64_t seed, int64_t epoch, int64_t purpose) {
     const uint64_t epoch_key = ms_draw(ms_draw(seed, 1) ^ (uint64_t)epoch, 1);
-    const uint64_t key = ms_draw(epoch_key ^ (uint64_t)purpose, 1);
-    for (int64_t end = count; end > 1; end--) {
-        const uint64_t bits = ms_draw(key, count - end + 1);
-        const int64_t k = (int64_t)((wide)bits * (uint64_t)end >> 64), item = items[k];
-        items[k] = items[end - 1];
-        items[end - 1] = item;
-    }
+    return ms_draw(epoch_key ^ (uint64_t)purpose, 1);
 }
 
 static void take_share(ms_order *order, const ms_batches_options *options) {
@@ -150,10 +143,8 @@ static void list_runs(const ms_order *order, int64_t first, int64_t count, int64
 
 int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows) {
     if (order->sequence && order->epoch != epoch) {
-        const int64_t length = sequence_length(order);
-        for (int64_t k = 0; k < length; k++)
-            order->sequence[k] = k;
-        shuffle(order->sequence, length, order->seed, epoch, -1);
+        ms_shuffle_places(order->sequence, sequence_length(order),
+                          shuffle_key(order->seed, epoch, -1));
         order->epoch = epoch;
     }
     const int64_t first_batch = window * order->window_batches;
@@ -169,6 +160,6 @@ int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t 
      * runs. */
     const int64_t mixed = first_batch + batches == order->batch_count ? left : count;
     list_runs(order, first, mixed, rows);
-    shuffle(rows, mixed, order->seed, epoch, first);
+    ms_shuffle(rows, mixed, shuffle_key(order->seed, epoch, first));
     return count;
 }

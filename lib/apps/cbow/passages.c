@@ -1,6 +1,8 @@
 /* Laying the words out in shuffled passages. A line is cut only if no passage can hold it. */
 #include "apps/cbow/draft.h"
 
+#include "base/shuffle.h"
+
 static int64_t token_count(const ms_piece *piece) {
     return piece->tokens.bytes / (int64_t)sizeof(int32_t);
 }
@@ -43,16 +45,6 @@ static void write_passages(const ms_piece *piece, const int64_t *places, int32_t
     }
 }
 
-/* Fisher and Yates's shuffle, always the same. */
-static void shuffle(int64_t *places, int64_t count) {
-    for (int64_t k = 0; k < count; k++) {
-        const uint64_t other = ms_draw(0, k) % (uint64_t)(k + 1);
-        places[k] = k;
-        places[k] = places[other];
-        places[other] = k;
-    }
-}
-
 ms_status ms_draft_lay_out(ms_draft *draft, ms_corpus *corpus, ms_error *error) {
 #pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
     for (int64_t k = 0; k < draft->piece_count; k++) {
@@ -71,7 +63,7 @@ ms_status ms_draft_lay_out(ms_draft *draft, ms_corpus *corpus, ms_error *error) 
         corpus->tokens ? ms_heap_resize(&order, corpus->passages, sizeof *places) : NULL;
     if (!places)
         return ms_fail_no_memory(error);
-    shuffle(places, corpus->passages);
+    ms_shuffle_places(places, corpus->passages, 0);
 #pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
     for (int64_t k = 0; k < draft->piece_count; k++)
         write_passages(&draft->pieces[k], places, corpus->tokens);
