@@ -129,9 +129,10 @@ ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes) {
     ms_device *device = call->memory->device;
     MS_TRY(device->backend->size_workspace(device, job, call->error));
     job->workspace = NULL;
+    /* Jobs on graphs go about their workspace at random, which is too slow across the bus. */
     if (job->workspace_bytes > 0)
-        MS_TRY(
-            ms_scope_scratch(&call->scope, job->workspace_bytes, 1, &job->workspace, call->error));
+        MS_TRY((job->kind == MS_JOB_GRAPH ? ms_scope_resident : ms_scope_scratch)(
+            &call->scope, job->workspace_bytes, 1, &job->workspace, call->error));
     if (!call->next_step)
         return ms_call_enqueue(call, job, bytes);
     ms_step *step = NULL;

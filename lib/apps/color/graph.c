@@ -24,14 +24,9 @@ static int64_t bytes_moved(const ms_graph_job *work) {
 }
 
 ms_status ms_graph_run(ms_call *call, const ms_graph_job *work) {
-    ms_device *device = call->memory->device;
     const int64_t mark = ms_call_mark(call);
     ms_job job = {.kind = MS_JOB_GRAPH, .graph = *work};
-    MS_TRY(device->backend->size_workspace(device, &job, call->error));
-    if (job.workspace_bytes > 0)
-        MS_TRY(
-            ms_scope_resident(&call->scope, job.workspace_bytes, 1, &job.workspace, call->error));
-    MS_TRY(ms_call_enqueue(call, &job, bytes_moved(work)));
+    MS_TRY(ms_call_run(call, &job, bytes_moved(work)));
     ms_call_unwind(call, mark);
     return MS_OK;
 }
