@@ -159,8 +159,7 @@ public:
         const float loss = warp_sum(lane_index() < Row::targets ? loss_ : 0);
         if (lane_index() == 0) {
             atomicAdd(&job_.totals->loss, loss);
-            atomicAdd(reinterpret_cast<unsigned long long *>(&job_.totals->predictions),
-                      predictions);
+            atomicAdd(atomic_word(&job_.totals->predictions), predictions);
         }
     }
 
@@ -318,7 +317,7 @@ __global__ void __launch_bounds__(warp_size, 1) train(const __grid_constant__ ms
     for (;;) {
         int64_t passage = 0;
         if (lane_index() == 0)
-            passage = atomicAdd(reinterpret_cast<unsigned long long *>(&job.totals->taken), 1);
+            passage = atomicAdd(atomic_word(&job.totals->taken), 1);
         passage = __shfl_sync(all_lanes, passage, 0);
         if (passage >= job.passages)
             return;

@@ -174,7 +174,7 @@ cudaError_t carry_through_scan(const ms_graph_job &job, void *scratch, size_t &s
                                cudaStream_t stream) {
     const auto items =
         thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), ItemAt{job.round});
-    (void)cudaGetLastError(); // CUB would take one that the host program left for its own
+    forget_last_error();
     return cub::DeviceSelect::If(scratch, scratch_bytes, items, job.round.next, job.tally,
                                  job.round.count, IsCarried{job}, stream);
 }

@@ -42,11 +42,6 @@ __global__ void copy_word(int64_t *to, const int64_t *from) {
     *to = *from;
 }
 
-// CUB takes the thread's last error for its own, though the host program may have left it.
-void forget_last_error() {
-    (void)cudaGetLastError();
-}
-
 cudaError_t sum_before(void *spare, size_t &spare_bytes, int64_t *items, int64_t count,
                        cudaStream_t stream) {
     forget_last_error();

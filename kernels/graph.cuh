@@ -85,13 +85,6 @@ __device__ void for_each_entry(const ms_graph &graph, Visit visit) {
     }
 }
 
-// CUDA's 64-bit atomics take only unsigned long long.
-template <class Number>
-__device__ unsigned long long *atomic_word(Number *number) {
-    static_assert(sizeof(Number) == 8);
-    return reinterpret_cast<unsigned long long *>(number);
-}
-
 // Each is one step of a job. Given an arena with no memory and no GPU, it only lays its scratch
 // out.
 cudaError_t color_in_order(const ms_gpu *gpu, const ms_graph_job &job, Arena &arena);

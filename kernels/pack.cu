@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(block_threads)
     int64_t row = 0, in_row = 0, in_chunk = 0;
     const auto leave_row = [&] {
         if (in_row > 0)
-            atomicAdd(reinterpret_cast<unsigned long long *>(job.offsets + row), in_row);
+            atomicAdd(atomic_word(job.offsets + row), in_row);
         in_chunk += in_row;
         in_row = 0;
     };

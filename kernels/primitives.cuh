@@ -70,6 +70,11 @@ cudaError_t launch(const ms_gpu &gpu, void (*kernel)(Parameters...), Grid grid,
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
+// CUB takes the thread's last error for its own, though the host program may have left it.
+inline void forget_last_error() {
+    (void)cudaGetLastError();
+}
+
 // Calls `function` with a value of the unsigned type that is `width` bytes wide.
 template <class Function>
 cudaError_t with_width(int width, Function function) {
@@ -164,6 +169,13 @@ __device__ Number warp_sum(Number value) {
     for (int distance = warp_size / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(all_lanes, value, distance);
     return value;
+}
+
+// CUDA's 64-bit atomics take only unsigned long long.
+template <class Number>
+__device__ unsigned long long *atomic_word(Number *number) {
+    static_assert(sizeof(Number) == 8);
+    return reinterpret_cast<unsigned long long *>(number);
 }
 
 // The bits of values[k], from memory that the kernel does not write. Nothing here uses the result,

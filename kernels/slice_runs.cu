@@ -7,6 +7,7 @@
 //
 // Warps share nothing and meet at no barrier. While one waits for its offsets, its search or its
 // entries, dozens of others on the same processor are storing.
+#include "kernels/column_chains.cuh"
 #include "kernels/search.cuh"
 #include "kernels/slice.cuh"
 #include "kernels/tile.cuh"
@@ -164,41 +165,25 @@ __device__ void merge_in_order(const ms_slice_job &job, const Layout &layout, co
 }
 
 // A list sends an entry anywhere, and to any number of cells, so there the tile holds the whole
-// run. A lane follows the chains of its entries side by side. Few lanes find a cell in any one
-// step, so the arithmetic waits until the end, unless a second cell turns up.
+// run. Few lanes find a cell in any one step along the chains, so the arithmetic waits until the
+// end, unless a second cell turns up.
 template <class Op, class Entry, class Tile>
 __device__ void place_listed(const ms_slice_job &job, const Run &run,
                              const Entry (&entries)[lane_entries], bool last_batch, Tile &tile) {
-    const ms_column_map &map = job.region.map;
     const auto put = [&](const Entry &entry, int j) {
         if (j >= 0)
             tile.put(tile.place(entry.row, j),
                      Op::stored(job.transform, entry.bits, run.first_row + entry.row, j));
     };
-    int positions[lane_entries], found[lane_entries];
-    for (int k = 0; k < lane_entries; k++) {
-        positions[k] = entries[k].column < 0 ? -1 : ms_column_head(&map, entries[k].column);
-        found[k] = -1;
-    }
-    for (bool more = true; more;) {
-        int2 links[lane_entries]; // ms_column_link, in one load
-        for (int k = 0; k < lane_entries; k++)
-            links[k] = positions[k] < 0
-                           ? int2{-2, -1}
-                           : __ldg(reinterpret_cast<const int2 *>(map.links) + positions[k]);
-        more = false;
-#pragma unroll
-        for (int k = 0; k < lane_entries; k++) {
-            const int j = positions[k];
-            if (links[k].x == entries[k].column &&
-                unsigned(j - run.first_column) < unsigned(run.cols)) {
-                put(entries[k], Op::computes ? found[k] : j);
-                found[k] = Op::computes ? j : -1;
-            }
-            positions[k] = links[k].y;
-            more |= positions[k] >= 0;
-        }
-    }
+    int columns[lane_entries], found[lane_entries];
+    for (int k = 0; k < lane_entries; k++)
+        columns[k] = entries[k].column, found[k] = -1;
+    find_listed(job.region.map, columns, [&](int k, int j) {
+        if (unsigned(j - run.first_column) >= unsigned(run.cols))
+            return;
+        put(entries[k], Op::computes ? found[k] : j);
+        found[k] = Op::computes ? j : -1;
+    });
 #pragma unroll
     for (int k = 0; k < lane_entries; k++)
         put(entries[k], found[k]);

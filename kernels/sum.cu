@@ -1,6 +1,7 @@
 // Sums over rows and over columns. A team takes a row: one warp, or a whole block where rows are
 // long. A row's sum is therefore taken in the same order on every run.
 #include "kernels/candidates.cuh"
+#include "kernels/column_chains.cuh"
 #include "kernels/transform.cuh"
 
 namespace ms {
@@ -68,32 +69,19 @@ __device__ void walk_row(const ms_region &region, int width, int team, int64_t i
     }
 }
 
-// How often the region selects each candidate. The chains of a list are followed side by side, so
-// that their loads overlap.
+// How often the region selects each candidate.
 __device__ void count_positions(const ms_region &region,
                                 const Candidate (&candidates)[lane_candidates],
                                 int (&counts)[lane_candidates]) {
-    int links[lane_candidates];
-    const bool listed = !candidates[0].dense && region.cols.list;
+    const bool dense = candidates[0].dense, listed = !dense && region.cols.list;
+    int keys[lane_candidates];
     for (int k = 0; k < lane_candidates; k++) {
-        const Candidate &candidate = candidates[k];
-        counts[k] = 0;
-        if (listed)
-            links[k] = candidate.key < 0 ? -1 : ms_column_head(&region.map, candidate.key);
-        else if (candidate.key >= 0)
-            counts[k] = candidate.dense || ms_range_position(&region.cols, candidate.key) >= 0;
+        keys[k] = candidates[k].key;
+        counts[k] =
+            !listed && keys[k] >= 0 && (dense || ms_range_position(&region.cols, keys[k]) >= 0);
     }
-    for (bool more = listed; more;) {
-        more = false;
-        for (int k = 0; k < lane_candidates; k++) {
-            const int2 link =
-                links[k] < 0 ? int2{-2, -1} // ms_column_link, in one load
-                             : __ldg(reinterpret_cast<const int2 *>(region.map.links) + links[k]);
-            counts[k] += link.x == candidates[k].key;
-            links[k] = link.y;
-            more |= link.y >= 0;
-        }
-    }
+    if (listed)
+        find_listed(region.map, keys, [&](int k, int) { counts[k]++; });
 }
 
 __global__ void __launch_bounds__(block_threads, resident_blocks)
