@@ -33,16 +33,21 @@ TEST_P(Soak, ResultsStayRightAndMemoryFlat) {
     const char *wanted = std::getenv("MATSLICE_SOAK_OPERATIONS");
     if (!wanted)
         GTEST_SKIP() << "MATSLICE_SOAK_OPERATIONS is not set";
-    constexpr int64_t lifetime = 200, budget_bytes = 16 * KiB;
+    // CUDA loads a kernel when it is first used, which may take megabytes of the heap.
+    constexpr int64_t warm_up = 20'000, lifetime = 200, budget_bytes = 16 * KiB;
     const int64_t operations = std::stoll(wanted), tenth = (operations + 9) / 10;
 
     for_each_seed(1, [&](Random &random) {
         restart(budget_bytes, 4 * KiB);
+        const auto run = [&](int64_t count) {
+            for (int64_t left = count; left > 0; left -= lifetime)
+                Population(*this, random, 24).run(random, std::min(left, lifetime), 50);
+        };
+        run(warm_up);
         std::vector<Footprint> marks;
         marks.reserve(10);
         for (int64_t done = tenth; count_of(marks) < 10; done += tenth) {
-            for (int64_t left = tenth; left > 0; left -= lifetime)
-                Population(*this, random, 24).run(random, std::min(left, lifetime), 50);
+            run(tenth);
             const Footprint &now = marks.emplace_back(footprint_at_rest(*this));
             std::cout << done << " operations: heap " << now.heap_bytes / KiB << " KiB, resident "
                       << now.resident_bytes / KiB << " KiB, device " << now.device_bytes / KiB
