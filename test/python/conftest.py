@@ -1,13 +1,16 @@
-"""The package from the build folder, and a context on each device."""
+"""The package from the build folder, a context on each device, and a copy of the sources."""
 
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-BUILD = Path(os.environ.get("MATSLICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MATSLICE_BUILD", ROOT / "build"))
 PACKAGE_PATH = str(BUILD.resolve() / "python")
 
 # For this process, and for those that tests start.
@@ -50,3 +53,17 @@ def gpu():
     """A context on the GPU, for tests that mean nothing on the CPU."""
     need_gpu()
     return matslice.Context("cuda")
+
+
+@pytest.fixture
+def source(tmp_path):
+    """The working tree, as a repository of its own."""
+    folder = tmp_path / "source"
+    listing = ["git", "ls-files", "-zco", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    for step in ("init -q", "add .", "-c user.name=test -c user.email= commit -qm All"):
+        subprocess.run(["git", *step.split()], cwd=folder, check=True)
+    return folder

@@ -1,8 +1,13 @@
 """The manual's fenced blocks, and small files of the names that its examples use."""
 
+import contextlib
 import gzip
+import os
+import pty
 import re
 import shutil
+import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,26 +21,60 @@ import matslice
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 
+# What a new user may follow, each on a machine that has nothing yet: headings, in order.
+ROUTES = {
+    "readme": ["matslice"],
+    "program": ["The program"],
+    "c": ["The C library", "The C API"],
+    "python": ["Python"],
+    "wheel": ["The libraries of the formats", "Python", "A wheel for other machines"],
+}
+ROUTE_PAGES = [ROOT / name for name in ("README.md", "docs/install.md", "docs/c-api.md")]
+
 
 @dataclass
 class Block:
     language: str
     line: int  # of the opening fence, from 1
     code: str
+    heading: str  # the last one above it
     shown: str | None = None  # its output: a `text` block with only blank lines before it
 
 
 def blocks_of(text):
-    blocks, end = [], 0
+    blocks, end, heading = [], 0, ""
     for found in re.finditer(r"^( *)```(.*)\n((?:.*\n)*?)\1```$", text, re.MULTILINE):
         indent, language, code = found.groups()
         code = re.sub(f"(?m)^{indent}", "", code)
+        heading = [heading, *re.findall(r"(?m)^#+ (.*)", text[end : found.start()])][-1]
         if language == "text" and blocks and text[end : found.start()].isspace():
             blocks[-1].shown = code
         else:
-            blocks.append(Block(language, text.count("\n", 0, found.start()) + 1, code))
+            blocks.append(Block(language, text.count("\n", 0, found.start()) + 1, code, heading))
         end = found.end()
     return blocks
+
+
+def blocks_of_route(name):
+    blocks = [block for page in ROUTE_PAGES for block in blocks_of(page.read_text())]
+    return [block for heading in ROUTES[name] for block in blocks if block.heading == heading]
+
+
+def run_on_terminal(command, **options):
+    """Returns what the command wrote there, without colours. It must succeed."""
+    ours, theirs = pty.openpty()
+    with tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, stdout=theirs, stderr=errors, **options)
+        os.close(theirs)
+        screen = b""
+        with contextlib.suppress(OSError):  # how a terminal ends
+            while part := os.read(ours, 4096):
+                screen += part
+        os.close(ours)
+        status, text = process.wait(), re.sub(r"\r|\x1b\[[\d;]*m", "", screen.decode())
+        errors.seek(0)
+        assert status == 0, f"{command}\n{text[-5000:]}\n{errors.read()[-5000:]}"
+    return text
 
 
 def write_matrices(folder, random):

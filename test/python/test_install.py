@@ -29,20 +29,6 @@ def run(*command, cwd):
     return done.stdout + done.stderr
 
 
-@pytest.fixture
-def source(tmp_path):
-    """The working tree, as a repository of its own."""
-    folder = tmp_path / "source"
-    for name in run("git", "ls-files", "-zco", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    run("git", "init", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All", cwd=folder)
-    return folder
-
-
 def install(folder, *arguments):
     """Into a new environment. Returns its bin/, and what pip said."""
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=folder)

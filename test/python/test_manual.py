@@ -2,12 +2,11 @@
 
 A page starts in a new folder of sample files. Its Python blocks are one script. A C block is a
 whole program, example.c, which a later shell block builds. A `text` block directly below another
-block is what that prints, to a terminal if it is a shell's.
+block is what that prints, to a terminal if it is a shell's. Blocks that install are left to
+test_clean_debian.py.
 """
 
-import contextlib
 import os
-import pty
 import re
 import shutil
 import subprocess
@@ -15,28 +14,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from manual import PAGES, ROOT, blocks_of, write_samples
+from manual import PAGES, ROOT, ROUTES, blocks_of, blocks_of_route, run_on_terminal, write_samples
 
 pytestmark = pytest.mark.release_build
 needs_sources = pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
 
-# Commands that install, or that take minutes: how each begins, and what runs it instead.
-FROM_GIT = "test/python/test_install.py", "def test_an_install_from_git_"
-WHEEL = "test/python/test_install.py", "def test_a_repaired_wheel_"
-RUN_ELSEWHERE = {
-    "./dev test": (".ci/run", "./dev test"),
-    "./dev bench": ("test/cli/test_benchmark.py", "def test_the_benchmark_checks_"),
-    "./dev build": ("test/python/test_install.py", "def test_dev_builds_"),
-    "meson setup": ("dev", "meson setup"),
-    "ninja -C": ("dev", "ninja -C"),
-    "sudo meson install": ("test/conftest.py", "def installation("),
-    "sudo ldconfig": ("test/conftest.py", "LD_LIBRARY_PATH"),  # which stands in for it
-    "python3 -m venv": FROM_GIT,
-    "pip install .": FROM_GIT,
-    "pip install auditwheel patchelf": ("requirements-dev.txt", "auditwheel"),
-    "pip wheel --no-deps .": WHEEL,
-    "auditwheel repair": WHEEL,
-}
+INSTALLS = re.compile(r"(?m)^(sudo|pip|\./dev build)\b")
 
 
 def pages_with(*languages, needing=""):
@@ -64,35 +47,14 @@ def folder(samples, tmp_path, monkeypatch):
 def shell(folder, program, monkeypatch):
     """Runs a command on a terminal, and returns what it wrote there."""
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
-
-    def run(command):
-        ours, theirs = pty.openpty()
-        with open("stderr", "w") as errors:
-            process = subprocess.Popen(
-                ["bash", "-eo", "pipefail", "-c", command], stdout=theirs, stderr=errors
-            )
-        os.close(theirs)
-        screen = b""
-        with contextlib.suppress(OSError):  # how a terminal ends
-            while part := os.read(ours, 4096):
-                screen += part
-        os.close(ours)
-        assert process.wait() == 0, f"{command}\n{Path('stderr').read_text()}"
-        return re.sub(r"\r|\x1b\[[\d;]*m", "", screen.decode())
-
-    return run
+    return lambda command: run_on_terminal(["bash", "-eo", "pipefail", "-c", command])
 
 
-def run_command(shell, command):
-    if packages := re.match(r"sudo apt install ([^#]*)", command):
-        assert set(packages[1].split()) <= set((ROOT / "packages.txt").read_text().split())
-        return ""
-    for beginning, (file, words) in RUN_ELSEWHERE.items():
-        if command.startswith(beginning):
-            assert words in (ROOT / file).read_text()
-            return ""
-    # test_install.py has the building that ./dev does first.
-    return shell(re.sub(r"^\./dev run ", "matslice ", command))
+def without_dev(commands, build_dir):
+    """With what ./dev would run once it has built it, and the benchmark small and on the CPU."""
+    bench = f"{ROOT}/tools/bench/bench.py --program {build_dir}/tools/bench/matslice-bench"
+    commands = commands.replace("./dev bench", f"{sys.executable} {bench} --cpu --scale 0.01")
+    return commands.replace("./dev run", "matslice")
 
 
 def run_python(page, *, gpu):
@@ -149,15 +111,18 @@ def test_the_architecture_names_files_and_functions_that_exist():
 
 @needs_sources
 @pytest.mark.parametrize("page", pages_with("sh", "c"))
-def test_the_commands_run(page, shell, request):
+def test_the_commands_run(page, shell, build_dir, request):
     for block in blocks_of(page.read_text()):
         if block.language == "c":
             request.getfixturevalue("installed")
             Path("example.c").write_text(block.code)
             shell("cc -std=c11 -Wall -Werror -c example.c $(pkg-config --cflags matslice)")
+        elif block.language == "sh" and INSTALLS.search(block.code):
+            assert any(block in blocks_of_route(name) for name in ROUTES), f"{page}:{block.line}"
+            for packages in re.findall(r"apt install ((?:.*\\\n)*.*)", block.code):
+                assert set(packages.split()) <= {"\\", *(ROOT / "packages.txt").read_text().split()}
         elif block.language == "sh":
-            commands = block.code.replace("\\\n", "").splitlines()
-            output = "".join(run_command(shell, command) for command in commands)
+            output = shell(without_dev(block.code, build_dir))
             assert block.shown in (None, output), f"{page}:{block.line} printed\n{output}"
 
 
