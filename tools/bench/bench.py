@@ -20,6 +20,7 @@ COLUMNS = {
     "wall_us": "wall",
     "python_us": "Python",
     "c_us": "C",
+    "launch_us": "launch",
     "per_row_us": "per row",
     "cusparse_us": "cuSPARSE",
     "cupy_us": "CuPy",

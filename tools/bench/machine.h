@@ -22,6 +22,8 @@ typedef struct {
     void *(*allocate_pinned)(size_t bytes);
     void (*release_pinned)(void *memory);
 
+    void (*enqueue_nothing)(void); /* an empty kernel, or NULL */
+
     /* Other ways to slice a range of f32 or f64 CSR, or NULL. Both arrays are on the device. */
     void (*slice_per_row)(const ms_csr *csr, int64_t first_row, int64_t first_col,
                           const ms_dense *out);

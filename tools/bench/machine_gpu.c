@@ -74,6 +74,10 @@ static ms_status time_work(bench_work *work, void *state, int repeats, double *t
     return MS_OK;
 }
 
+static void enqueue_nothing(void) {
+    check(launch_nothing(gpu.stream));
+}
+
 static void slice_per_row(const ms_csr *csr, int64_t first_row, int64_t first_col,
                           const ms_dense *out) {
     fill(out->values, 0, bytes_of(out->rows * out->row_stride, out->dtype));
@@ -181,6 +185,7 @@ const machine *gpu_machine(void) {
                     .time = time_work,
                     .allocate_pinned = allocate_pinned,
                     .release_pinned = release_pinned,
+                    .enqueue_nothing = enqueue_nothing,
                     .slice_per_row = slice_per_row,
                     .time_cusparse = time_cusparse};
 #ifdef BENCH_CSRCOLOR

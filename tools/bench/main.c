@@ -41,9 +41,9 @@ static void print_record(const trial *self, const char *device, const timings *t
            "\"must\": %g, ",
            spec->name, spec->group, device, baselines[spec->baseline], spec->must);
     printf("\"time_us\": %.3f, \"device_us\": %.3f, \"wall_us\": %.3f, \"baseline_us\": %.3f, "
-           "\"per_row_us\": %.3f, \"cusparse_us\": %.3f, ",
+           "\"per_row_us\": %.3f, \"cusparse_us\": %.3f, \"launch_us\": %.3f, ",
            times->time_us, times->device_us, times->wall_us, times->baseline_us, times->per_row_us,
-           times->cusparse_us);
+           times->cusparse_us, times->launch_us);
     printf("\"recipe\": {\"shape\": [%" PRId64 ", %" PRId64
            "], \"dtype\": \"%s\", \"draws\": %" PRId64 ", \"skew\": %d, ",
            matrix->rows, matrix->cols, ms_dtype_name(matrix->dtype), matrix->draws, matrix->skew);

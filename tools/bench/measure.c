@@ -80,16 +80,23 @@ static ms_status time_transfer(const trial *self, double *time_us, ms_error *err
     return status;
 }
 
-static ms_status time_enqueue(trial *self, double *time_us, ms_error *error) {
-    double times[ROUNDS];
+/* Most of this is the driver's, and depends on the host, so empty kernels take turns with it. */
+static ms_status time_enqueue(trial *self, timings *result, ms_error *error) {
+    const machine *on = self->on;
+    double slices[ROUNDS], launches[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         const double began = now_us();
         for (int k = 0; k < BACK_TO_BACK; k++)
             TRY(trial_run(self, error));
-        times[round] = (now_us() - began) / BACK_TO_BACK;
-        self->on->wait();
+        const double sliced = now_us();
+        for (int k = 0; k < BACK_TO_BACK && on->enqueue_nothing; k++)
+            on->enqueue_nothing();
+        launches[round] = now_us() - sliced;
+        slices[round] = sliced - began;
+        on->wait();
     }
-    *time_us = median(times, ROUNDS);
+    result->time_us = median(slices, ROUNDS) / BACK_TO_BACK;
+    result->launch_us = on->enqueue_nothing ? median(launches, ROUNDS) / BACK_TO_BACK : 0;
     return MS_OK;
 }
 
@@ -150,7 +157,7 @@ ms_status measure(trial *self, timings *result, ms_error *error) {
     case VERSUS_UPLOAD: return time_transfer(self, &result->baseline_us, error);
     case VERSUS_GATHER:
         return median_device_us(self->on, trial_slice, self, &result->baseline_us, error);
-    case VERSUS_LIMIT: return time_enqueue(self, &result->time_us, error);
+    case VERSUS_LIMIT: return time_enqueue(self, result, error);
     case VERSUS_UNTIMED: return time_timing(self, result, error);
     default: return MS_OK;
     }

@@ -7,7 +7,7 @@
 /* Microseconds; 0 for what was not measured. */
 typedef struct {
     double time_us; /* what the case's baseline is compared with */
-    double device_us, wall_us, baseline_us, per_row_us, cusparse_us;
+    double device_us, wall_us, baseline_us, per_row_us, cusparse_us, launch_us;
 } timings;
 
 /* A matrix that holds `data`, in a context of its own that works on the machine's stream. */

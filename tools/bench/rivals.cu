@@ -11,6 +11,8 @@ __global__ void displace(uint4 *zeros) {
         mine = {};
 }
 
+__global__ void do_nothing() {}
+
 template <class Value>
 __global__ void copy_rows(const ms_csr csr, int64_t first_row, int64_t first_col,
                           const ms_dense out) {
@@ -30,6 +32,11 @@ __global__ void copy_rows(const ms_csr csr, int64_t first_row, int64_t first_col
 
 cudaError_t launch_displace(void *zeros, size_t bytes, cudaStream_t stream) {
     displace<<<bytes / sizeof(uint4) / threads, threads, 0, stream>>>(static_cast<uint4 *>(zeros));
+    return cudaGetLastError();
+}
+
+cudaError_t launch_nothing(cudaStream_t stream) {
+    do_nothing<<<1, 1, 0, stream>>>();
     return cudaGetLastError();
 }
 
