@@ -240,7 +240,7 @@ cudaError_t color_in_order(const ms_gpu *gpu, const ms_graph_job &job, Arena &ar
     // The stream may have only a share of the processors, as under MPS or in a green context.
     for (int64_t blocks = ms_min(wanted, resident * gpu->processors);; blocks /= 2) {
         const cudaError_t result =
-            launch(*gpu, color_tasks, {blocks, block_threads, 0, true}, plan);
+            launch(*gpu, color_tasks, {blocks, block_threads, 0, Start::together}, plan);
         if (result != cudaErrorCooperativeLaunchTooLarge || blocks == 1)
             return result;
         (void)cudaGetLastError();

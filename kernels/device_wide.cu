@@ -102,4 +102,31 @@ cudaError_t Sort<Word>::run(const ms_gpu &gpu) {
 template class Sort<uint32_t>;
 template class Sort<uint64_t>;
 
+SortedCopy::SortedCopy(Arena &arena, int64_t count, int bits, int item_bytes, int64_t padding)
+    : keys(arena.take<uint32_t>(count + padding)),
+      sorted_keys(arena.take<uint32_t>(count + padding)),
+      sorted_items(arena.take<char>(count * item_bytes)), count_(count), bits_(bits > 0 ? bits : 1),
+      item_bytes_(item_bytes) {
+    if (count > 0)
+        (void)sort(nullptr, spare_bytes_, nullptr, nullptr);
+    spare_ = arena.take<char>(spare_bytes_);
+}
+
+cudaError_t SortedCopy::sort(void *spare, size_t &spare_bytes, const void *items,
+                             cudaStream_t stream) const {
+    const auto sort_as = [&](auto item) {
+        using Item = decltype(item);
+        return cub::DeviceRadixSort::SortPairs(
+            spare, spare_bytes, keys, sorted_keys, static_cast<const Item *>(items),
+            static_cast<Item *>(sorted_items), uint32_t(count_), 0, bits_, stream);
+    };
+    forget_last_error();
+    return item_bytes_ == 8 ? sort_as(uint64_t{}) : sort_as(uint32_t{});
+}
+
+cudaError_t SortedCopy::run(const ms_gpu &gpu, const void *items) const {
+    size_t bytes = spare_bytes_;
+    return sort(spare_, bytes, items, gpu.stream);
+}
+
 } // namespace ms

@@ -49,6 +49,7 @@ library_sources += compile_cuda.process(
   'scatter.cu',
   'scatter_atomics.cu',
   'scatter_fold.cu',
+  'scatter_sort.cu',
   'slice.cu',
   'slice_cells.cu',
   'slice_copy.cu',

@@ -30,11 +30,17 @@ constexpr int slot_bytes = 16, sector_bytes = 32, line_bytes = 128;
 // What a block may have without opting in to more.
 constexpr int default_shared_bytes = (48 << 10) - MS_STATIC_SHARED_BYTES;
 
+enum class Start {
+    in_turn,
+    together, // all blocks run at once, and may wait for each other
+    early,    // while the kernel before is ending; this one calls wait_for_turn before all else
+};
+
 struct Grid {
     int64_t blocks;
     int threads = block_threads;
     int shared_bytes = 0;
-    bool cooperative = false; // all blocks run at once, and may wait for each other
+    Start start = Start::in_turn;
 };
 
 // A thread for each item.
@@ -62,12 +68,26 @@ cudaError_t launch(const ms_gpu &gpu, void (*kernel)(Parameters...), Grid grid,
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = gpu.stream;
-    cudaLaunchAttribute together{};
-    together.id = cudaLaunchAttributeCooperative;
-    together.val.cooperative = 1;
-    config.attrs = &together;
-    config.numAttrs = grid.cooperative;
+    cudaLaunchAttribute start{};
+    config.attrs = &start;
+    if (grid.start == Start::together) {
+        start.id = cudaLaunchAttributeCooperative;
+        start.val.cooperative = config.numAttrs = 1;
+    } else if (grid.start == Start::early) {
+        // Code for an older GPU cannot wait for its turn, even when it runs on a newer one.
+        cudaFuncAttributes built{};
+        MS_CUDA_TRY(cudaFuncGetAttributes(&built, kernel));
+        start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        start.val.programmaticStreamSerializationAllowed = config.numAttrs = built.ptxVersion >= 90;
+    }
     return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+// What the kernel before wrote must then be read with ordinary loads, and not with __ldg.
+__device__ inline void wait_for_turn() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
 }
 
 // CUB takes the thread's last error for its own, though the host program may have left it.

@@ -2,9 +2,10 @@
 // once: each processor keeps one tile in registers, and the blocks meet at grid-wide barriers. It
 // also has room for digits of ten bits, so a table of a million rows takes two passes.
 //
-// In a pass a block ranks its tile by digit and publishes its counts; a warp for each digit sums
-// those across the blocks; and each block sends its keys on, sorted in shared memory first so that
-// neighbouring threads write neighbouring places.
+// In a pass a block ranks its tile by digit and publishes its counts; a warp for each few digits
+// sums those across the blocks; and each block sends its keys on, so that neighbouring threads
+// write neighbouring places. For that it sorts the tile in shared memory, while it waits at the
+// barriers.
 #include "kernels/resident_sort.cuh"
 
 #include <cooperative_groups.h>
@@ -13,38 +14,37 @@
 namespace ms {
 namespace {
 
-constexpr int threads = 1024, warps = threads / warp_size, thread_keys = 8;
+constexpr int threads = 512, warps = threads / warp_size, thread_keys = 16;
 constexpr int tile_keys = threads * thread_keys;
 
-// A thread looks after each digit.
+// A thread looks after two digits, whose counts in a tile it adds as the halves of one word.
 constexpr int most_digit_bits = 10, digits = 1 << most_digit_bits;
-static_assert(digits == threads);
+static_assert(digits == 2 * threads && tile_keys <= UINT16_MAX);
 
-// A lane sums the counts of this many blocks.
-constexpr int lane_blocks = 5, most_blocks = lane_blocks * warp_size;
+// A lane sums this many blocks' counts of this many digits. The totals take the place of one block.
+constexpr int lane_blocks = 5, most_blocks = lane_blocks * warp_size - 1;
+constexpr int lane_digits = slot_bytes / sizeof(uint16_t);
 
-using BlockScan = cub::BlockScan<uint64_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+// Fills the last tile. It has the highest digit in every pass, so it stays at the end.
+constexpr unsigned no_key = UINT32_MAX;
+
+using BlockScan = cub::BlockScan<unsigned, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+using Pair = uint2; // a key and its item
 
 struct Shared {
-    union {
-        uint16_t warp_counts[warps][digits];
-        uint2 pairs[tile_keys];
-    };
-    unsigned starts[digits], shifts[digits]; // in the tile; from there to the whole list
+    Pair pairs[tile_keys];
+    uint16_t warp_counts[warps][digits];
+    unsigned shifts[digits]; // from a place in the tile to that in the whole list
     BlockScan::TempStorage scan;
 };
 
 struct Sorting {
     ms_axis indices;
-    uint32_t *keys[2], *items[2];
-    uint32_t *counts; // a row for each block, and then the totals
+    uint32_t *keys, *items;
+    Pair *pairs;      // between passes; every tile is read before any is written
+    uint16_t *counts; // a row of digits for each block
+    uint32_t *sums;   // a row for each block, of the counts before it; then the totals
     int passes, digit_bits;
-};
-
-struct Digit {
-    int shift, bits;
-
-    __device__ unsigned of(unsigned key) const { return key >> shift & ((1U << bits) - 1); }
 };
 
 // A warp has consecutive keys, 32 at a time, which makes ranks within it follow their order.
@@ -52,147 +52,206 @@ __device__ unsigned tile_place(int k) {
     return (threadIdx.x / warp_size * thread_keys + k) * warp_size + lane_index();
 }
 
-// Sets each key's rank among those of its digit in its warp, and turns the warps' counts into the
-// ranks that they start at. Returns how many keys of the tile have this thread's digit.
-__device__ unsigned rank_keys(Shared &shared, Digit digit, const uint2 (&pairs)[thread_keys],
-                              unsigned valid, unsigned (&ranks)[thread_keys]) {
-    uint16_t *counts = shared.warp_counts[threadIdx.x / warp_size];
-    for (int k = lane_index(); k < digits * int(sizeof *counts) / slot_bytes; k += warp_size)
-        reinterpret_cast<uint4 *>(counts)[k] = uint4{};
-    __syncwarp();
+// The lanes that have the same digit. __match_any_sync takes four times as long when most differ,
+// and the same votes written in C++ twice as long.
+__device__ unsigned lanes_with(unsigned digit) {
+    unsigned peers = all_lanes;
 #pragma unroll
-    for (int k = 0; k < thread_keys; k++) {
-        const unsigned own = digit.of(pairs[k].x);
-        const bool real = tile_place(k) < valid;
-        unsigned peers = __ballot_sync(all_lanes, real);
-        for (int bit = 0; bit < most_digit_bits; bit++) {
-            const bool set = own & 1U << bit;
-            peers &= __ballot_sync(all_lanes, set) ^ (set ? 0 : all_lanes);
-        }
-        ranks[k] = counts[own] + __popc(peers & ((1U << lane_index()) - 1));
-        __syncwarp();
-        if (real && peers >> lane_index() == 1)
-            counts[own] = uint16_t(ranks[k] + 1);
-        __syncwarp();
+    for (int bit = 0; bit < most_digit_bits; bit++) {
+        unsigned agreeing;
+        asm volatile("{ .reg .pred set;"
+                     "  and.b32 %0, %1, %2;"
+                     "  setp.ne.u32 set, %0, 0;"
+                     "  vote.sync.ballot.b32 %0, set, 0xffffffff;"
+                     "  @!set not.b32 %0, %0; }"
+                     : "=r"(agreeing)
+                     : "r"(digit), "r"(1U << bit));
+        peers &= agreeing;
     }
-    __syncthreads();
-    unsigned total = 0;
-#pragma unroll 8
-    for (int warp = 0; warp < warps; warp++) {
-        const unsigned count = shared.warp_counts[warp][threadIdx.x];
-        shared.warp_counts[warp][threadIdx.x] = uint16_t(total);
-        total += count;
-    }
-    return total;
+    return peers;
 }
 
-// Replaces each block's count of each digit by the sum over the blocks before it.
-__device__ void sum_across_blocks(uint32_t *counts, int digit_count) {
-    for (int digit = threadIdx.x / warp_size * gridDim.x + blockIdx.x; digit < digit_count;
-         digit += warps * gridDim.x) {
+class Pass {
+public:
+    __device__ Pass(const Sorting &work, Shared &shared, int index)
+        : work_(work), shared_(shared), shift_(index * work.digit_bits),
+          digit_count_(1U << work.digit_bits), last_(index + 1 == work.passes) {}
+
+    __device__ void run(const Pair (&pairs)[thread_keys], unsigned valid) const {
+        const auto grid = cooperative_groups::this_grid();
+        uint16_t *own_counts = shared_.warp_counts[threadIdx.x / warp_size];
+        unsigned ranks[thread_keys], in_warps[warps], in_tile = 0;
+        rank_in_warp(pairs, own_counts, ranks);
+        __syncthreads();
+        for (int warp = 0; warp < warps; warp++)
+            in_tile += in_warps[warp] = two_digits(shared_.warp_counts[warp]);
+        two_digits(work_.counts + blockIdx.x * digits) = in_tile;
+
+        auto counted = grid.barrier_arrive();
+        const uint2 tile_starts = starts_of({in_tile & UINT16_MAX, in_tile >> 16});
+        unsigned warp_starts = tile_starts.x | tile_starts.y << 16;
+        for (int warp = 0; warp < warps; warp_starts += in_warps[warp++])
+            two_digits(shared_.warp_counts[warp]) = warp_starts;
+        grid.barrier_wait(std::move(counted));
+
+        sum_across_blocks();
+
+        auto summed = grid.barrier_arrive();
+        for (int k = 0; k < thread_keys; k++)
+            shared_.pairs[own_counts[digit_of(pairs[k])] + ranks[k]] = pairs[k];
+        grid.barrier_wait(std::move(summed));
+
+        const uint2 earlier = sums_before(blockIdx.x), starts = starts_of(sums_before(gridDim.x));
+        reinterpret_cast<uint2 *>(shared_.shifts)[threadIdx.x] = {
+            starts.x + earlier.x - tile_starts.x, starts.y + earlier.y - tile_starts.y};
+        __syncthreads();
+        send_tile(valid);
+    }
+
+private:
+    __device__ unsigned digit_of(Pair pair) const { return pair.x >> shift_ & (digit_count_ - 1); }
+
+    // This thread's part of a row of counts.
+    __device__ static unsigned &two_digits(uint16_t *counts) {
+        return reinterpret_cast<unsigned *>(counts)[threadIdx.x];
+    }
+
+    __device__ uint2 sums_before(unsigned block) const {
+        const auto *row = reinterpret_cast<const uint2 *>(work_.sums + block * digits);
+        return 2 * threadIdx.x < digit_count_ ? __ldcg(row + threadIdx.x) : uint2{};
+    }
+
+    // Where this thread's two digits start, given each thread's counts of its own.
+    __device__ uint2 starts_of(uint2 counts) const {
+        unsigned before = 0;
+        BlockScan(shared_.scan).ExclusiveSum(counts.x + counts.y, before);
+        return {before, before + counts.x};
+    }
+
+    // Counts the warp's keys by digit, and ranks each among those of its digit.
+    __device__ void rank_in_warp(const Pair (&pairs)[thread_keys], uint16_t *counts,
+                                 unsigned (&ranks)[thread_keys]) const {
+        for (int k = lane_index(); k < digits / lane_digits; k += warp_size)
+            reinterpret_cast<uint4 *>(counts)[k] = uint4{};
+        __syncwarp();
+#pragma unroll
+        for (int k = 0; k < thread_keys; k++) {
+            const unsigned digit = digit_of(pairs[k]), peers = lanes_with(digit);
+            ranks[k] = counts[digit] + __popc(peers & ((1U << lane_index()) - 1));
+            __syncwarp();
+            if (peers >> lane_index() == 1)
+                counts[digit] = uint16_t(ranks[k] + 1);
+            __syncwarp();
+        }
+    }
+
+    __device__ void sum_across_blocks() const {
+        const unsigned first_warp = threadIdx.x / warp_size * gridDim.x + blockIdx.x;
+        for (unsigned digit = first_warp * lane_digits; digit < digit_count_;
+             digit += warps * gridDim.x * lane_digits)
+            sum_digits_from(digit);
+    }
+
+    __device__ void sum_digits_from(unsigned digit) const {
         const unsigned first = lane_index() * lane_blocks;
-        unsigned own[lane_blocks], sum = 0;
+        uint16_t counts[lane_blocks][lane_digits];
         for (int k = 0; k < lane_blocks; k++) {
-            own[k] = first + k < gridDim.x ? __ldcg(counts + (first + k) * digits + digit) : 0;
-            sum += own[k];
+            const uint16_t *from = work_.counts + (first + k) * digits + digit;
+            const uint4 slot =
+                first + k < gridDim.x ? __ldcg(reinterpret_cast<const uint4 *>(from)) : uint4{};
+            memcpy(counts[k], &slot, sizeof slot);
         }
-        const unsigned through = warp_scan(sum);
-        sum = through - sum;
-        for (int k = 0; k < lane_blocks && first + k < gridDim.x; sum += own[k++])
-            counts[(first + k) * digits + digit] = sum;
-        if (lane_index() == warp_size - 1)
-            counts[gridDim.x * digits + digit] = through;
+        unsigned sums[lane_digits] = {};
+#pragma unroll
+        for (int d = 0; d < lane_digits; d++) {
+            for (int k = 0; k < lane_blocks; k++)
+                sums[d] += counts[k][d];
+            sums[d] = warp_scan(sums[d]) - sums[d];
+        }
+#pragma unroll
+        for (int k = 0; k < lane_blocks; k++) {
+            uint32_t *to = work_.sums + (first + k) * digits + digit;
+            for (int d = 0; d < lane_digits && first + k <= gridDim.x; d += 4)
+                *reinterpret_cast<uint4 *>(to + d) = {sums[d], sums[d + 1], sums[d + 2],
+                                                      sums[d + 3]};
+            for (int d = 0; d < lane_digits; d++)
+                sums[d] += counts[k][d];
+        }
     }
-}
 
-__device__ void sort_by_digit(const Sorting &work, Shared &shared, Digit digit, int to,
-                              const uint2 (&pairs)[thread_keys], unsigned valid) {
-    const auto grid = cooperative_groups::this_grid();
-    const bool has_digit = threadIdx.x < 1U << digit.bits;
-    uint32_t *own_count = work.counts + blockIdx.x * digits + threadIdx.x;
-    unsigned ranks[thread_keys];
-    const unsigned in_tile = rank_keys(shared, digit, pairs, valid, ranks);
-    *own_count = in_tile;
-    grid.sync();
-    sum_across_blocks(work.counts, 1 << digit.bits);
-    grid.sync();
-
-    // One scan does for both the tile's counts and the whole list's.
-    const unsigned in_earlier_tiles = __ldcg(own_count);
-    const uint64_t in_list = has_digit ? __ldcg(work.counts + gridDim.x * digits + threadIdx.x) : 0;
-    uint64_t before = 0;
-    BlockScan(shared.scan).ExclusiveSum(in_list << 32 | in_tile, before);
-    shared.starts[threadIdx.x] = unsigned(before);
-    shared.shifts[threadIdx.x] = unsigned(before >> 32) + in_earlier_tiles - unsigned(before);
-    __syncthreads();
-    for (int k = 0; k < thread_keys; k++) {
-        const unsigned own = digit.of(pairs[k].x);
-        ranks[k] += shared.starts[own] + shared.warp_counts[threadIdx.x / warp_size][own];
+    __device__ void send_tile(unsigned valid) const {
+#pragma unroll 8
+        for (unsigned k = threadIdx.x; k < valid; k += threads) {
+            const Pair pair = shared_.pairs[k];
+            const unsigned place = k + shared_.shifts[digit_of(pair)];
+            if (last_)
+                work_.keys[place] = pair.x, work_.items[place] = pair.y;
+            else
+                work_.pairs[place] = pair;
+        }
     }
-    __syncthreads();
-    for (int k = 0; k < thread_keys; k++)
-        if (tile_place(k) < valid)
-            shared.pairs[ranks[k]] = pairs[k];
-    __syncthreads();
-#pragma unroll 4
-    for (unsigned k = threadIdx.x; k < valid; k += threads) {
-        const uint2 pair = shared.pairs[k];
-        const unsigned place = k + shared.shifts[digit.of(pair.x)];
-        work.keys[to][place] = pair.x;
-        work.items[to][place] = pair.y;
-    }
-}
 
-__global__ void __launch_bounds__(threads) sort_resident(const __grid_constant__ Sorting work) {
+    const Sorting &work_;
+    Shared &shared_;
+    unsigned shift_, digit_count_;
+    bool last_;
+};
+
+__global__ void __launch_bounds__(threads, 1) sort_resident(const __grid_constant__ Sorting work) {
     extern __shared__ uint4 memory[];
     const unsigned first = blockIdx.x * tile_keys;
     const unsigned valid = min(tile_keys, unsigned(work.indices.count) - first);
+    const auto place = [&](int k) { return first + min(tile_place(k), valid - 1); };
     int64_t indices[thread_keys];
     for (int k = 0; k < thread_keys; k++)
-        indices[k] = first + min(tile_place(k), valid - 1);
+        indices[k] = place(k);
     resolve(work.indices, indices);
-    uint2 pairs[thread_keys];
+    Pair pairs[thread_keys];
     for (int k = 0; k < thread_keys; k++)
-        pairs[k] = {unsigned(indices[k] < 0 ? work.indices.length : indices[k]),
-                    first + tile_place(k)};
+        pairs[k] = {unsigned(indices[k] < 0 ? work.indices.length : indices[k]), place(k)};
 
 #pragma unroll 1
     for (int pass = 0;; pass++) {
-        const int to = (work.passes - 1 - pass) % 2;
-        sort_by_digit(work, *reinterpret_cast<Shared *>(memory),
-                      {pass * work.digit_bits, work.digit_bits}, to, pairs, valid);
+        for (int k = 0; k < thread_keys; k++)
+            pairs[k].x = tile_place(k) < valid ? pairs[k].x : no_key;
+        Pass(work, *reinterpret_cast<Shared *>(memory), pass).run(pairs, valid);
         if (pass + 1 == work.passes)
             return;
         cooperative_groups::this_grid().sync();
-        for (int k = 0; k < thread_keys; k++) {
-            const unsigned place = first + min(tile_place(k), valid - 1);
-            pairs[k] = {__ldcg(work.keys[to] + place), __ldcg(work.items[to] + place)};
-        }
+        for (int k = 0; k < thread_keys; k++)
+            pairs[k] = __ldcg(work.pairs + place(k));
     }
+}
+
+int64_t tiles_of(int64_t count) {
+    return ms_divide_up(count, tile_keys);
 }
 
 } // namespace
 
-ResidentSort::ResidentSort(Arena &arena, int64_t count)
-    : counts_(arena.take<uint32_t>((ms_min(ms_divide_up(count, tile_keys), most_blocks) + 1) *
-                                   digits)) {}
+ResidentSort::ResidentSort(Arena &arena, int64_t count) {
+    const int64_t blocks = any_gpu_holds(count) ? tiles_of(count) : 0;
+    counts_ = arena.take<uint16_t>(blocks * digits);
+    sums_ = arena.take<uint32_t>((blocks + 1) * digits);
+}
+
+bool ResidentSort::any_gpu_holds(int64_t count) {
+    return tiles_of(count) <= most_blocks;
+}
 
 bool ResidentSort::holds(const ms_gpu &gpu, int64_t count) {
-    return count <= ms_min(gpu.processors, most_blocks) * tile_keys &&
+    return any_gpu_holds(count) && tiles_of(count) <= gpu.processors &&
            gpu.shared_bytes >= int(sizeof(Shared));
 }
 
-cudaError_t ResidentSort::run(const ms_gpu &gpu, const ms_axis &indices, int bits,
-                              uint32_t *const (&keys)[2], uint32_t *const (&items)[2]) const {
+cudaError_t ResidentSort::run(const ms_gpu &gpu, const ms_axis &indices, int bits, uint32_t *keys,
+                              uint32_t *items, void *spare) const {
     const int passes = int(ms_max(ms_divide_up(bits, most_digit_bits), 1));
-    const Sorting work{indices,
-                       {keys[0], keys[1]},
-                       {items[0], items[1]},
-                       counts_,
-                       passes,
-                       int(ms_divide_up(bits, passes))};
-    return launch(gpu, sort_resident,
-                  {ms_divide_up(indices.count, tile_keys), threads, sizeof(Shared), true}, work);
+    const int digit_bits = int(ms_divide_up(bits, passes));
+    auto *pairs = static_cast<Pair *>(spare);
+    const Sorting work{indices, keys, items, pairs, counts_, sums_, passes, digit_bits};
+    const Grid grid{tiles_of(indices.count), threads, sizeof(Shared), Start::together};
+    return launch(gpu, sort_resident, grid, work);
 }
 
 } // namespace ms

@@ -12,14 +12,16 @@ class ResidentSort {
 public:
     ResidentSort(Arena &arena, int64_t count);
 
+    static bool any_gpu_holds(int64_t count);
     static bool holds(const ms_gpu &gpu, int64_t count);
 
-    // Indices and positions end up in keys[0] and items[0]; the other two arrays are spoiled.
-    cudaError_t run(const ms_gpu &gpu, const ms_axis &indices, int bits, uint32_t *const (&keys)[2],
-                    uint32_t *const (&items)[2]) const;
+    // Indices and positions end up in `keys` and `items`. `spare` has room for a pair of each.
+    cudaError_t run(const ms_gpu &gpu, const ms_axis &indices, int bits, uint32_t *keys,
+                    uint32_t *items, void *spare) const;
 
 private:
-    uint32_t *counts_;
+    uint16_t *counts_;
+    uint32_t *sums_;
 };
 
 } // namespace ms

@@ -1,14 +1,15 @@
 // Scatter by sorting and folding.
 //
 // A stable sort brings each row's updates together, in their own order. The sorted list is cut into
-// equal chunks, and a thread folds one unit of the row along one chunk. A row whose updates all lie
-// in the chunk is read, changed and written once, with no atomics. The rows at its two ends may go
-// on in the neighbouring chunks; their partial results form a far shorter list of the same kind,
-// which the next launch folds. So the work never depends on how the indices collide, and the order
-// of the arithmetic depends on nothing but the indices.
-#include "kernels/device_wide.cuh"
-#include "kernels/resident_sort.cuh"
+// equal chunks, and a thread folds one unit of the row along one chunk. It goes on into the next
+// chunk if its last row ends there. So most rows are read, changed and written once, with no
+// atomics. A row that fills a whole chunk may be of any length, so each of its chunks gives only a
+// partial result. Those form a far shorter list of the same kind, which the next launch folds.
+//
+// Thus no thread folds more than two chunks, however the indices collide, and the order of the
+// arithmetic depends on nothing but the indices.
 #include "kernels/scatter.cuh"
+#include "kernels/scatter_sort.cuh"
 #include "kernels/transform.cuh"
 
 #include <cub/block/block_scan.cuh>
@@ -56,19 +57,7 @@ __device__ Number combine(ms_scatter_op op, Number a, Number b) {
     return (op == MS_SCATTER_MIN && a < b) || (op == MS_SCATTER_MAX && a > b) ? a : b;
 }
 
-// What can be folded into `partial` once more without changing it.
-template <class Number>
-__device__ Number neutral(ms_scatter_op op, Number partial) {
-    return op == MS_SCATTER_ADD        ? Number(-Number{})
-           : op == MS_SCATTER_MULTIPLY ? Number(1)
-                                       : partial;
-}
-
-// A sorted list of rows.
-struct List {
-    uint32_t *keys;
-    const uint32_t *order; // which row of `values` belongs to each key; null for the same
-    void *values;
+struct List : SortedUpdates {
     int64_t stride, items, chunks;
 };
 
@@ -76,6 +65,7 @@ struct List {
 struct Level {
     DenseRows table;
     Divisor row_units;
+    double factor;
     List list, next;
 };
 
@@ -91,38 +81,41 @@ public:
     __device__ Folder(const ms_scatter_job &job, const Level &level, Quotient at)
         : job_(job), level_(level), list_(level.list), chunk_(unsigned(at.whole)),
           column_(unsigned(at.rest) * count), op_(sums ? MS_SCATTER_ADD : job.op),
-          factor_(Number(job.scaled && list_.order ? job.factor : 1)) {}
+          factor_(Number(level.factor)) {}
 
     // Keys are read a batch ahead, so a batch waits for memory once and not twice.
     __device__ void run() {
         const unsigned begin = chunk_ * chunk_items, end = begin + chunk_items;
-        before_ = chunk_ > 0 ? list_.keys[begin - 1] : no_row;
-        const unsigned head = list_.keys[begin], last = key_at(end - 1), after = key_at(end);
+        const unsigned before = chunk_ > 0 ? list_.keys[begin - 1] : no_row;
+        const unsigned last = key_at(end - 1), next_last = key_at(end + chunk_items - 1);
         uint4 keys = four(list_.keys, begin), order = order_at(begin);
+        // A row that ends inside a chunk is finished by the chunk before, if it is there too.
+        const unsigned skipped = last != before ? before : no_row;
+        const unsigned finished = last != next_last ? last : no_row;
+        long_row_ = last == before || last == next_last ? last : no_row;
+        const auto own = [&](unsigned first, int k, unsigned key) {
+            const bool ours = first < end ? key != skipped : key == finished;
+            return ours && first + k < unsigned(list_.items) ? key : no_row;
+        };
 #pragma unroll 1
-        for (unsigned place = begin + batch_items; place <= end; place += batch_items) {
-            const uint4 next_keys = four(list_.keys, place), next_order = order_at(place);
-            const int left = int(list_.items) - int(place - batch_items);
-            const auto real = [&](int k, unsigned key) { return k < left ? key : no_row; };
-            fold_batch({real(0, keys.x), real(1, keys.y), real(2, keys.z), real(3, keys.w)},
-                       real(4, next_keys.x), {order.x, order.y, order.z, order.w});
+        for (unsigned place = begin, next = place + batch_items;;
+             place = next, next += batch_items) {
+            const uint4 next_keys = four(list_.keys, next), next_order = order_at(next);
+            const unsigned next_key = own(next, 0, next_keys.x);
+            fold_batch({own(place, 0, keys.x), own(place, 1, keys.y), own(place, 2, keys.z),
+                        own(place, 3, keys.w)},
+                       next_key, {order.x, order.y, order.z, order.w});
+            if (next >= end && !in_table(next_key))
+                break;
             keys = next_keys, order = next_order;
         }
-        const bool goes_on = last == after && in_table(last);
-        if (goes_on && last == before_) { // both of the chunk's partial results are of this row
-            hand_on(0);
-            for (Number &value : partial_.values)
-                value = neutral(ms_scatter_fold_op(op_), value);
-        }
-        if (goes_on)
-            hand_on(1);
         if (column_ == 0 && list_.chunks > 1)
-            list_ends(head == before_ ? head : no_row, goes_on ? last : no_row);
+            level_.next.keys[chunk_] = long_row_;
     }
 
 private:
     __device__ static uint4 four(const uint32_t *words, unsigned place) {
-        return __ldg(reinterpret_cast<const uint4 *>(words + place));
+        return *reinterpret_cast<const uint4 *>(words + place);
     }
 
     __device__ unsigned key_at(unsigned place) const {
@@ -138,22 +131,15 @@ private:
         return key < unsigned(job_.indices.length);
     }
 
-    __device__ void hand_on(int side) const {
+    __device__ void hand_on() const {
         const List &next = level_.next;
-        Number *unit =
-            static_cast<Number *>(next.values) + (2 * chunk_ + side) * next.stride + column_;
+        Number *unit = static_cast<Number *>(next.values) + chunk_ * next.stride + column_;
         using Piece = Unit<Number, partial_count<Value>(count)>;
         for (int c = 0; c < count; c += partial_count<Value>(count)) {
             Piece piece;
             memcpy(&piece, partial_.values + c, sizeof piece);
             *reinterpret_cast<typename Piece::Word *>(unit + c) = piece.word();
         }
-    }
-
-    __device__ void list_ends(unsigned head, unsigned tail) const {
-        const List &next = level_.next;
-        next.keys[2 * chunk_] = head;
-        next.keys[2 * chunk_ + 1] = tail;
     }
 
     // The keys say in advance which rows of the table will be needed, so all loads go out together.
@@ -176,15 +162,15 @@ private:
             return reinterpret_cast<typename Row::Word *>(starts[k] + column_ * sizeof(Value));
         };
         for (int k = 0; k < batch_items; k++)
-            if (in_table(keys[k]) && ends_row(k) && keys[k] != before_ && op_ != MS_SCATTER_SET)
+            if (in_table(keys[k]) && ends_row(k) && keys[k] != long_row_ && op_ != MS_SCATTER_SET)
                 units[k] = __ldcs(unit(k));
 #pragma unroll
         for (int k = 0; k < batch_items; k++) {
             absorb(Update::of(updates[k]));
             fresh_ = ends_row(k);
             if (fresh_ && in_table(keys[k])) {
-                if (keys[k] == before_)
-                    hand_on(0);
+                if (keys[k] == long_row_)
+                    hand_on();
                 else
                     __stcs(unit(k), applied(Row::of(units[k])).word());
             }
@@ -215,7 +201,7 @@ private:
     unsigned chunk_, column_;
     ms_scatter_op op_;
     Number factor_;
-    unsigned before_; // the key before the chunk
+    unsigned long_row_; // the one whose result is only partial, or no_row
     Partial partial_{};
     bool fresh_ = true; // the next item begins a row
 };
@@ -223,6 +209,7 @@ private:
 template <class Value, class Item, int count, bool sums>
 __global__ void __launch_bounds__(fold_threads)
     fold_list(const __grid_constant__ ms_scatter_job job, const __grid_constant__ Level level) {
+    wait_for_turn();
     const Quotient at = level.row_units.divide(thread_index());
     if (at.whole < level.list.chunks)
         Folder<Value, Item, count, sums>(job, level, at).run();
@@ -242,6 +229,7 @@ __global__ void __launch_bounds__(last_threads)
     };
     using BlockScan = cub::BlockScan<Item, last_threads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename BlockScan::TempStorage storage;
+    wait_for_turn();
     const int first = threadIdx.x * batch_items;
     const auto key_at = [&](int k) { return k < list.items ? list.keys[k] : no_row; };
     const auto in_table = [&](unsigned key) { return key < job.indices.length; };
@@ -272,83 +260,50 @@ __global__ void __launch_bounds__(last_threads)
             *cells[k] = Value(combine(op, Number(old[k]), items[k].value));
 }
 
-// A bad index gets the key just past the table, so that it sorts after the others.
-__global__ void list_updates(const ms_axis indices, uint32_t *keys, uint32_t *order) {
-    const int64_t first = thread_index() * batch_items;
-    if (first >= indices.count)
-        return;
-    int64_t rows[batch_items];
-    for (int k = 0; k < batch_items; k++)
-        rows[k] = ms_min(first + k, indices.count - 1);
-    resolve(indices, rows);
-    const auto key = [&](int k) { return unsigned(rows[k] < 0 ? indices.length : rows[k]); };
-    const auto place = unsigned(first);
-    *reinterpret_cast<uint4 *>(keys + first) = {key(0), key(1), key(2), key(3)};
-    *reinterpret_cast<uint4 *>(order + first) = {place, place + 1, place + 2, place + 3};
-}
-
-List list_of(int64_t items, int64_t stride) {
-    return {nullptr, nullptr, nullptr, stride, items, ms_divide_up(items, chunk_items)};
+List list_of(const SortedUpdates &updates, int64_t items, int64_t stride) {
+    return {updates, stride, items, ms_divide_up(items, chunk_items)};
 }
 
 // The lists after the first take turns in two buffers, each as large as the first that it holds.
 struct Folding {
     Folding(const ms_scatter_job &job, void *workspace)
-        : bits(ms_bit_width(job.indices.length - (job.indices.fault ? 0 : 1))), arena(workspace),
-          sort(arena, job.indices.count, bits, padding_items),
-          resident_sort(arena, job.indices.count) {
+        : arena(workspace), sort(arena, job, padding_items) {
         const ms_dtype dtype = job.table.dtype;
         const int number_bytes =
             ms_is_floating(dtype) ? int(ms_max(ms_width(dtype), 4)) : ms_width(dtype);
-        List list = list_of(job.indices.count, 0);
-        for (List &buffer : buffers) {
-            const int64_t items = list.chunks > 1 ? 2 * list.chunks : 0;
-            buffer.keys = arena.take<uint32_t>(items + padding_items);
-            buffer.values = arena.take<char>(items * job.table.cols * number_bytes);
-            list = list_of(items, 0);
+        int64_t items = job.indices.count;
+        for (SortedUpdates &buffer : buffers) {
+            items = items > chunk_items ? ms_divide_up(items, chunk_items) : 0;
+            buffer = {arena.take<uint32_t>(items + padding_items), nullptr,
+                      arena.take<char>(items * job.table.cols * number_bytes)};
         }
     }
 
-    cudaError_t sort_updates(const ms_gpu &gpu, const ms_axis &indices) {
-        if (ResidentSort::holds(gpu, indices.count)) {
-            const cudaError_t result = resident_sort.run(gpu, indices, bits, sort.keys, sort.items);
-            if (result != cudaErrorCooperativeLaunchTooLarge) // a share of the GPU may not hold it
-                return result;
-        }
-        MS_CUDA_TRY(launch(gpu, list_updates, grid_over(ms_divide_up(indices.count, batch_items)),
-                           indices, sort.keys[0], sort.items[0]));
-        return sort.run(gpu);
-    }
-
-    int bits;
     Arena arena;
-    Sort<uint32_t> sort;
-    ResidentSort resident_sort;
-    List buffers[2];
+    UpdateSort sort;
+    SortedUpdates updates{}, buffers[2];
 };
 
 template <class Value, int count, bool sums>
 cudaError_t fold_all(const ms_gpu &gpu, const ms_scatter_job &job, const Folding &work) {
     constexpr int later_count = partial_count<Value>(count);
-    List list = list_of(job.indices.count, job.update_stride);
-    list.keys = work.sort.keys[0];
-    list.order = work.sort.items[0];
-    list.values = const_cast<void *>(job.updates);
+    const DenseRows table(job.table);
+    List list = list_of(work.updates, job.indices.count, job.update_stride);
     for (int level = 0;; level++) {
-        List next = list_of(2 * list.chunks, job.table.cols);
-        next.keys = work.buffers[level % 2].keys;
-        next.values = work.buffers[level % 2].values;
+        const List next = list_of(work.buffers[level % 2], list.chunks, job.table.cols);
         const Divisor row_units(job.table.cols / (level == 0 ? count : later_count));
-        const Grid grid{ms_divide_up(list.chunks * row_units.value(), fold_threads), fold_threads};
+        const double factor = level == 0 && job.scaled ? job.factor : 1;
+        const int64_t blocks = ms_divide_up(list.chunks * row_units.value(), fold_threads);
         MS_CUDA_TRY(launch(gpu,
                            level == 0 ? fold_list<Value, Value, count, sums>
                                       : fold_list<Value, Accumulator<Value>, later_count, sums>,
-                           grid, job, Level{DenseRows(job.table), row_units, list, next}));
+                           {blocks, fold_threads, 0, Start::early}, job,
+                           Level{table, row_units, factor, list, next}));
         if (list.chunks == 1)
             return cudaSuccess;
         if (next.items <= most_last_items && job.table.cols <= 2 * gpu.processors)
-            return launch(gpu, finish_list<Value, sums>, {job.table.cols, last_threads}, job,
-                          DenseRows(job.table), next);
+            return launch(gpu, finish_list<Value, sums>,
+                          {job.table.cols, last_threads, 0, Start::early}, job, table, next);
         list = next;
     }
 }
@@ -386,7 +341,7 @@ int64_t folding_workspace(const ms_scatter_job &job) {
 
 cudaError_t scatter_by_folding(const ms_gpu &gpu, const ms_scatter_job &job, void *workspace) {
     Folding work(job, workspace);
-    MS_CUDA_TRY(work.sort_updates(gpu, job.indices));
+    MS_CUDA_TRY(work.sort.run(gpu, &work.updates));
     switch (working_type(job)) {
     case MS_F64: return fold_values<double>(gpu, job, work);
     case MS_F32: return fold_values<float>(gpu, job, work);

@@ -2,6 +2,7 @@
 #include "support/fixture.h"
 #include "support/operations.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ms_test {
@@ -55,6 +56,56 @@ TEST_P(Scatter, EveryOperationMatchesTheOracle) {
         if (table.dense.dense()->values)
             check_equal(table.dense.read(), table.grid);
     });
+}
+
+// The GPU folds sorted updates in chunks of 32, and their partial results likewise.
+TEST_P(Scatter, RowsEndAnywhereInAChunk) {
+    for_each_seed(24, [&](Random &random) {
+        const int64_t cols = random.one_of({1, 4, 4, 300}), most = 600'000 / cols;
+        const int64_t count = random.chance(0.5) ? most / scaled(1, 8) : random.size(most / 8);
+        Indices rows;
+        for (int64_t row = 0; count_of(rows) < count; row++) {
+            const int64_t near = random.one_of({2, 2, 32, 32, 64, 96, 1024, 2048});
+            rows.insert(rows.end(), near - 1 + random.below(3), row);
+        }
+        Subject table = make(*this, filled(rows.back() + 1, cols, MS_I32, 7), Form::dense);
+        std::reverse(rows.begin(), rows.end());
+        const auto op = random.one_of({MS_SCATTER_SET, MS_SCATTER_MULTIPLY, MS_SCATTER_MAX});
+        Grid updates(count_of(rows), cols, MS_I32);
+        for (int64_t k = 0; k < count_of(updates.cells); k++) // odd, so that products never vanish
+            updates.cells[k] = encode(double(2 * random.below(1000) + 1), MS_I32);
+        scatter(*this, table, list(rows), updates, scatter_options(op)).ok();
+        check_holds(table, table.grid);
+    });
+}
+
+// The GPU sorts in one way up to about a million indices, and beyond that in two others: narrow
+// rows go through the sort themselves, unless they have gaps or are misaligned.
+TEST_P(Scatter, LongListsAndTallTables) {
+    const struct {
+        int64_t rows, cols, count;
+        ms_scatter_op op;
+        Placement placement;
+    } cases[] = {{3'000'000, 1, 100'000, MS_SCATTER_SET, {}},
+                 {70'000, 1, 1'400'001, MS_SCATTER_SET, {}},
+                 {70'000, 2, 1'400'001, MS_SCATTER_ADD, {}},
+                 {1'000, 1, 1'400'001, MS_SCATTER_SET, {MS_DEVICE, 0, 1}},
+                 {1'000, 2, 1'400'001, MS_SCATTER_SET, {MS_DEVICE, 1, 0}}};
+    Random random(1);
+    for (const auto &[rows, cols, count, op, placement] : cases) {
+        SCOPED_TRACE(text(count, " updates to ", rows, " x ", cols));
+        Subject table = make(*this, filled(rows, cols, MS_F32, 1), Form::dense);
+        Indices indices(count);
+        for (int64_t &index : indices)
+            index = random.below(random.chance(0.5) ? rows : 100) * 7919 % rows;
+        ms_scatter_options options = scatter_options(op, true);
+        options.scaled = op == MS_SCATTER_ADD;
+        options.factor = -0.5;
+        scatter(*this, table, list(indices, MS_DEVICE, MS_I32),
+                exact_updates(random, {count, cols}, MS_F32, op), options, placement)
+            .ok();
+        check_equal(download(table), table.grid);
+    }
 }
 
 TEST_P(Scatter, AMillionUpdatesToOneRow) {
