@@ -1,8 +1,23 @@
 // Assignment: into a dense block a thread to a cell, and into a CSR block a warp to a row.
 #include "kernels/device_wide.cuh"
+#include "kernels/transform.cuh"
 
 namespace ms {
 namespace {
+
+// The flag is in host memory, so a block raises it once at most.
+__global__ void find_misfit(const __grid_constant__ ms_fit_job job, Divisor cols, int width) {
+    const ms_dense &all = job.values;
+    bool misfit = false;
+    for (int64_t k = thread_index(); k < all.rows * all.cols; k += thread_count()) {
+        const Quotient at = cols.divide(k);
+        const auto bits =
+            read_bits<uint64_t>(all.values, width, at.whole * all.row_stride + at.rest);
+        misfit |= !ms_range_holds(&job.range, decode<double>(bits, all.dtype));
+    }
+    if (__syncthreads_or(misfit) && threadIdx.x == 0)
+        *job.misfit = 1;
+}
 
 __global__ void assign_cells(const __grid_constant__ ms_assign_job job, Divisor cols, int width) {
     for (int64_t k = thread_index(); k < job.rows.count * job.cols.count; k += thread_count()) {
@@ -22,10 +37,9 @@ __global__ void assign_cells(const __grid_constant__ ms_assign_job job, Divisor 
 __device__ unsigned staying_lanes(const ms_assign_job &job, const ms_merge_rows &rows,
                                   int64_t first) {
     const int64_t k = first + lane_index();
-    return __ballot_sync(
-        all_lanes,
-        k < rows.old.length &&
-            (!rows.selected || ms_axis_find(&job.cols, ms_row_column(&rows.old, int(k))) < 0));
+    return __ballot_sync(all_lanes,
+                         k < rows.old.length &&
+                             !ms_merge_replaces(&job, &rows, ms_row_column(&rows.old, int(k))));
 }
 
 __global__ void count_merged(const __grid_constant__ ms_assign_job job) {
@@ -33,8 +47,8 @@ __global__ void count_merged(const __grid_constant__ ms_assign_job job) {
     if (r >= job.block_rows)
         return;
     const ms_merge_rows rows = ms_merge_row(&job, r);
-    int64_t count = rows.selected ? rows.source.length : rows.old.length;
-    for (int64_t first = 0; rows.selected && first < rows.old.length; first += warp_size)
+    int64_t count = rows.position >= 0 ? rows.source.length : rows.old.length;
+    for (int64_t first = 0; rows.position >= 0 && first < rows.old.length; first += warp_size)
         count += __popc(staying_lanes(job, rows, first));
     if (lane_index() == 0)
         job.offsets[r] = count;
@@ -84,6 +98,12 @@ __global__ void write_merged(const __grid_constant__ ms_assign_job job, int widt
 } // namespace ms
 
 using namespace ms;
+
+cudaError_t ms_launch_fit(const ms_gpu *gpu, const ms_fit_job *job) {
+    const ms_dense &all = job->values;
+    return launch(*gpu, find_misfit, grid_for_loop(*gpu, all.rows * all.cols), *job,
+                  Divisor(all.cols), ms_width(all.dtype));
+}
 
 cudaError_t ms_launch_assign(const ms_gpu *gpu, const ms_assign_job *job) {
     return launch(*gpu, assign_cells, grid_for_loop(*gpu, job->rows.count * job->cols.count), *job,

@@ -29,6 +29,7 @@ cudaError_t ms_launch_sum_columns(const ms_gpu *gpu, const ms_sum_job *job);
 cudaError_t ms_launch_map_columns(const ms_gpu *gpu, const ms_map_job *job);
 cudaError_t ms_launch_reindex(const ms_gpu *gpu, const ms_reindex_job *job);
 cudaError_t ms_launch_check(const ms_gpu *gpu, const ms_check_job *job, void *workspace);
+cudaError_t ms_launch_fit(const ms_gpu *gpu, const ms_fit_job *job);
 cudaError_t ms_launch_assign(const ms_gpu *gpu, const ms_assign_job *job);
 cudaError_t ms_launch_merge(const ms_gpu *gpu, const ms_assign_job *job);
 cudaError_t ms_launch_cbow_start(const ms_gpu *gpu, const ms_cbow_job *job);

@@ -11,10 +11,13 @@ namespace {
 constexpr int thread_cells = 4;
 
 template <class Op>
-__device__ void write_cell(const ms_slice_job &job, int64_t i, int j, bool stored,
+__device__ void write_cell(const ms_slice_job &job, int64_t i, int j, bool stored, bool bad,
                            typename Op::Raw bits) {
-    __stcs(static_cast<typename Op::Cell *>(job.out) + i * job.out_stride + j,
-           stored ? Op::stored(job.transform, bits, i, j) : Op::unstored(job.transform, j));
+    using Cell = typename Op::Cell;
+    const Cell cell =
+        stored ? Op::stored(job.transform, bits, i, j) : Op::unstored(job.transform, j);
+    __stcs(static_cast<Cell *>(job.out) + i * job.out_stride + j,
+           bad ? Cell(cell | ms_bad_index_bits(job.transform.to)) : cell);
 }
 
 // A team of neighbouring threads takes a strip of a row, and its threads take turns along it.
@@ -39,9 +42,11 @@ __global__ void pick_cells(const __grid_constant__ ms_slice_job job, const Dense
         bits[k] =
             (row[0] | columns[k]) < 0 ? 0 : Op::read(values, Op::width(job.transform), columns[k]);
 #pragma unroll
-    for (int k = 0; k < thread_cells; k++)
+    for (int k = 0; k < thread_cells; k++) {
+        const bool bad = (row[0] | columns[k]) < 0;
         if (first + k * team < cols)
-            write_cell<Op>(job, at.whole, first + k * team, (row[0] | columns[k]) >= 0, bits[k]);
+            write_cell<Op>(job, at.whole, first + k * team, !bad, bad, bits[k]);
+    }
 }
 
 // The blocks that fill a multiprocessor. Only the chips for data centres hold 2,048 threads.
@@ -61,10 +66,11 @@ __global__ void __launch_bounds__(block_threads, Op::computes ? 4 : most_residen
     if (at.whole >= region.rows.count)
         return;
     const int width = Op::width(job.transform);
-    const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, at.whole), width);
-    const int entry =
-        find_alone<probes>(row, int(ms_axis_at(&region.cols, at.rest)), int(region.matrix.cols));
-    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0,
+    const int64_t i = ms_axis_at(&region.rows, at.whole);
+    const ms_row row = ms_view_row(&region.matrix, i, width);
+    const int j = int(ms_axis_at(&region.cols, at.rest));
+    const int entry = find_alone<probes>(row, j, int(region.matrix.cols));
+    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0, i < 0 || j < 0,
                    entry < 0 ? 0 : Op::read(row.values, width, entry));
 }
 
@@ -73,9 +79,12 @@ __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {
     const int64_t k = thread_index();
     if (k >= region.rows.count)
         return;
-    const ms_row row = ms_view_row(&region.matrix, ms_axis_at(&region.rows, k), width);
-    const int entry = find_alone(row, int(ms_axis_at(&region.cols, k)), int(region.matrix.cols));
-    ms_bits_store(job.out, width, k, entry < 0 ? 0 : read_bits<uint64_t>(row.values, width, entry));
+    const int64_t i = ms_axis_at(&region.rows, k), j = ms_axis_at(&region.cols, k);
+    const ms_row row = ms_view_row(&region.matrix, i, width);
+    const int entry = find_alone(row, int(j), int(region.matrix.cols));
+    const uint64_t absent = (i | j) < 0 ? ms_bad_index_bits(region.matrix.dtype) : 0;
+    ms_bits_store(job.out, width, k,
+                  entry < 0 ? absent : read_bits<uint64_t>(row.values, width, entry));
 }
 
 } // namespace

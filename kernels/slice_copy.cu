@@ -15,7 +15,16 @@ struct Rows {
     int64_t from_offset, bytes, out_pitch;
     Divisor units;                  // in one row
     unsigned step_rows, step_units; // from one unit of a thread to its next
+    unsigned bad_word;              // every word of the row that a bad index selects
 };
+
+template <class Unit>
+__device__ Unit repeated(unsigned word) {
+    if constexpr (sizeof(Unit) == sizeof(uint4))
+        return {word, word, word, word};
+    else
+        return Unit(uint64_t{word} << 32 | word);
+}
 
 // Where a thread's units are. Past the last row it repeats that, without writing.
 template <int count>
@@ -54,10 +63,12 @@ template <class Unit>
 __global__ void __launch_bounds__(block_threads)
     copy_aligned(const __grid_constant__ ms_slice_job job, const Rows rows) {
     const Places<aligned_units> places(job, rows);
-    Unit units[aligned_units] = {};
-    for (int k = 0; k < aligned_units; k++)
+    Unit units[aligned_units];
+    for (int k = 0; k < aligned_units; k++) {
+        units[k] = repeated<Unit>(rows.bad_word);
         if (places.readable[k])
             units[k] = __ldg(reinterpret_cast<const Unit *>(places.from[k]) + places.unit[k]);
+    }
     for (int k = 0; k < aligned_units; k++)
         if (places.wanted[k])
             __stcs(reinterpret_cast<Unit *>(places.out[k]) + places.unit[k], units[k]);
@@ -77,15 +88,15 @@ __device__ uint4 shifted(uint4 low, uint4 high, int shift) {
 
 // The part of a slot that lies within its row.
 template <class Value>
-__device__ void copy_edge(const char *from, char *out, int64_t offset, int64_t row_bytes) {
+__device__ void copy_edge(const char *from, char *out, int64_t offset, const Rows &rows) {
     constexpr int count = slot_bytes / sizeof(Value);
     const auto inside = [&](int k) {
-        return uint64_t(offset + k * sizeof(Value)) < uint64_t(row_bytes);
+        return uint64_t(offset + k * sizeof(Value)) < uint64_t(rows.bytes);
     };
     Value values[count];
     for (int k = 0; k < count; k++)
-        values[k] =
-            from && inside(k) ? __ldg(reinterpret_cast<const Value *>(from + offset) + k) : 0;
+        values[k] = from && inside(k) ? __ldg(reinterpret_cast<const Value *>(from + offset) + k)
+                                      : repeated<Value>(rows.bad_word);
     for (int k = 0; k < count; k++)
         if (inside(k))
             reinterpret_cast<Value *>(out + offset)[k] = values[k];
@@ -119,7 +130,7 @@ __global__ void __launch_bounds__(block_threads)
                    shifted(low[k], high[k], shifts[k]));
         else if (places.wanted[k])
             copy_edge<Value>(places.readable[k] ? places.from[k] : nullptr, places.out[k],
-                             offsets[k], rows.bytes);
+                             offsets[k], rows);
     }
 }
 
@@ -156,7 +167,8 @@ cudaError_t slice_by_copying(const ms_gpu &gpu, const ms_slice_job &given) {
                     out_pitch,
                     Divisor(units),
                     unsigned(block_threads / units),
-                    unsigned(block_threads % units)};
+                    unsigned(block_threads % units),
+                    unsigned(ms_bad_index_bits(region.matrix.dtype))};
     const Grid grid =
         grid_over(ms_divide_up(region.rows.count * units, shift ? shifted_units : aligned_units));
     if (unit == slot_bytes)

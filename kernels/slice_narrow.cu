@@ -76,8 +76,13 @@ public:
     }
 
     __device__ void walk_row(int r) {
-        const ms_row row =
-            ms_view_row(&region_.matrix, ms_axis_at(&region_.rows, run_.first_row + r), width_);
+        const int64_t index = ms_axis_at(&region_.rows, run_.first_row + r);
+        if (index < 0 && ms_is_floating(job_.transform.to))
+#pragma unroll 1
+            for (int j = 0; j < run_.cols; j++)
+                tile_.put(tile_.place(r, j),
+                          typename Op::Cell(ms_bad_index_bits(job_.transform.to)));
+        const ms_row row = ms_view_row(&region_.matrix, index, width_);
         unsigned next = rank_alone(row, int(region_.cols.start), int(region_.matrix.cols));
         for (; next < row.length; next += lane_entries) {
             unsigned positions[lane_entries];

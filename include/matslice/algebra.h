@@ -18,8 +18,9 @@ typedef struct {
 /* A new dense matrix, left x right. `left` is dense or CSR and is never densified; `right` is
  * dense. Both have the same floating type, which the result has too. f64 is summed in f64 and the
  * others in f32, never TF32. `right` and the result must fit the budget together. Waits if `left`
- * is CSR whose row offsets are only on the device. Operands that do not match give MS_ERROR_SHAPE
- * or MS_ERROR_TYPE. */
+ * is CSR whose row offsets are only on the device. The inner axis of `right` is aligned with that
+ * of `left`, as by ms_matrix_align. Operands that do not match give MS_ERROR_SHAPE or
+ * MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_matmul(ms_matrix *left, ms_matrix *right,
                                   const ms_matmul_options *options, ms_matrix **result,
                                   ms_error *error);

@@ -28,7 +28,7 @@ typedef enum {
     MS_MIXED, /* only reported: a stack of dense and CSR blocks */
 } ms_layout;
 
-/* On the CPU backend both are host memory, but an index on the "device" is still checked late. */
+/* On the CPU backend both are host memory, but a plan reads only what is on the "device" anew. */
 typedef enum {
     MS_HOST = 0,
     MS_DEVICE,
@@ -82,7 +82,12 @@ MS_API const char *ms_dtype_name(ms_dtype dtype);
 /* Takes our names and NumPy's: "f32" or "float32". Any other gives MS_ERROR_ARGUMENT. */
 MS_API ms_status ms_dtype_parse(const char *name, ms_dtype *dtype, ms_error *error);
 
-/* Casts between host vectors of one length, as every cast in matslice does: to a floating type it
+/* Fails with MS_ERROR_RANGE, naming the first, if some value of a host vector does not fit `dtype`.
+ * An integer type fits the whole numbers in its range. A floating type fits all but the finite
+ * numbers that would round to infinity. */
+MS_API ms_status ms_vector_check_fit(const ms_vector *vector, ms_dtype dtype, ms_error *error);
+
+/* Casts between host vectors of one length, as the `dtype` of a slice does: to a floating type it
  * rounds to nearest even; to an integer type it truncates, saturates, and turns NaN into 0. Fails
  * with MS_ERROR_SHAPE if the lengths differ. */
 MS_API ms_status ms_vector_cast(const ms_vector *from, const ms_vector *to, ms_error *error);

@@ -31,7 +31,14 @@ typedef struct {
     int64_t count;      /* of batches in an epoch; the same on every rank */
     int64_t batch_rows; /* no batch has more */
     int64_t epoch, next_batch;
-    bool prefetching; /* it is allowed, and the budget now has room for it */
+    bool prefetching; /* it is allowed, the budget has room for it, and it is safe */
+    /* Stands for the selected rows and their runs, in 53 bits. Batches with equal options give the
+     * same rows in the same order if this is equal too, so a saved position should come with it. */
+    int64_t order_hash;
+    int64_t cols; /* of a batch */
+    ms_dtype dtype;
+    ms_layout layout;
+    bool changes_unseen; /* the matrix's arrays are borrowed, or lent or planned on for writing */
 } ms_batches_info;
 
 /* Batches of the selection, transformed by `slicing` as by ms_matrix_slice, except that a
@@ -58,9 +65,16 @@ MS_API ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t bat
  * for `batch_rows` numbers, which gets the matrix's row for each row of the batch. After a failure
  * the next call tries the same batch again.
  *
- * The batch after this one is enqueued too, so it misses writes to the matrix from now on. An
- * export of this batch does not wait for it. */
+ * A batch has the values that the matrix has at this call. The one after it is enqueued too, and is
+ * made again if the matrix is written meanwhile. An export of this batch does not wait for it. */
 MS_API ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows,
                                  ms_error *error);
+
+/* The same for dense batches, but into the first rows of the caller's buffer, as by
+ * ms_matrix_slice_into. That has the `batch_rows`, `cols` and `dtype` of ms_batches_info, or the
+ * call fails with MS_ERROR_SHAPE or MS_ERROR_TYPE. `count` gets the batch's rows, or 0 at the end
+ * of the epoch. A file is still read ahead, but no batch is made ahead. */
+MS_API ms_status ms_batches_next_into(ms_batches *batches, const ms_dense *out, int64_t *rows,
+                                      int64_t *count, ms_error *error);
 
 #endif

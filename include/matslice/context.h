@@ -49,6 +49,10 @@ typedef struct {
     bool time_device; /* measure device time for the statistics */
     bool trace;       /* keep events for ms_context_write_trace; implies time_device */
     ms_allocator allocator;
+    /* Asked about twenty times a second during a long slice, sum, product or read, on the calling
+     * thread. Returning true fails that call with MS_ERROR_STATE. It must not call matslice. */
+    bool (*interrupted)(void *state);
+    void *interrupted_state;
 } ms_context_options;
 
 typedef struct {
@@ -75,7 +79,9 @@ MS_API ms_status ms_context_create(const ms_context_options *options, ms_context
                                    ms_error *error);
 
 /* Gives up the caller's handle. The context waits for its work and ends once everything made from
- * it is destroyed too; if MATSLICE_STATS names a file, it then writes its statistics there. */
+ * it is destroyed too. If MATSLICE_STATS names a file, that then gets the statistics of all the
+ * process's contexts that have ended. A failure to write it is printed to standard error, as is a
+ * bad index on the device that no call has reported. */
 MS_API void ms_context_destroy(ms_context *context);
 
 /* The device that the context is on. */
@@ -96,8 +102,8 @@ MS_API void *ms_context_stream(ms_context *context);
 MS_API ms_status ms_context_follow_stream(ms_context *context, void *stream, ms_error *error);
 MS_API ms_status ms_context_lead_stream(ms_context *context, void *stream, ms_error *error);
 
-/* Waits for the context's work. Fails with MS_ERROR_INDEX, once, if an index that lives on the
- * device was outside its axis since the last wait. */
+/* Waits for the context's work, and so reports any bad index on the device that it met: see
+ * ms_select_list. */
 MS_API ms_status ms_context_synchronize(ms_context *context, ms_error *error);
 
 #endif

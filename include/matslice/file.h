@@ -57,7 +57,7 @@ typedef struct {
     size_t size;
     ms_format format;   /* --format */
     ms_format fallback; /* for text that its name and first lines leave open; by default CSV */
-    ms_dtype dtype;     /* --dtype: cast the values, as ms_vector_cast does */
+    ms_dtype dtype;     /* --dtype: the type for the values, which must fit it */
     bool transpose;     /* --transpose: names turn with the matrix, and labels are dropped */
     ms_file_observer observer;
 
@@ -71,6 +71,10 @@ typedef struct {
     char separator;      /* --separator C: a space stands for any run of blanks */
     char decimal;        /* --decimal C: '.' or ',' */
     int64_t skip_rows;   /* --skip-rows N: lines to ignore at the top */
+
+    /* --host-memory: the most that is read from a pipe; by default a context's default */
+    int64_t host_budget_bytes;
+    bool saturate; /* cast to `dtype` as ms_vector_cast does, whether or not the values fit */
 } ms_read_options;
 
 /* An open file. Calls on one file must not overlap. */
@@ -88,6 +92,9 @@ typedef struct {
     const char *member; /* which matrix of the file this is, or NULL if it can hold only one */
     const char *const *others; /* the file's other matrices, each as it would follow `FILE:` */
     int64_t other_count;
+    /* Follows from the sizes and times of the files that were opened. Two processes that get the
+     * same have the same matrix. It is 0 for a pipe. */
+    uint64_t stamp;
 } ms_file_info;
 
 /* Parses a file, or only the description of one that is read lazily. `path` may be "-" for standard
@@ -103,17 +110,14 @@ MS_API void ms_file_close(ms_file *file);
 /* The matrix that ms_file_load would make. */
 MS_API ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *error);
 
-/* Hands the file's values to a new matrix, which can be done once. A lazy matrix keeps the file
- * open, and the file must not be changed in place meanwhile. A second call gives MS_ERROR_STATE. */
+/* Hands the file's values and names to a new matrix. A second call gives MS_ERROR_STATE, and a
+ * value that does not fit the `dtype` that was asked for MS_ERROR_RANGE; in a lazy matrix, when it
+ * is read.
+ *
+ * A lazy matrix, and a stack of it, keep a file of more than 16 MiB open, with no lock. Their
+ * slices do not. If that file is changed in place, reading from it fails with MS_ERROR_IO. */
 MS_API ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix,
                               ms_error *error);
-
-typedef enum {
-    MS_ROW_NAMES = 0,
-    MS_COLUMN_NAMES,
-    MS_LABELS,    /* LIBSVM: one per row, as written: "+1", "2,5" or "" */
-    MS_QUERY_IDS, /* LIBSVM: one per row, what follows `qid:` */
-} ms_names_kind;
 
 /* Sets `names` to a list that is valid as long as the file, or to NULL if it has none of that kind.
  * Names in HDF5 are read on first request. They can fail as ms_file_open does. */
@@ -129,9 +133,10 @@ typedef struct {
     size_t size;
     ms_format format; /* by default from the extension; CSV for standard output */
     ms_file_observer observer;
-    /* Each is NULL or as long as its axis, and is written if the format has a place for it. */
+    /* Each is as long as its axis, or NULL for the matrix's own. They are written if the format has
+     * a place for them. */
     const ms_names *row_names, *column_names, *labels, *query_ids;
-    ms_index_base base; /* LIBSVM: 1 by default */
+    ms_index_base base; /* LIBSVM: by default that of the labels' file, or else 1 */
 } ms_write_options;
 
 /* The format that ms_matrix_write would use. Fails if there is none, or this build cannot write it,
@@ -141,10 +146,24 @@ MS_API ms_status ms_format_for_output(const char *path, const ms_write_options *
 
 /* Writes the matrix a few rows at a time, in its own layout where the format has both. The file
  * appears whole or not at all. "-" is standard output, and a final ".gz" compresses text. Waits.
- * Fails as ms_format_for_output does, with MS_ERROR_SHAPE for names of the wrong count, and with
- * MS_ERROR_IO. */
+ * A .mtd file beside it is brought up to date.
+ *
+ * Over a file that this process has read, it keeps the format, the titles and the dialect. If that
+ * file holds anything else that would be lost, the call fails with MS_ERROR_IO, as it does when the
+ * system cannot write. It also fails as ms_format_for_output does, and with MS_ERROR_SHAPE for
+ * names of the wrong count. */
 MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
                                  const ms_write_options *options, ms_error *error);
+
+/* Calls `writes`. The files that matslice writes on this thread meanwhile all appear when it
+ * returns MS_OK, and none does if it or any of them fails. Streams are still written at once. Two
+ * files of one name give MS_ERROR_ARGUMENT. Calls may be nested. */
+MS_API ms_status ms_write_together(ms_status (*writes)(void *state, ms_error *error), void *state,
+                                   ms_error *error);
+
+/* Fails with MS_ERROR_IO if no file could be written at `path`, or this process has read the one
+ * that is there, so that a program can refuse a side output before it does the work. */
+MS_API ms_status ms_path_check_writable(const char *path, ms_error *error);
 
 /* Room for any value as text, and a terminating zero. */
 #define MS_VALUE_TEXT_BYTES 32

@@ -16,17 +16,18 @@ typedef struct {
     ms_dtype dtype;
     ms_layout layout;
     int64_t blocks;
-    int64_t bytes;        /* what all of it takes on the device */
-    int64_t device_bytes; /* the part of `bytes` that is valid on the device */
-    int64_t host_bytes;   /* ... on the host; the rest is only in its source */
-    int64_t pinned_bytes; /* ... that is pinned or leased */
-    bool borrowed;        /* some of it is the caller's arrays */
+    int64_t bytes;           /* what all of it takes on the device */
+    int64_t device_bytes;    /* the part of `bytes` that is valid on the device */
+    int64_t host_bytes;      /* ... on the host; the rest is only in its source */
+    int64_t pinned_bytes;    /* ... that is pinned or leased */
+    bool borrowed;           /* some of it is the caller's arrays */
+    int64_t read_only_bytes; /* of those arrays, which it would copy before writing */
 } ms_matrix_info;
 
 /* These three copy, so the arrays are the caller's again on return. Sparse input is validated and
- * sorted, repeats are summed (integers saturate), and stored zeros are kept. Host input reaches
- * the device when it is first used. They wait if the input is on the device. Arrays that are not
- * valid are refused, with the place of the flaw. */
+ * sorted, repeats are summed, and stored zeros are kept. Host input reaches the device when it is
+ * first used. They wait if the input is on the device. Arrays that are not valid are refused, with
+ * the place of the flaw; a sum that does not fit the type gives MS_ERROR_RANGE. */
 MS_API ms_status ms_matrix_from_dense(ms_context *context, const ms_dense *dense,
                                       ms_matrix **matrix, ms_error *error);
 MS_API ms_status ms_matrix_from_csr(ms_context *context, const ms_csr *csr, ms_matrix **matrix,
@@ -46,8 +47,10 @@ typedef struct {
 
 /* These two use the caller's arrays in place, on the host or the device. The arrays must outlive
  * the matrix, what is stacked or leased from it, and the work enqueued on it. Writes to a dense
- * matrix go through to them. The caller may change values on the device at any time, in stream
- * order; after changing them on the host it calls ms_matrix_evict.
+ * matrix go through to them. The caller may change the values between calls; on the device, in
+ * stream order. A GPU therefore keeps no copy of host arrays, and every call uploads the rows that
+ * it needs. For arrays that do not change, ms_matrix_prefetch and ms_matrix_pin make a copy that
+ * stays, as a plan or a lease does while it lasts.
  *
  * CSR is validated, which waits if it is on the device. If it is not canonical, or has 64-bit
  * columns, it is converted as by ms_matrix_from_csr and the caller's arrays stay as they were. */
@@ -81,7 +84,10 @@ MS_API ms_status ms_matrix_from_source(ms_context *context, const ms_row_source 
 /* The rows of `parts`, one after another, with no copy: blocks are shared until either side writes
  * to them. Only a write through to borrowed arrays shows in the stack. The parts have one context,
  * width and value type, and no writable lease or scatter plan. Otherwise it fails with
- * MS_ERROR_ARGUMENT, MS_ERROR_SHAPE, MS_ERROR_TYPE or MS_ERROR_STATE. */
+ * MS_ERROR_ARGUMENT, MS_ERROR_SHAPE, MS_ERROR_TYPE or MS_ERROR_STATE.
+ *
+ * Columns are aligned with those of the first part that names them, as by ms_matrix_align, which
+ * copies a part whose order differs. The stack has the kinds of names that every part has. */
 MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, int64_t count, ms_matrix **matrix,
                                  ms_error *error);
 
@@ -94,6 +100,10 @@ MS_API ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_
 
 /* The context that the matrix was made from; valid as long as the matrix. */
 MS_API ms_context *ms_matrix_context(const ms_matrix *matrix);
+
+/* ms_vector_check_fit for a matrix, naming the first cell that does not fit. Waits if the values
+ * are only on the device, unless their type settles the matter. */
+MS_API ms_status ms_matrix_check_fit(ms_matrix *matrix, ms_dtype dtype, ms_error *error);
 
 /* Writes any matrix to host memory of its shape, cast to `dense->dtype`. Waits. Fails with
  * MS_ERROR_SHAPE for another shape. */

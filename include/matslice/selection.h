@@ -44,8 +44,9 @@ MS_API ms_selector ms_select_range(int64_t start, int64_t stop, int64_t step);
 MS_API ms_selector ms_select_index(int64_t index);
 
 /* MS_I32 or MS_I64 indices in any order, repeats and negatives allowed. An index outside the axis
- * is an error if it is on the host. On the device it selects zeros, and the error comes from the
- * next call that waits. */
+ * fails the call with MS_ERROR_INDEX, unless the list is on a GPU. There it reads NaN, or 0 for an
+ * integer result. The first call on the context after the kernel has run then fails in that way,
+ * and does nothing. Calls that only describe an object or order streams do not count. */
 MS_API ms_selector ms_select_list(ms_vector indices);
 
 /* One MS_U8 per index of the axis; nonzero keeps it. Using a mask on the device waits, since the

@@ -20,6 +20,7 @@ typedef struct {
     ms_vector column_scale;
     ms_dtype dtype; /* by default the matrix's; f32 for arithmetic on u8 and u16, f64 on i32, i64 */
     ms_layout layout; /* of a new matrix */
+    bool drop_names;  /* it gets none, which saves reading them from a file */
 } ms_slice_options;
 
 /* Slices into a new matrix: one block if the budget has room for that, else many.
@@ -31,17 +32,17 @@ MS_API ms_status ms_matrix_slice(ms_matrix *matrix, const ms_selection *selectio
                                  const ms_slice_options *options, ms_matrix **result,
                                  ms_error *error);
 
-/* Slices into the caller's buffer, which has the selection's shape, sets the value type, and does
- * not overlap the matrix. Only its cells are written, never the gaps between rows. It waits if the
- * buffer is on the host. A range of resident data into device memory allocates nothing. Fails with
- * MS_ERROR_SHAPE for another shape. */
+/* Slices into the caller's buffer, which has the selection's shape and sets the value type. Only
+ * its cells are written, never the gaps between rows. It waits if the buffer is on the host. A
+ * range of resident data into device memory allocates nothing, unless the buffer overlaps the
+ * matrix. Fails with MS_ERROR_SHAPE for another shape. */
 MS_API ms_status ms_matrix_slice_into(ms_matrix *matrix, const ms_selection *selection,
                                       const ms_slice_options *options, const ms_dense *out,
                                       ms_error *error);
 
 /* values[k] = matrix[rows[k], cols[k]]. The indices are as in ms_select_list, and `values` has the
  * matrix's type. Waits if `values` is on the host. Vectors that do not match give MS_ERROR_SHAPE or
- * MS_ERROR_TYPE. */
+ * MS_ERROR_TYPE, and values within the matrix's own memory MS_ERROR_ARGUMENT. */
 MS_API ms_status ms_matrix_lookup(ms_matrix *matrix, const ms_vector *rows, const ms_vector *cols,
                                   const ms_vector *values, ms_error *error);
 

@@ -2,7 +2,8 @@
  *
  * A call that can fail returns a status and takes an `ms_error *` last, which may be NULL. On
  * failure the error holds one line of printable UTF-8 that says what to fix, the operands are as
- * they were, and no result is handed out. The library never prints, exits or aborts. */
+ * they were, and no result is handed out. The library never exits or aborts, and prints only
+ * a failure that no call is left to report: see ms_context_destroy. */
 #ifndef MATSLICE_STATUS_H
 #define MATSLICE_STATUS_H
 
@@ -31,6 +32,7 @@ typedef enum {
     MS_ERROR_IO,          /* the system could not read or write a file */
     MS_ERROR_UNSUPPORTED, /* left out of this build, or not something matslice does */
     MS_ERROR_DIVERGED,    /* training ran away */
+    MS_ERROR_RANGE,       /* a value that does not fit the type that has to hold it */
 } ms_status;
 
 typedef struct {

@@ -6,17 +6,28 @@
 #include <matslice/matrix.h>
 #include <matslice/selection.h>
 
-/* target[selection] = source, which has the selection's shape and is cast to the target's type.
- * The two may overlap. Where a list repeats an index the last one wins. CSR blocks that are touched
- * are rebuilt and store none of the assigned zeros; that waits, and so does a list on the device.
- * Fails with MS_ERROR_SHAPE for another shape, and with MS_ERROR_STATE if a block that it would
- * replace is leased or planned on. */
+/* target[selection] = source, which has the selection's shape. The two may overlap. Where a list
+ * repeats an index the last one wins. CSR blocks that are touched are rebuilt and store none of the
+ * assigned zeros; that waits, and so does a list on the device.
+ *
+ * The source is first checked as by ms_matrix_check_fit. It is then aligned with the names of the
+ * selection as by ms_matrix_align, unless it is the target or a slice straight from it. Some of the
+ * target's rows may also be replaced, in order, by rows that have none of their names.
+ *
+ * Fails as those two do, with MS_ERROR_SHAPE for another shape, and with MS_ERROR_STATE if a block
+ * that it would replace is leased or planned on. */
 MS_API ms_status ms_matrix_assign(ms_matrix *target, const ms_selection *selection,
                                   ms_matrix *source, ms_error *error);
 
 /* target[selection] = the one host value of type `dtype` at `value`; otherwise as above. */
 MS_API ms_status ms_matrix_fill(ms_matrix *target, const ms_selection *selection, const void *value,
                                 ms_dtype dtype, ms_error *error);
+
+/* target[rows[k], cols[k]] = values[k], and no other cell is written; otherwise as above. The
+ * indices are as in ms_select_list. The host sorts the points, so vectors on the device wait. */
+MS_API ms_status ms_matrix_assign_points(ms_matrix *target, const ms_vector *rows,
+                                         const ms_vector *cols, const ms_vector *values,
+                                         ms_error *error);
 
 typedef enum {
     MS_SCATTER_ADD = 0,
@@ -38,10 +49,10 @@ typedef struct {
 
 /* table[indices[k], :] op= updates[k, :], for every k.
  *
- * The table is dense, and the updates have its width and type and do not overlap it. Indices are as
- * in ms_select_list: a bad one on the host is refused before anything changes, and one on the
- * device is skipped. f16 and bf16 are accumulated in f32; integers wrap around. Operands that do
- * not match give MS_ERROR_SHAPE or MS_ERROR_TYPE. */
+ * The table is dense, and the updates have its width and type. Indices are as in ms_select_list: a
+ * bad one is refused before anything changes, except that on a GPU its update is skipped. f16 and
+ * bf16 are accumulated in f32. Integers wrap around, as NumPy's do. Operands that do not match give
+ * MS_ERROR_SHAPE or MS_ERROR_TYPE. */
 MS_API ms_status ms_matrix_scatter(ms_matrix *table, const ms_vector *indices,
                                    const ms_dense *updates, const ms_scatter_options *options,
                                    ms_error *error);

@@ -14,7 +14,7 @@
  * say so before it trains. */
 MS_API ms_status ms_word_vectors_check_path(const char *path, ms_error *error);
 
-/* word2vec's formats hold f32, and words with no blanks or control characters. Each file appears
+/* word2vec's formats hold f32, and words with no blanks or control characters. The files appear
  * whole or not at all. `observer` may be NULL, here and below. Waits. Fails with MS_ERROR_SHAPE for
  * words of the wrong count, and with MS_ERROR_IO. */
 MS_API ms_status ms_word_vectors_write(ms_matrix *vectors, const ms_names *words, const char *path,

@@ -97,6 +97,20 @@ ms_status ms_coo_check(const ms_coo *coo, ms_error *error) {
     return check_array(coo->values, coo->nnz, coo->dtype, "COO values", error);
 }
 
+ms_status ms_points_check(const ms_vector *rows, const ms_vector *cols, const ms_vector *values,
+                          ms_error *error) {
+    MS_REQUIRE(rows, error);
+    MS_REQUIRE(cols, error);
+    MS_REQUIRE(values, error);
+    MS_TRY(ms_vector_check(values, "values", error));
+    if (rows->count != values->count || cols->count != values->count)
+        return ms_fail(error, MS_ERROR_SHAPE,
+                       "%" PRId64 " rows and %" PRId64 " columns do not pair up into %" PRId64
+                       " values",
+                       rows->count, cols->count, values->count);
+    return MS_OK;
+}
+
 int64_t ms_values_in(int64_t bytes, ms_dtype dtype) {
     return bytes >> ms_bit_width(ms_width(dtype) - 1);
 }

@@ -12,6 +12,10 @@ ms_status ms_vector_check(const ms_vector *vector, const char *name, ms_error *e
 /* Also requires `count` values of MS_F32 or MS_F64. */
 ms_status ms_reals_check(const ms_vector *vector, const char *name, int64_t count, ms_error *error);
 
+/* Requires a row and a column for each of the values. The indices are checked as selectors. */
+ms_status ms_points_check(const ms_vector *rows, const ms_vector *cols, const ms_vector *values,
+                          ms_error *error);
+
 /* Copies `dense` to `checked`, with its row stride spelled out. */
 ms_status ms_dense_check(const ms_dense *dense, ms_dense *checked, ms_error *error);
 

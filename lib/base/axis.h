@@ -4,10 +4,11 @@
 
 #include "base/dtype.h"
 
-/* Where a kernel leaves word of a bad index, for the host to find after its next wait. */
+/* Where a kernel leaves word of a bad index. It is host memory, so a look at it costs nothing. */
 typedef struct {
     int64_t index;
-    int64_t raised;
+    int32_t raised;   /* set by kernels */
+    int32_t reported; /* set by the host; one store clears both flags */
 } ms_fault;
 
 /* Position k of the result takes index list[k], or start + k * step if there is no list. */

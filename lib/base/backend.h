@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/copy.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/job.h"
 
 #include <matslice/context.h>
@@ -21,12 +22,13 @@ typedef struct {
     ms_fault *fault;    /* the host and the kernels can both write it */
     int64_t *answer;    /* likewise: where a job leaves a number for after the next wait */
     ms_device_clock clock;
+    ms_interrupt interrupt; /* a backend whose jobs run on the calling thread checks it too */
 } ms_device;
 
 struct ms_backend {
     const char *name;
     /* Device memory is host memory and work is done when a call returns, so blocks never move.
-     * Such a backend needs no `join`, no fences, and none of the four functions on memory. */
+     * Such a backend needs no `join`, no fences, and none of the five functions on memory. */
     bool shares_host_memory;
 
     void (*close)(ms_device *device);
@@ -50,6 +52,8 @@ struct ms_backend {
     /* Waits for both lanes. */
     ms_status (*wait)(ms_device *device, ms_error *error);
 
+    /* What nobody holds just now. What we release counts only after the next `wait`. */
+    int64_t (*free_bytes)(ms_device *device);
     /* In the order of the work lane. NULL if the device has no room. */
     void *(*allocate)(ms_device *device, int64_t bytes);
     void (*release)(ms_device *device, void *memory, int64_t bytes);

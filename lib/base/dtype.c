@@ -110,15 +110,3 @@ void ms_value_store(void *values, ms_dtype dtype, int64_t k, double value) {
     default: ((uint8_t *)values)[k] = (uint8_t)saturate(value, 0, UINT8_MAX); break;
     }
 }
-
-void ms_value_add(void *sums, int64_t k, const void *addends, int64_t addend_k, ms_dtype dtype) {
-    if (dtype != MS_I64) {
-        ms_value_store(sums, dtype, k,
-                       ms_value_load(sums, dtype, k) + ms_value_load(addends, dtype, addend_k));
-        return;
-    }
-    int64_t *sum = (int64_t *)sums + k;
-    const int64_t addend = ((const int64_t *)addends)[addend_k];
-    if (__builtin_add_overflow(*sum, addend, sum))
-        *sum = addend < 0 ? INT64_MIN : INT64_MAX;
-}

@@ -92,9 +92,6 @@ double ms_value_load(const void *values, ms_dtype dtype, int64_t k);
 /* values[k] = value, cast as ms_vector_cast describes. */
 void ms_value_store(void *values, ms_dtype dtype, int64_t k, double value);
 
-/* sums[k] += addends[addend_k] in the type itself. Integers saturate. */
-void ms_value_add(void *sums, int64_t k, const void *addends, int64_t addend_k, ms_dtype dtype);
-
 ms_status ms_dtype_check(ms_dtype dtype, ms_error *error);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/axis.h"
 #include "base/cbow.h"
+#include "base/fit.h"
 #include "base/graph.h"
 #include "base/view.h"
 
@@ -67,9 +68,15 @@ MS_INLINE bool ms_transform_wide(const ms_transform *transform) {
     return !ms_fits_f32(transform->from) || !ms_fits_f32(transform->to);
 }
 
+/* What an index outside its axis reads. With every bit set, each floating type is NaN. */
+MS_INLINE uint64_t ms_bad_index_bits(ms_dtype dtype) {
+    return ms_is_floating(dtype) ? ~(uint64_t)0 : 0;
+}
+
 /* SLICE: out[i, j] = transform(cell (i, j)).
  * TRANSPOSE: out[j, i] = cell (i, j), of dense blocks and a run of columns.
- * LOOKUP: out[k] = cell (k, k). */
+ * LOOKUP: out[k] = cell (k, k).
+ * In SLICE and LOOKUP, a cell whose row or column is a bad index gets ms_bad_index_bits. */
 typedef struct {
     void *out;
     int64_t out_stride;
@@ -135,14 +142,22 @@ typedef struct {
     int64_t *flawed;
 } ms_check_job;
 
+/* Sets *misfit to 1 if the range does not hold one of the values, and else leaves it. */
+typedef struct {
+    ms_dense values;
+    ms_value_range range;
+    int64_t *misfit;
+} ms_fit_job;
+
 /* block[rows[i], cols[j]] = source[i, j]. Both axes rise, and `rows` counts as the matrix does.
  * If `repeat` is set every row takes source row 0.
  * ASSIGN: writes into a dense block; if the source has no blocks, `constant` goes everywhere.
- * MERGE_COUNT, MERGE: as COUNT and PACK, for the CSR block that results. The source is CSR. */
+ * MERGE_COUNT, MERGE: as COUNT and PACK, for the CSR block that results. The source is CSR.
+ * If there are `points`, only those cells change: (i, j) is listed as i * block_cols + j. */
 typedef struct {
     ms_block_view block;
     int64_t block_rows, block_cols;
-    ms_axis rows, cols;
+    ms_axis rows, cols, points;
     ms_matrix_view source;
     bool repeat;
     uint64_t constant;
@@ -153,16 +168,25 @@ typedef struct {
 /* What is merged into one row. */
 typedef struct {
     ms_row old, source;
-    bool selected; /* if not, the source has no entries and the old ones all stay */
+    int64_t position; /* in the job's `rows`; if -1, the source has no entries and the old stay */
 } ms_merge_rows;
 
 MS_INLINE ms_merge_rows ms_merge_row(const ms_assign_job *job, int64_t r) {
     const int width = ms_width(job->source.dtype);
     const int64_t i = ms_axis_find(&job->rows, job->block.first_row + r);
     const ms_merge_rows rows = {ms_block_row(&job->block, r, job->block_cols, width),
-                                ms_view_row(&job->source, i >= 0 && job->repeat ? 0 : i, width),
-                                i >= 0};
+                                ms_view_row(&job->source, i >= 0 && job->repeat ? 0 : i, width), i};
     return rows;
+}
+
+/* Whether the old entry in `column` goes. */
+MS_INLINE bool ms_merge_replaces(const ms_assign_job *job, const ms_merge_rows *rows,
+                                 int64_t column) {
+    if (rows->position < 0)
+        return false;
+    return job->points.count > 0
+               ? ms_axis_find(&job->points, rows->position * job->block_cols + column) >= 0
+               : ms_axis_find(&job->cols, column) >= 0;
 }
 
 /* `out` = the transpose of a CSR block. Rows number below 2^31, and on a GPU entries too. */
@@ -223,6 +247,7 @@ typedef enum {
     MS_JOB_MAP_COLUMNS,
     MS_JOB_REINDEX,
     MS_JOB_CHECK,
+    MS_JOB_FIT,
     MS_JOB_ASSIGN,
     MS_JOB_MERGE_COUNT,
     MS_JOB_MERGE,
@@ -245,6 +270,7 @@ typedef struct {
         ms_map_job map;
         ms_reindex_job reindex;
         ms_check_job check;
+        ms_fit_job fit;
         ms_assign_job assign; /* ASSIGN, MERGE_COUNT, MERGE */
         ms_flip_job flip;
         ms_product_job product;
@@ -253,5 +279,18 @@ typedef struct {
         ms_cbow_job cbow; /* CBOW_START, CBOW */
     };
 } ms_job;
+
+/* The job that zeroes `count` values, of which there are some. */
+static inline ms_job ms_clear_job(void *values, int64_t count, ms_dtype dtype) {
+    ms_job job;
+    memset(&job, 0, sizeof job);
+    job.kind = MS_JOB_ASSIGN;
+    job.assign.block.values = values;
+    job.assign.block.row_stride = 1;
+    job.assign.rows = ms_axis_range(0, count, count);
+    job.assign.cols = ms_axis_range(0, 1, 1);
+    job.assign.source.dtype = dtype;
+    return job;
+}
 
 #endif

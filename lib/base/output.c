@@ -27,12 +27,20 @@ enum { MOST_LINKS = 40 }; /* that Linux follows in one path */
 struct ms_output {
     int descriptor;
     bool direct, terminal, reserved;
-    bool named;            /* `hidden` exists */
-    char path[PATH_MAX];   /* as the caller spelled it */
-    char target[PATH_MAX]; /* with links followed */
+    bool named;             /* `hidden` exists */
+    bool replaces, swapped; /* there is an old file; it now has the hidden name */
+    ms_output *earlier;     /* among those that wait to take their places */
+    char path[PATH_MAX];    /* as the caller spelled it */
+    char target[PATH_MAX];  /* with links followed */
     char hidden[PATH_MAX + 32];
     char link[32];
 };
+
+/* The outputs that this thread has completed, latest first, and how deep it is in groups. */
+static _Thread_local struct {
+    ms_output *waiting;
+    int depth;
+} group;
 
 static ms_status fail_with_errno(const char *path, ms_error *error) {
     return ms_fail(error, MS_ERROR_IO, "cannot write %s: %s",
@@ -97,66 +105,144 @@ static int open_stream(const char *path) {
     if (descriptor < 0)
         return open(path, O_WRONLY | O_CLOEXEC);
     struct stat named, own;
-    const bool ours = stat(path, &named) == 0 && fstat(descriptor, &own) == 0 &&
-                      named.st_dev == own.st_dev && named.st_ino == own.st_ino;
+    const bool ours =
+        stat(path, &named) == 0 && fstat(descriptor, &own) == 0 && ms_same_file(&named, &own);
     return ours ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
                 : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-static bool start(ms_output *output) {
-    output->direct = ms_path_is_stream(output->path);
+/* A file that is not there yet is named through its folder, so that two paths to it are equal. */
+static bool name_new_target(ms_output *output) {
+    const char *slash = strrchr(output->path, '/');
+    const char *name = slash ? slash + 1 : output->path;
+    char folder[PATH_MAX + 1], real[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - output->path), output->path);
+    if (!realpath(folder, real))
+        return false;
+    errno = ENAMETOOLONG;
+    return snprintf(output->target, sizeof output->target, "%s/%s", real, name) < PATH_MAX;
+}
+
+/* `old` is the file that is there, or NULL. */
+static bool start(ms_output *output, const struct stat *old) {
     if (output->direct) {
         output->descriptor = open_stream(output->path);
         return output->descriptor >= 0;
     }
-    struct stat old;
-    if (stat(output->path, &old) != 0) {
-        memcpy(output->target, output->path, sizeof output->target);
-        return open_beside_target(output);
-    }
-    if (S_ISDIR(old.st_mode)) {
+    if (!old)
+        return name_new_target(output) && open_beside_target(output);
+    if (S_ISDIR(old->st_mode)) {
         errno = EISDIR;
         return false;
     }
     if (!realpath(output->path, output->target) || access(output->target, W_OK) != 0 ||
         !open_beside_target(output))
         return false;
-    (void)fchmod(output->descriptor, old.st_mode & ACCESSPERMS); /* not every file system can */
+    (void)fchmod(output->descriptor, old->st_mode & ACCESSPERMS); /* not every file system can */
     return true;
 }
 
-static bool give_hidden_name(ms_output *output) {
-    output->named = output->named || linkat(AT_FDCWD, output->link, AT_FDCWD, output->hidden,
-                                            AT_SYMLINK_FOLLOW) == 0;
-    return output->named;
-}
-
-static bool finish(ms_output *output) {
+/* Gives a complete file its hidden name. A network file system may report a failed write only when
+ * the file is closed. */
+static bool seal(ms_output *output) {
     if (output->reserved &&
         ftruncate(output->descriptor, lseek(output->descriptor, 0, SEEK_END)) != 0)
         return false;
-    if (!output->direct && !give_hidden_name(output))
+    if (!output->direct && !output->named &&
+        linkat(AT_FDCWD, output->link, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) != 0)
         return false;
-    /* A network file system may report a failed write only now. */
+    output->named = !output->direct;
     const int closed = close(output->descriptor);
     output->descriptor = -1;
-    if (closed != 0 || (output->named && rename(output->hidden, output->target) != 0))
+    return closed == 0;
+}
+
+static bool swap(const ms_output *output) {
+    return renameat2(AT_FDCWD, output->hidden, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0;
+}
+
+/* While others are still to follow, the old file is kept under the hidden name if the file system
+ * can do that, so that it can be put back. */
+static bool take_place(ms_output *output) {
+    output->swapped = output->replaces && output->earlier && swap(output);
+    if (!output->swapped && rename(output->hidden, output->target) != 0)
         return false;
-    output->named = false;
+    output->named = output->swapped;
     return true;
 }
 
-ms_status ms_output_open(const char *path, ms_output **output, ms_error *error) {
+static void leave_place(const ms_output *output) {
+    if (output->swapped)
+        (void)swap(output);
+    else if (!output->replaces)
+        (void)unlink(output->target);
+}
+
+static void discard(ms_output *output) {
+    if (output->descriptor >= 0)
+        (void)close(output->descriptor);
+    if (output->named)
+        (void)unlink(output->hidden);
+    free(output);
+}
+
+static ms_status commit(ms_output *all, ms_error *error) {
+    for (ms_output *output = all; output; output = output->earlier)
+        if (!seal(output))
+            return fail_with_errno(output->path, error);
+    for (ms_output *output = all; output; output = output->earlier) {
+        if (take_place(output))
+            continue;
+        const ms_status status = fail_with_errno(output->path, error);
+        for (const ms_output *done = all; done != output; done = done->earlier)
+            leave_place(done);
+        return status;
+    }
+    return MS_OK;
+}
+
+/* Ends the outputs that were completed after `mark`, unless an outer group will. */
+static ms_status end_group(const ms_output *mark, ms_status status, ms_error *error) {
+    if (status == MS_OK && group.depth > 0)
+        return MS_OK;
+    if (status == MS_OK)
+        status = commit(group.waiting, error);
+    while (group.waiting != mark) {
+        ms_output *output = group.waiting;
+        group.waiting = output->earlier;
+        discard(output);
+    }
+    return status;
+}
+
+ms_status ms_write_together(ms_status (*writes)(void *state, ms_error *error), void *state,
+                            ms_error *error) {
+    MS_REQUIRE(writes, error);
+    const ms_output *mark = group.waiting;
+    group.depth++;
+    const ms_status status = writes(state, error);
+    group.depth--;
+    return end_group(mark, status, error);
+}
+
+ms_status ms_output_open(const char *path, ms_content content, ms_output **output,
+                         ms_error *error) {
     if (!path[0] || strlen(path) >= PATH_MAX) {
         errno = path[0] ? ENAMETOOLONG : ENOENT;
         return fail_with_errno(path, error);
     }
+    struct stat old;
+    const bool direct = ms_path_is_stream(path), replaces = !direct && stat(path, &old) == 0;
+    if (replaces)
+        MS_TRY(ms_input_check_replaceable(&old, path, content, error));
     ms_output *made = calloc(1, sizeof *made);
     if (!made)
         return ms_fail_no_memory(error);
     made->descriptor = -1;
     memcpy(made->path, path, strlen(path) + 1);
-    if (!start(made))
+    made->direct = direct;
+    made->replaces = replaces;
+    if (!start(made, replaces ? &old : NULL))
         return ms_output_close(made, fail_with_errno(path, error), error);
     made->terminal = made->direct && isatty(made->descriptor);
     (void)snprintf(made->link, sizeof made->link, "/proc/self/fd/%d", made->descriptor);
@@ -220,15 +306,36 @@ const char *ms_output_link(const ms_output *output) {
     return output->link;
 }
 
+static ms_status check_alone(const ms_output *output, ms_error *error) {
+    for (const ms_output *other = group.waiting; other; other = other->earlier)
+        if (strcmp(other->target, output->target) == 0)
+            return ms_fail(error, MS_ERROR_ARGUMENT, "cannot write %s: two outputs have that name",
+                           output->path);
+    return MS_OK;
+}
+
 ms_status ms_output_close(ms_output *output, ms_status status, ms_error *error) {
     if (!output)
         return status;
-    if (status == MS_OK && !finish(output))
+    if (status == MS_OK && output->direct && !seal(output))
         status = fail_with_errno(output->path, error);
-    if (output->descriptor >= 0)
-        (void)close(output->descriptor);
-    if (output->named)
-        (void)unlink(output->hidden);
-    free(output);
-    return status;
+    if (status == MS_OK && !output->direct)
+        status = check_alone(output, error);
+    if (status != MS_OK || output->direct) {
+        discard(output);
+        return status;
+    }
+    output->earlier = group.waiting;
+    group.waiting = output;
+    return end_group(output->earlier, MS_OK, error);
+}
+
+ms_status ms_path_check_writable(const char *path, ms_error *error) {
+    MS_REQUIRE(path, error);
+    ms_output *trial = NULL;
+    if (ms_path_is_stream(path))
+        return MS_OK;
+    MS_TRY(ms_output_open(path, MS_CONTENT_TRACE, &trial, error));
+    discard(trial);
+    return MS_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef MS_BASE_OUTPUT_H
 #define MS_BASE_OUTPUT_H
 
-#include <matslice/status.h>
+#include "base/inputs.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,8 +14,8 @@ typedef struct ms_output ms_output;
 bool ms_path_is_stream(const char *path);
 
 /* Starts a file that will replace `path`, or the file that it links to. A stream is written
- * directly. */
-ms_status ms_output_open(const char *path, ms_output **output, ms_error *error);
+ * directly. It refuses to replace an input that held some other content. */
+ms_status ms_output_open(const char *path, ms_content content, ms_output **output, ms_error *error);
 
 /* Not buffered. A terminal gets '?' for what is not printable, but for tabs and line feeds. */
 ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error);
@@ -31,8 +31,8 @@ ms_status ms_output_reserve(ms_output *output, int64_t bytes, ms_error *error);
  * is valid until the output is closed. */
 const char *ms_output_link(const ms_output *output);
 
-/* Ends the output and frees it. If `status` is MS_OK the file takes its place; otherwise it is
- * discarded. Returns the first failure. */
+/* Ends the output and frees it. If `status` is MS_OK the file takes its place, now or at the end of
+ * ms_write_together; otherwise it is discarded. Returns the first failure. */
 ms_status ms_output_close(ms_output *output, ms_status status, ms_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "base/error.h"
+#include "base/threads.h"
 
 ms_selector ms_select_all(void) {
     return (ms_selector){.kind = MS_SELECT_ALL};
@@ -118,5 +119,17 @@ ms_status ms_items_resolve(const ms_selector *selector, int64_t length, const ch
         if (indices)
             ms_index_store(indices, width, count++, index);
     }
+    return MS_OK;
+}
+
+ms_status ms_list_check(const ms_axis *list, const char *noun, ms_error *error) {
+    const ms_axis own = *list;
+    bool inside = true;
+#pragma omp parallel for reduction(& : inside) if (own.count > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < own.count; k++)
+        inside &=
+            (uint64_t)ms_axis_given(&own, k) + (uint64_t)own.length < 2 * (uint64_t)own.length;
+    for (int64_t k = 0, index = 0; !inside && k < own.count; k++)
+        MS_TRY(resolve_index(ms_axis_given(&own, k), own.length, noun, &index, error));
     return MS_OK;
 }

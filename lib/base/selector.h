@@ -18,4 +18,7 @@ int64_t ms_items_count(const ms_selector *selector);
 ms_status ms_items_resolve(const ms_selector *selector, int64_t length, const char *noun,
                            void *indices, int width, ms_error *error);
 
+/* Checks a list that was unchecked, and that the host can read. */
+ms_status ms_list_check(const ms_axis *list, const char *noun, ms_error *error);
+
 #endif

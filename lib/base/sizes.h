@@ -57,6 +57,11 @@ static inline int ms_bit_width(int64_t highest) {
     return highest > 0 ? 64 - __builtin_clzll((unsigned long long)highest) : 0;
 }
 
+/* Out of all the memory that the process may use. */
+static inline int64_t ms_default_host_budget(int64_t limit_bytes) {
+    return limit_bytes / 5 * 4;
+}
+
 typedef struct {
     char text[24];
 } ms_bytes_text;

@@ -33,7 +33,8 @@ struct ms_batches {
 
     int64_t epoch, next_batch;
     window current, coming;
-    ms_matrix *ahead; /* the next batch, if it is made; its rows are in the current window */
+    ms_matrix *ahead;       /* the next batch, if it is made; its rows are in the current window */
+    uint64_t ahead_version; /* the matrix's, at that time */
 };
 
 static void close_window(window *closed) {
@@ -110,27 +111,41 @@ static void mark_recent(ms_memory *memory, ms_matrix *batch) {
         batch->fence_clock = memory->clock;
 }
 
-static ms_status slice_next(ms_call *call, ms_batches *self, ms_matrix *in_use) {
+static ms_status query_next(ms_call *call, const ms_batches *self, ms_query *query) {
     int64_t count = 0;
     const int64_t *rows = next_rows(self, &count);
-    ms_query query = self->query;
+    *query = self->query;
+    query->rows = ms_pick_list(rows, sizeof *rows, count, query->matrix->rows);
+    return self->row_scale.data
+               ? gather_scale(call, &self->row_scale, rows, count, &query->transform.row_scale)
+               : MS_OK;
+}
+
+static ms_status slice_next(ms_call *call, ms_batches *self, ms_matrix *in_use) {
+    ms_query query;
     ms_matrix *made = NULL;
-    query.rows = ms_pick_list(rows, sizeof *rows, count, query.matrix->rows);
-    if (self->row_scale.data)
-        MS_TRY(gather_scale(call, &self->row_scale, rows, count, &query.transform.row_scale));
+    MS_TRY(query_next(call, self, &query));
     MS_TRY(ms_slice(call, &query, self->layout, &made));
     MS_TRY(ms_matrix_fence(call, made));
     if (in_use)
         mark_recent(call->memory, in_use);
     mark_recent(call->memory, made);
+    self->ahead_version = query.matrix->version;
     return ms_matrix_hand_over(made, &self->ahead);
 }
 
+/* While a batch is `in_use`, nobody has asked for the next one yet. */
 static ms_status make_next(ms_batches *self, ms_matrix *in_use, ms_error *error) {
     MS_TRY(enter_next_window(self, error));
     ms_call call;
-    MS_TRY(ms_call_begin(&call, self->query.matrix->context, "batch", error));
+    MS_TRY((in_use ? ms_call_begin_ahead : ms_call_begin)(&call, self->query.matrix->context,
+                                                          "batch", error));
     return ms_call_end(&call, slice_next(&call, self, in_use));
+}
+
+static void drop_ahead(ms_batches *self) {
+    ms_matrix_destroy(self->ahead);
+    self->ahead = NULL;
 }
 
 static int64_t batch_bytes(const ms_batches *self) {
@@ -141,15 +156,24 @@ static int64_t batch_bytes(const ms_batches *self) {
     return ms_times(rows, query->cols.count * ms_width(query->transform.to));
 }
 
+/* What the context and the matrix now allow. */
+typedef struct {
+    bool prefetch, changes_unseen;
+    uint64_t version;
+} conditions;
+
 /* Being a call, it also refuses a stream that is capturing. */
-static ms_status may_prefetch(const ms_batches *self, bool *may, ms_error *error) {
+static ms_status look(const ms_batches *self, conditions *now, ms_error *error) {
+    const ms_matrix *matrix = self->query.matrix;
     ms_call call;
-    MS_TRY(ms_call_begin(&call, self->query.matrix->context, NULL, error));
+    MS_TRY(ms_call_begin(&call, matrix->context, NULL, error));
     const ms_memory *memory = call.memory;
     const int64_t needed = ms_times(batch_bytes(self), BATCHES_OF_ROOM_TO_PREFETCH);
     const int64_t room =
         ms_memory_is_shared(memory) ? ms_host_room(memory, needed) : ms_claim_room(memory, NULL);
-    *may = !self->no_prefetch && needed <= room;
+    now->version = matrix->version;
+    now->changes_unseen = ms_matrix_changes_unseen(matrix);
+    now->prefetch = !self->no_prefetch && needed <= room && !now->changes_unseen;
     return ms_call_end(&call, MS_OK);
 }
 
@@ -158,25 +182,58 @@ static bool waits_for_reading(const ms_batches *self) {
            ms_loader_is_busy(self->coming.loader);
 }
 
-static ms_status hand_out(ms_batches *self, ms_matrix **batch, int64_t *rows, ms_error *error) {
-    if (self->next_batch == self->order.batch_count) {
-        *batch = NULL;
-        return MS_OK;
-    }
-    bool prefetch = false;
-    MS_TRY(may_prefetch(self, &prefetch, error));
-    if (!self->ahead)
-        MS_TRY(make_next(self, NULL, error));
+/* Moves past the next batch, and returns how many rows it had. */
+static int64_t advance(ms_batches *self, int64_t *rows) {
     int64_t count = 0;
     const int64_t *taken = next_rows(self, &count);
     if (rows)
         memcpy(rows, taken, (size_t)count * sizeof *rows);
-    *batch = self->ahead;
-    self->ahead = NULL;
     if (++self->next_batch == self->order.batch_count)
         close_window(&self->current);
-    else if (prefetch && !waits_for_reading(self))
+    return count;
+}
+
+static bool has_ended(const ms_batches *self) {
+    return self->next_batch == self->order.batch_count;
+}
+
+static ms_status hand_out(ms_batches *self, ms_matrix **batch, int64_t *rows, ms_error *error) {
+    if (has_ended(self)) {
+        *batch = NULL;
+        return MS_OK;
+    }
+    conditions now;
+    MS_TRY(look(self, &now, error));
+    if (self->ahead_version != now.version)
+        drop_ahead(self);
+    if (!self->ahead)
+        MS_TRY(make_next(self, NULL, error));
+    *batch = self->ahead;
+    self->ahead = NULL;
+    (void)advance(self, rows);
+    if (now.prefetch && !has_ended(self) && !waits_for_reading(self))
         (void)make_next(self, *batch, NULL); /* a failure comes up again when the batch is due */
+    return MS_OK;
+}
+
+static ms_status slice_next_into(ms_call *call, const ms_batches *self, const ms_dense *out) {
+    ms_query query;
+    MS_TRY(query_next(call, self, &query));
+    const ms_dense used = ms_dense_rows(out, 0, query.rows.count);
+    return ms_slice_to_buffer(call, &query, &used);
+}
+
+static ms_status write_out(ms_batches *self, const ms_dense *out, int64_t *rows, int64_t *count,
+                           ms_error *error) {
+    *count = 0;
+    if (has_ended(self))
+        return MS_OK;
+    drop_ahead(self);
+    MS_TRY(enter_next_window(self, error));
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, self->query.matrix->context, "batch", error));
+    MS_TRY(ms_call_end(&call, slice_next_into(&call, self, out)));
+    *count = advance(self, rows);
     return MS_OK;
 }
 
@@ -185,6 +242,28 @@ ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows,
     MS_REQUIRE(batch, error);
     (void)pthread_mutex_lock(&batches->lock);
     const ms_status status = hand_out(batches, batch, rows, error);
+    (void)pthread_mutex_unlock(&batches->lock);
+    return status;
+}
+
+ms_status ms_batches_next_into(ms_batches *batches, const ms_dense *out, int64_t *rows,
+                               int64_t *count, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    MS_REQUIRE(out, error);
+    MS_REQUIRE(count, error);
+    ms_dense checked;
+    MS_TRY(ms_dense_check(out, &checked, error));
+    const ms_query *query = &batches->query;
+    if (batches->layout != MS_DENSE || out->dtype != query->transform.to)
+        return ms_fail(error, MS_ERROR_TYPE, "the buffer is dense %s, but the batches are not",
+                       ms_dtype_name(out->dtype));
+    if (out->rows != batches->order.batch_rows || out->cols != query->cols.count)
+        return ms_fail(error, MS_ERROR_SHAPE,
+                       "a full batch is %" PRId64 " x %" PRId64 ", but the buffer is %" PRId64
+                       " x %" PRId64,
+                       batches->order.batch_rows, query->cols.count, out->rows, out->cols);
+    (void)pthread_mutex_lock(&batches->lock);
+    const ms_status status = write_out(batches, &checked, rows, count, error);
     (void)pthread_mutex_unlock(&batches->lock);
     return status;
 }
@@ -199,8 +278,7 @@ ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch, ms_
                        "batch %" PRId64 " is outside an epoch of %" PRId64 " batches", batch,
                        batches->order.batch_count);
     (void)pthread_mutex_lock(&batches->lock);
-    ms_matrix_destroy(batches->ahead);
-    batches->ahead = NULL;
+    drop_ahead(batches);
     batches->epoch = epoch;
     batches->next_batch = batch;
     (void)pthread_mutex_unlock(&batches->lock);
@@ -214,10 +292,17 @@ ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info, ms_err
     ms_batches_info ours = {.count = batches->order.batch_count,
                             .batch_rows = batches->order.batch_rows,
                             .epoch = batches->epoch,
-                            .next_batch = batches->next_batch};
-    const ms_status status = may_prefetch(batches, &ours.prefetching, error);
+                            .next_batch = batches->next_batch,
+                            .order_hash = batches->order.hash,
+                            .cols = batches->query.cols.count,
+                            .dtype = batches->query.transform.to,
+                            .layout = batches->layout};
+    conditions now;
+    const ms_status status = look(batches, &now, error);
     (void)pthread_mutex_unlock(&batches->lock);
     MS_TRY(status);
+    ours.prefetching = now.prefetch;
+    ours.changes_unseen = now.changes_unseen;
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 

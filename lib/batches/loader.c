@@ -85,7 +85,7 @@ static void let_go(ms_loader *loader, ms_memory *memory) {
     const int64_t bytes = loader->matrix->bytes;
     const bool fits_host =
         bytes <= ms_min(memory->cache_bytes, memory->host_budget_bytes - ms_host_reserve(memory));
-    const bool fits_device = bytes + ms_memory_reserve(memory) <= memory->budget_bytes;
+    const bool fits_device = bytes <= ms_memory_copy_limit(memory);
     for (int64_t k = 0; k < loader->count; k++) {
         ms_block *block = loader->loads[k].block;
         const bool idle = --block->keepers == 0 && block->pins == 0;
@@ -130,7 +130,7 @@ ms_status ms_loader_open(ms_matrix *matrix, const int64_t *rows, int64_t count, 
     ms_pick pick = ms_pick_list(rows, sizeof *rows, count, matrix->rows);
     ms_loader *made = NULL;
     ms_call call;
-    MS_TRY(ms_call_begin(&call, matrix->context, NULL, error));
+    MS_TRY(ms_call_begin_ahead(&call, matrix->context, NULL, error));
     const ms_status status = keep_blocks(&call, matrix, &pick, &made);
     (void)ms_call_end(&call, status);
     MS_TRY(status);

@@ -110,11 +110,28 @@ static int64_t sequence_length(const ms_order *order) {
     return order->run_bounds ? order->run_count : order->rows.count;
 }
 
+static uint64_t mix(uint64_t hash, int64_t number) {
+    return ms_draw(hash ^ (uint64_t)number, 1);
+}
+
+/* Users store it, so nothing here may change. It is cut to what a double holds, for JSON's sake. */
+static int64_t hash_order(const ms_order *order) {
+    const ms_axis *rows = &order->rows;
+    uint64_t hash = mix(0, rows->count);
+    /* A range is known by its first two rows. */
+    for (int64_t k = 0; k < (rows->list ? rows->count : ms_min(rows->count, 2)); k++)
+        hash = mix(hash, ms_axis_given(rows, k));
+    for (int64_t k = 0; k < order->run_count; k++)
+        hash = mix(hash, order->run_bounds[k]);
+    return (int64_t)((order->run_bounds ? mix(hash, order->window_batches) : hash) >> 11);
+}
+
 ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
                         const ms_batches_options *options, ms_order *order) {
     *order = (ms_order){.rows = rows->host, .seed = options->seed, .epoch = -1};
     take_share(order, options);
     MS_TRY(cut_windows(call, matrix, rows, options, order));
+    order->hash = hash_order(order);
     order->window_capacity =
         ms_min((order->window_batches + 1) * order->batch_rows, order->share_rows);
     if (!options->shuffle)

@@ -12,6 +12,7 @@
 typedef struct {
     ms_axis rows; /* on the host */
     uint64_t seed;
+    int64_t hash; /* as in ms_batches_info */
     int64_t batch_rows, batch_count;
     int64_t share_first, share_rows; /* the stretch; it may wrap around */
     int64_t window_batches;

@@ -1,5 +1,14 @@
 /* Assignment into dense blocks, and merging into CSR ones. */
+#include "base/arrays.h"
 #include "cpu/jobs.h"
+
+void ms_cpu_fit(const ms_fit_job *job) {
+    const ms_dense *all = &job->values;
+    for (int64_t i = 0; i < all->rows; i++)
+        if (ms_first_misfit(ms_dense_rows(all, i, 1).values, all->cols, all->dtype, &job->range) >=
+            0)
+            *job->misfit = 1;
+}
 
 void ms_cpu_assign(const ms_assign_job *job) {
     const int width = ms_width(job->source.dtype);
@@ -28,7 +37,7 @@ static int64_t merge_row(const ms_assign_job *job, int64_t r, const ms_block_vie
                                    : INT64_MAX;
         const bool old = s >= rows.source.length || old_column < source_column;
         const int32_t entry = old ? k++ : s++;
-        if (old && rows.selected && ms_axis_find(&job->cols, old_column) >= 0)
+        if (old && ms_merge_replaces(job, &rows, old_column))
             continue;
         if (out) {
             ms_index_store(out->columns, out->column_width, end, ms_min(old_column, source_column));

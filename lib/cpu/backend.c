@@ -23,7 +23,7 @@ __attribute__((constructor)) static void guard_forks(void) {
     (void)pthread_atfork(dismiss_threads, NULL, NULL);
 }
 
-ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
+static ms_status run_job(const ms_job *job, ms_interrupt *interrupt, ms_error *error) {
     bool done = true;
     switch (job->kind) {
     case MS_JOB_SLICE: ms_cpu_slice(&job->slice); break;
@@ -36,17 +36,22 @@ ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
     case MS_JOB_MAP_COLUMNS: ms_cpu_map_columns(&job->map); break;
     case MS_JOB_REINDEX: ms_cpu_reindex(&job->reindex); break;
     case MS_JOB_CHECK: ms_cpu_check(&job->check); break;
+    case MS_JOB_FIT: ms_cpu_fit(&job->fit); break;
     case MS_JOB_ASSIGN: ms_cpu_assign(&job->assign); break;
     case MS_JOB_MERGE_COUNT: ms_cpu_merge_count(&job->assign); break;
     case MS_JOB_MERGE: ms_cpu_merge(&job->assign); break;
     case MS_JOB_FLIP: ms_cpu_flip(&job->flip); break;
-    case MS_JOB_PRODUCT: done = ms_cpu_product(&job->product); break;
+    case MS_JOB_PRODUCT: return ms_cpu_product(&job->product, interrupt, error);
     case MS_JOB_SCATTER: done = ms_cpu_scatter(&job->scatter); break;
     case MS_JOB_GRAPH: done = ms_cpu_graph(&job->graph); break;
     case MS_JOB_CBOW_START: ms_cpu_cbow_start(&job->cbow); break;
     case MS_JOB_CBOW: ms_cpu_cbow(&job->cbow); break;
     }
     return done ? MS_OK : ms_fail_no_memory(error);
+}
+
+ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
+    return run_job(job, &(ms_interrupt){0}, error);
 }
 
 static void close_device(ms_device *device) {
@@ -91,8 +96,7 @@ static ms_status size_workspace(ms_device *device, ms_job *job, ms_error *error)
 }
 
 static ms_status run(ms_device *device, const ms_job *job, ms_error *error) {
-    (void)device;
-    return ms_cpu_run(job, error);
+    return run_job(job, &device->interrupt, error);
 }
 
 static const ms_backend backend = {

@@ -2,6 +2,7 @@
 #ifndef MS_CPU_JOBS_H
 #define MS_CPU_JOBS_H
 
+#include "base/interrupt.h"
 #include "base/job.h"
 #include "base/threads.h"
 
@@ -20,11 +21,12 @@ void ms_cpu_reindex(const ms_reindex_job *job);
 void ms_cpu_check(const ms_check_job *job);
 void ms_cpu_flip(const ms_flip_job *job);
 
+void ms_cpu_fit(const ms_fit_job *job);
 void ms_cpu_assign(const ms_assign_job *job);
 void ms_cpu_merge_count(const ms_assign_job *job);
 void ms_cpu_merge(const ms_assign_job *job);
 
-bool ms_cpu_product(const ms_product_job *job);
+ms_status ms_cpu_product(const ms_product_job *job, ms_interrupt *interrupt, ms_error *error);
 bool ms_cpu_scatter(const ms_scatter_job *job);
 bool ms_cpu_graph(const ms_graph_job *job);
 

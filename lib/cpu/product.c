@@ -40,19 +40,34 @@ static void add_rows(const ms_product_job *job, const double *right, double *sum
                        ms_value_load(job->out, job->out_dtype, k) + sums[k]);
 }
 
-bool ms_cpu_product(const ms_product_job *job) {
+/* The result's rows are made in bands, between which the call can be interrupted. A transposed
+ * operand is searched once for each band and thread, which its bands have to be worth. */
+static ms_status add_bands(const ms_product_job *job, const double *right, double *sums,
+                           int64_t height, ms_interrupt *interrupt, ms_error *error) {
+    enum { BAND_PRODUCTS_PER_THREAD = 1 << 27, PRODUCTS_PER_SEARCH = 1 << 10 };
+    const int64_t products = ms_times(job->nnz, job->width);
+    const int64_t strips = products > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
+    const int64_t least = job->transpose_left ? job->rows * PRODUCTS_PER_SEARCH : 0;
+    const int64_t bands = ms_divide_up(products, strips * ms_max(BAND_PRODUCTS_PER_THREAD, least));
+    const int64_t band_rows = ms_max(ms_divide_up(height, ms_max(bands, 1)), strips);
+    for (int64_t first = 0; first < height; first += band_rows) {
+        const int64_t rows = ms_min(band_rows, height - first);
+        MS_TRY(ms_interrupt_check(interrupt, error));
+#pragma omp parallel for if (strips > 1)
+        for (int64_t strip = 0; strip < strips; strip++)
+            add_rows(job, right, sums, first + rows * strip / strips,
+                     first + rows * (strip + 1) / strips);
+    }
+    return MS_OK;
+}
+
+ms_status ms_cpu_product(const ms_product_job *job, ms_interrupt *interrupt, ms_error *error) {
     const int64_t height = job->transpose_left ? job->cols : job->rows;
     double *right = widen_right(job, job->transpose_left ? job->rows : job->cols);
     double *sums = calloc((size_t)ms_times(height, job->width), sizeof *sums);
-    const int64_t strips =
-        ms_times(job->nnz, job->width) > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
-    const bool allocated = right && sums;
-    if (allocated) {
-#pragma omp parallel for if (strips > 1)
-        for (int64_t strip = 0; strip < strips; strip++)
-            add_rows(job, right, sums, height * strip / strips, height * (strip + 1) / strips);
-    }
+    const ms_status status = right && sums ? add_bands(job, right, sums, height, interrupt, error)
+                                           : ms_fail_no_memory(error);
     free(right);
     free(sums);
-    return allocated;
+    return status;
 }

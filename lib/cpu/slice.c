@@ -77,6 +77,20 @@ static void slice_piece(const ms_slice_job *job, int64_t i, int64_t first, int64
             ms_bits_store(out, width, walk.position, ms_walk_bits(&walk, transform, i));
 }
 
+static void mark_bad_indices(const ms_slice_job *job) {
+    const ms_region *region = &job->region;
+    const int width = ms_width(job->transform.to);
+    const uint64_t bits = ms_bad_index_bits(job->transform.to);
+    for (int64_t i = 0; region->rows.fault && i < region->rows.count; i++)
+        if (ms_axis_at(&region->rows, i) < 0)
+            for (int64_t j = 0; j < region->cols.count; j++)
+                ms_bits_store(job->out, width, i * job->out_stride + j, bits);
+    for (int64_t j = 0; region->cols.fault && j < region->cols.count; j++)
+        if (ms_axis_at(&region->cols, j) < 0)
+            for (int64_t i = 0; i < region->rows.count; i++)
+                ms_bits_store(job->out, width, i * job->out_stride + j, bits);
+}
+
 void ms_cpu_slice(const ms_slice_job *job) {
     const int64_t rows = job->region.rows.count, cols = job->region.cols.count;
     const int64_t piece_cells = job->region.cols.list ? cols : PIECE_CELLS;
@@ -85,6 +99,10 @@ void ms_cpu_slice(const ms_slice_job *job) {
     for (int64_t i = 0; i < rows; i++)
         for (int64_t piece = 0; piece < pieces; piece++)
             slice_piece(job, i, piece * piece_cells, ms_min((piece + 1) * piece_cells, cols));
+    const ms_fault *fault =
+        job->region.rows.fault ? job->region.rows.fault : job->region.cols.fault;
+    if (fault && fault->raised && ms_is_floating(job->transform.to))
+        mark_bad_indices(job);
 }
 
 static void transpose_tile(const ms_slice_job *job, int64_t top, int64_t left) {
@@ -111,8 +129,11 @@ void ms_cpu_lookup(const ms_slice_job *job) {
     const int width = ms_width(region->matrix.dtype);
 #pragma omp parallel for if (region->rows.count * 16 > MS_PARALLEL_VALUES)
     for (int64_t k = 0; k < region->rows.count; k++) {
-        const ms_row row = ms_view_row(&region->matrix, ms_axis_at(&region->rows, k), width);
-        const int32_t entry = ms_row_find(&row, ms_axis_at(&region->cols, k));
-        ms_bits_store(job->out, width, k, entry < 0 ? 0 : ms_bits_load(row.values, width, entry));
+        const int64_t i = ms_axis_at(&region->rows, k), j = ms_axis_at(&region->cols, k);
+        const ms_row row = ms_view_row(&region->matrix, i, width);
+        const int32_t entry = ms_row_find(&row, j);
+        const uint64_t absent = (i | j) < 0 ? ms_bad_index_bits(region->matrix.dtype) : 0;
+        ms_bits_store(job->out, width, k,
+                      entry < 0 ? absent : ms_bits_load(row.values, width, entry));
     }
 }

@@ -153,6 +153,7 @@ const ms_backend ms_cuda_backend = {
     .drop_fence = drop_fence,
     .join = join,
     .wait = wait,
+    .free_bytes = ms_cuda_free_bytes,
     .allocate = ms_cuda_allocate,
     .release = ms_cuda_release,
     .page_lock = ms_cuda_page_lock,

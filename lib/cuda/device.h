@@ -57,6 +57,7 @@ void ms_cuda_return_thread(ms_cuda *cuda);
 
 /* Parts of the backend table. */
 void ms_cuda_close(ms_device *device);
+int64_t ms_cuda_free_bytes(ms_device *device);
 void *ms_cuda_allocate(ms_device *device, int64_t bytes);
 void ms_cuda_release(ms_device *device, void *memory, int64_t bytes);
 void *ms_cuda_page_lock(ms_device *device, void *memory, int64_t bytes);

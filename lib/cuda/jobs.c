@@ -33,6 +33,7 @@ static cudaError_t launch(const ms_gpu *gpu, const ms_job *job) {
     case MS_JOB_MAP_COLUMNS: return ms_launch_map_columns(gpu, &job->map);
     case MS_JOB_REINDEX: return ms_launch_reindex(gpu, &job->reindex);
     case MS_JOB_CHECK: return ms_launch_check(gpu, &job->check, job->workspace);
+    case MS_JOB_FIT: return ms_launch_fit(gpu, &job->fit);
     case MS_JOB_ASSIGN: return ms_launch_assign(gpu, &job->assign);
     case MS_JOB_MERGE_COUNT: return ms_launch_merge_count(gpu, &job->assign, job->workspace);
     case MS_JOB_MERGE: return ms_launch_merge(gpu, &job->assign);

@@ -4,6 +4,13 @@
 /* The largest pitch that a two-dimensional copy takes. */
 #define MOST_PITCH_BYTES INT32_MAX
 
+int64_t ms_cuda_free_bytes(ms_device *device) {
+    size_t free_bytes = 0, total_bytes = 0;
+    return ms_cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes), "ask", NULL) == MS_OK
+               ? (int64_t)free_bytes
+               : device->free_bytes;
+}
+
 void *ms_cuda_allocate(ms_device *device, int64_t bytes) {
     void *memory = NULL;
     const cudaError_t result =

@@ -36,7 +36,8 @@ ms_status ms_bands_visit(const ms_writing *writing, ms_layout layout, ms_dtype d
     const ms_matrix_info *info = &writing->info;
     const int64_t row_values = layout == MS_DENSE ? info->cols : info->nnz / ms_max(info->rows, 1);
     const int64_t band_rows = ms_max(BAND_VALUES / (row_values + 1), 1);
-    const ms_slice_options options = {.size = sizeof options, .dtype = dtype, .layout = layout};
+    const ms_slice_options options = {
+        .size = sizeof options, .dtype = dtype, .layout = layout, .drop_names = true};
     band_arrays arrays = {0};
     ms_status status = MS_OK;
     for (int64_t first = 0; first < info->rows && status == MS_OK; first += band_rows) {

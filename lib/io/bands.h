@@ -11,6 +11,7 @@ typedef struct {
     ms_matrix *matrix;
     ms_matrix_info info;
     ms_write_options options;
+    ms_file_extras kept; /* of the input that is being replaced; its texts are never NULL */
     ms_audience audience;
     ms_sink *sink;
 } ms_writing;

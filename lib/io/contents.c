@@ -1,6 +1,8 @@
 #include "io/contents.h"
 
 #include "base/arrays.h"
+#include "base/fit.h"
+#include "base/interrupt.h"
 
 #include <matslice/algebra.h>
 #include <matslice/slice.h>
@@ -25,13 +27,22 @@ ms_status ms_report_progress(const ms_audience *audience, int64_t done, int64_t 
                              ms_error *error) {
     const ms_file_observer *observer = &audience->observer;
     if (observer->progress && !observer->progress(observer->state, done, total))
-        return ms_fail(error, MS_ERROR_STATE, "the call was stopped by its caller");
+        return ms_fail_stopped(error);
     return MS_OK;
 }
 
 ms_status ms_refuse_complex(ms_error *error) {
     return ms_fail(error, MS_ERROR_TYPE,
                    "it holds complex values, and matslice has only real ones");
+}
+
+void ms_contents_note_unkept(ms_contents *contents, const char *format, ...) {
+    if (contents->unkept[0])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(contents->unkept, sizeof contents->unkept, format, arguments);
+    va_end(arguments);
 }
 
 ms_status ms_contents_choose(ms_contents *contents, const char *wanted, const char *usual,
@@ -74,8 +85,7 @@ void ms_contents_free(ms_contents *contents) {
     free_arrays(contents);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(contents->names[kind]);
-    if (contents->close_names)
-        contents->close_names(contents->names_state);
+
     ms_heap_free(&contents->members);
 }
 
@@ -83,7 +93,28 @@ void ms_contents_free(ms_contents *contents) {
 typedef struct {
     ms_row_source inner;
     ms_dtype dtype;
+    bool saturate;
 } caster;
+
+/* Of the `count` values that the inner source gave for the rows from `first_row` on. */
+static ms_status check_fit(const caster *self, int64_t first_row, const int64_t *columns,
+                           const void *values, int64_t count, ms_error *error) {
+    const ms_row_source *inner = &self->inner;
+    const ms_value_range range = ms_range_of(self->dtype);
+    const int64_t k = self->saturate || ms_always_fits(inner->dtype, self->dtype)
+                          ? -1
+                          : ms_first_misfit(values, count, inner->dtype, &range);
+    if (k < 0)
+        return MS_OK;
+    const double value = ms_value_load(values, inner->dtype, k);
+    if (!inner->offsets)
+        return ms_fail_misfit(error, value, first_row + k / inner->cols, k % inner->cols,
+                              self->dtype);
+    const int64_t entry = inner->offsets[first_row] + k;
+    const int64_t row =
+        ms_lower_bound(inner->offsets, sizeof entry, first_row, inner->rows, entry + 1) - 1;
+    return ms_fail_misfit(error, value, row, columns[k], self->dtype);
+}
 
 static ms_status read_and_cast(void *state, int64_t first_row, int64_t rows, int64_t *columns,
                                void *values, ms_error *error) {
@@ -97,6 +128,8 @@ static ms_status read_and_cast(void *state, int64_t first_row, int64_t rows, int
                            ? inner->read(inner->state, first_row, rows, columns, uncast.data, error)
                            : ms_fail_no_memory(error);
     if (status == MS_OK)
+        status = check_fit(self, first_row, columns, uncast.data, count, error);
+    if (status == MS_OK)
         status = ms_vector_cast(&(ms_vector){uncast.data, count, inner->dtype, MS_HOST},
                                 &(ms_vector){values, count, self->dtype, MS_HOST}, error);
     ms_heap_free(&uncast);
@@ -109,14 +142,14 @@ static void close_caster(void *state) {
     free(state);
 }
 
-static ms_status open_source(ms_row_source *source, ms_context *context, ms_dtype dtype,
-                             ms_matrix **matrix, ms_error *error) {
-    if (source->dtype != dtype) {
+static ms_status open_source(ms_row_source *source, ms_context *context,
+                             const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
+    if (options && options->dtype && options->dtype != source->dtype) {
         caster *outer = malloc(sizeof *outer);
         if (!outer)
             return ms_fail_no_memory(error);
-        *outer = (caster){*source, dtype};
-        source->dtype = dtype;
+        *outer = (caster){*source, options->dtype, options->saturate};
+        source->dtype = options->dtype;
         source->read = read_and_cast;
         source->close = close_caster;
         source->state = outer;
@@ -126,9 +159,9 @@ static ms_status open_source(ms_row_source *source, ms_context *context, ms_dtyp
     return MS_OK;
 }
 
-/* Entries are turned for nothing, which leaves `*turn` false. */
-static ms_status create(ms_contents *contents, ms_context *context, ms_dtype dtype, bool *turn,
-                        ms_matrix **matrix, ms_error *error) {
+/* Entries are turned for nothing, which leaves `*turn` false. A source that stays lazy is cast. */
+static ms_status create(ms_contents *contents, ms_context *context, const ms_read_options *options,
+                        bool *turn, ms_matrix **matrix, ms_error *error) {
     const int64_t rows = contents->rows, cols = contents->cols;
     const int64_t nnz = ms_values_in(contents->values.bytes, contents->dtype);
     void *major = contents->major.data, *minor = contents->minor.data,
@@ -136,7 +169,8 @@ static ms_status create(ms_contents *contents, ms_context *context, ms_dtype dty
     const ms_dtype own = contents->dtype, major_type = contents->major_type,
                    minor_type = contents->minor_type;
     switch (contents->holding) {
-    case MS_HELD_SOURCE: return open_source(&contents->source, context, dtype, matrix, error);
+    case MS_HELD_SOURCE:
+        return open_source(&contents->source, context, *turn ? NULL : options, matrix, error);
     case MS_HELD_DENSE:
         return ms_matrix_from_dense(context, &(ms_dense){rows, cols, own, MS_HOST, values, 0},
                                     matrix, error);
@@ -154,26 +188,41 @@ static ms_status create(ms_contents *contents, ms_context *context, ms_dtype dty
     return ms_matrix_from_coo(context, &coo, matrix, error);
 }
 
-ms_status ms_contents_load(ms_contents *contents, ms_context *context, bool transpose,
-                           ms_dtype dtype, ms_matrix **matrix, ms_error *error) {
-    bool turn = contents->turned != transpose;
-    ms_matrix *made = NULL, *next = NULL;
-    ms_status status = create(contents, context, dtype, &turn, &made, error);
+/* Each of these two replaces `*matrix`, or leaves it as it is after a failure. */
+static ms_status transpose(ms_matrix **matrix, ms_error *error) {
+    ms_matrix *old = *matrix;
+    MS_TRY(ms_matrix_transpose(old, matrix, error));
+    ms_matrix_destroy(old);
+    return MS_OK;
+}
+
+static ms_status convert(ms_matrix **matrix, const ms_read_options *options, ms_error *error) {
+    ms_matrix *old = *matrix;
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_describe(old, &info, error));
+    if (!options->dtype || options->dtype == info.dtype)
+        return MS_OK;
+    const ms_slice_options cast = {
+        .size = sizeof cast, .dtype = options->dtype, .layout = info.layout};
+    MS_TRY(options->saturate ? MS_OK : ms_matrix_check_fit(old, options->dtype, error));
+    MS_TRY(ms_matrix_slice(old, NULL, &cast, matrix, error));
+    ms_matrix_destroy(old);
+    return MS_OK;
+}
+
+ms_status ms_contents_load(ms_contents *contents, ms_context *context,
+                           const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
+    bool turn = contents->turned != options->transpose;
+    ms_matrix *made = NULL;
+    ms_status status = create(contents, context, options, &turn, &made, error);
     free_arrays(contents);
-    if (status == MS_OK && dtype != contents->dtype && contents->holding != MS_HELD_SOURCE) {
-        const ms_slice_options cast = {.size = sizeof cast,
-                                       .dtype = dtype,
-                                       .layout =
-                                           contents->holding == MS_HELD_DENSE ? MS_DENSE : MS_CSR};
-        status = ms_matrix_slice(made, NULL, &cast, &next, error);
-        ms_matrix_destroy(made);
-        made = next;
-    }
-    if (status == MS_OK && turn) {
-        status = ms_matrix_transpose(made, matrix, error);
-        ms_matrix_destroy(made);
-    } else if (status == MS_OK) {
+    if (status == MS_OK && turn) /* first, so that a message names a cell as the user sees it */
+        status = transpose(&made, error);
+    if (status == MS_OK)
+        status = convert(&made, options, error);
+    if (status == MS_OK)
         *matrix = made;
-    }
+    else
+        ms_matrix_destroy(made);
     return status == MS_ERROR_ARGUMENT ? MS_ERROR_FORMAT : status; /* the arrays were the file's */
 }

@@ -6,8 +6,6 @@
 
 #include <matslice/file.h>
 
-enum { MS_NAMES_KINDS = MS_QUERY_IDS + 1 };
-
 /* Who hears of warnings and progress, and about which file. */
 typedef struct {
     const char *name;
@@ -48,20 +46,27 @@ typedef struct ms_contents {
     ms_dtype major_type, minor_type;
     ms_row_source source;
 
-    /* These follow the matrix, not the arrays. */
-    ms_names *names[MS_NAMES_KINDS];
-    ms_status (*read_names)(void *state, ms_names_kind kind, ms_names **names, ms_error *error);
-    void (*close_names)(void *state);
-    void *names_state;
+    ms_names
+        *names[MS_NAMES_KINDS]; /* these follow the matrix, not the arrays, and may be unread */
+    ms_heap members;            /* names; the first is this matrix's */
+    uint64_t stamp;             /* of any other files that it lies in */
 
-    ms_heap members; /* names; the first is this matrix's */
+    /* As in ms_file_extras. The texts point into the reading's bytes. */
+    char separator, decimal;
+    ms_text preamble, corner;
+    char unkept[96];
 } ms_contents;
 
 typedef ms_status ms_reader(ms_reading *reading, ms_contents *contents, ms_error *error);
 
-/* Makes the matrix, turned once more if asked and cast to `dtype`, and frees the arrays. */
-ms_status ms_contents_load(ms_contents *contents, ms_context *context, bool transpose,
-                           ms_dtype dtype, ms_matrix **matrix, ms_error *error);
+/* Makes the matrix as the options say, without its names, and frees the arrays. */
+ms_status ms_contents_load(ms_contents *contents, ms_context *context,
+                           const ms_read_options *options, ms_matrix **matrix, ms_error *error);
+
+/* Notes something in the file that writing the matrix back would lose, unless there is one already.
+ */
+__attribute__((format(printf, 2, 3))) void ms_contents_note_unkept(ms_contents *contents,
+                                                                   const char *format, ...);
 
 void ms_contents_free(ms_contents *contents);
 

@@ -13,8 +13,10 @@ static ms_status refuse_cell(const ms_dialect *dialect, ms_text cell, int64_t k,
 
 static ms_status parse_line(const void *rules, ms_text line, ms_batch *batch, ms_error *error) {
     const ms_dialect *dialect = rules;
-    if (ms_line_is_idle(line, dialect->separator))
+    if (ms_line_is_idle(line, dialect->separator)) {
+        ms_batch_pass_over(batch, line);
         return MS_OK;
+    }
     ms_fields fields = ms_fields_of(line, dialect->separator);
     int64_t k = 0, used = 0;
     if (dialect->row_names && ms_fields_next(&fields)) {
@@ -41,8 +43,9 @@ static ms_status parse_line(const void *rules, ms_text line, ms_batch *batch, ms
 }
 
 /* R leaves out the corner above the row names. */
-static ms_status read_header(const ms_reading *reading, const ms_dialect *dialect, int64_t cols,
-                             ms_names **names, ms_error *error) {
+static ms_status read_header(const ms_reading *reading, const ms_dialect *dialect,
+                             ms_contents *contents, ms_error *error) {
+    const int64_t cols = contents->cols;
     int64_t count = 0;
     ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
     while (count < dialect->fields && ms_fields_next(&fields))
@@ -56,10 +59,14 @@ static ms_status read_header(const ms_reading *reading, const ms_dialect *dialec
                              error);
     ms_heap heap = {0};
     fields = ms_fields_of(dialect->header, dialect->separator);
-    for (int64_t k = 0; k < count && ms_fields_next(&fields); k++)
+    for (int64_t k = 0; k < count && ms_fields_next(&fields); k++) {
         if (k >= count - cols)
             ms_fields_add_name(&fields, &heap);
-    return ms_names_adopt(&heap, names, error);
+        else
+            contents->corner =
+                (ms_text){fields.text.begin - fields.quoted, fields.text.end + fields.quoted};
+    }
+    return ms_names_adopt(&heap, &contents->names[MS_COLUMN_NAMES], error);
 }
 
 ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_contents *contents,
@@ -68,8 +75,11 @@ ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_cont
     contents->holding = MS_HELD_DENSE;
     contents->cols = ms_max(dialect->fields - dialect->row_names, 0);
     if (dialect->header.begin)
-        MS_TRY(read_header(reading, dialect, contents->cols, &contents->names[MS_COLUMN_NAMES],
-                           error));
+        MS_TRY(read_header(reading, dialect, contents, error));
+    contents->separator = dialect->separator;
+    contents->decimal = dialect->decimal;
+    contents->preamble = (ms_text){reading->bytes.data,
+                                   dialect->header.begin ? dialect->header.begin : dialect->body};
     ms_batch batch = {0};
     ms_status status = ms_lines_parse(reading, dialect->body,
                                       &(ms_grammar){parse_line, dialect, true}, &batch, error);

@@ -78,11 +78,13 @@ ms_status ms_edges_read(ms_reading *reading, ms_contents *contents, ms_error *er
     MS_TRY(ms_triplets_read(reading, rest.begin, &rules, contents, error));
     const int64_t edges = contents->minor.bytes / (int64_t)sizeof(int32_t),
                   stated = stated_edges((ms_text){reading->bytes.data, rest.begin});
+    if (edges < stated)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it has %" PRId64 " edges, but its header says %" PRId64
+                       ": some are missing, or the header needs correcting",
+                       edges, stated);
     if (edges == 0)
         ms_warn(&reading->audience, "it lists no edges");
-    else if (edges < stated)
-        ms_warn(&reading->audience,
-                "it has %" PRId64 " edges, but its header says %" PRId64 ": is some of it missing?",
-                edges, stated);
+
     return MS_OK;
 }

@@ -1,19 +1,19 @@
-/* Opening and writing files: finding the format, and naming the file in what goes wrong. */
+/* Opening files: finding the format, and naming the file in what goes wrong. */
 #include "base/arrays.h"
 #include "base/options.h"
-#include "base/output.h"
+
 #include "io/allowance.h"
 #include "io/formats.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 struct ms_file {
     char *name;
     ms_contents contents;
-    bool transpose, loaded, asked[MS_NAMES_KINDS];
+    ms_read_options options;
+    bool loaded;
+    ms_names *read_names[MS_NAMES_KINDS]; /* those that were asked for */
     ms_file_info info;
     ms_heap others; /* pointers into the members */
 };
@@ -28,12 +28,6 @@ static const char *split_member(char *path) {
         *colon = ':';
     }
     return NULL;
-}
-
-static bool has_metadata(const char *path) {
-    char beside[PATH_MAX + 8];
-    (void)snprintf(beside, sizeof beside, "%s.mtd", path);
-    return access(beside, F_OK) == 0;
 }
 
 /* What a file begins with counts for more than its name. */
@@ -54,13 +48,14 @@ static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *e
 }
 
 static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_error *error) {
-    if (has_metadata(reading->path) && !reading->member)
+    if (ms_path_has_metadata(reading->path) && !reading->member)
 #ifdef MS_HAVE_JSON
         return ms_systemds_read(reading, contents, error);
 #else
         return ms_fail_without(error, "the .mtd file beside it", "libjson-c-dev");
 #endif
-    MS_TRY(ms_bytes_load(reading->path, &reading->bytes, error));
+    MS_TRY(ms_bytes_load(reading->path, MS_CONTENT_MATRIX, reading->options.host_budget_bytes,
+                         &reading->bytes, error));
     MS_TRY(find_format(reading, &contents->format, error));
     const ms_format_entry *entry = ms_format_entry_of(contents->format);
     if (contents->format == MS_FORMAT_PNG)
@@ -91,7 +86,7 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
     for (int64_t at = 0; at < members->bytes; at += (int64_t)strlen(members->data + at) + 1)
         if (at > 0)
             ms_heap_add(&file->others, &(const char *){members->data + at}, sizeof(const char *));
-    file->transpose = options->transpose;
+    file->options = *options;
     file->info = (ms_file_info){
         .format = contents->format,
         .rows = turn ? contents->cols : contents->rows,
@@ -102,6 +97,7 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
                       : MS_CSR,
         .boolean = contents->boolean,
         .lazy = source && !turn,
+        .stamp = contents->stamp,
         .member = members->data,
         .others = (const char *const *)file->others.data,
         .other_count = file->others.bytes / (int64_t)sizeof(const char *)};
@@ -112,12 +108,37 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
     return ms_check_rows(file->info.rows, count_stored(contents), error);
 }
 
+/* So that a write over the file can keep what it has beside the matrix, or be refused. */
+static ms_status note_extras(const ms_disk_file *source, ms_contents *contents, ms_error *error) {
+    enum { MOST_KEPT_BYTES = 1 << 16 };
+    const ms_text kept[] = {contents->preamble, contents->corner};
+    ms_heap strings = {0};
+    for (size_t k = 0; k < sizeof kept / sizeof *kept; k++) {
+        if (ms_text_length(kept[k]) > MOST_KEPT_BYTES)
+            ms_contents_note_unkept(contents, "a long text above its values");
+        ms_heap_add_name(&strings,
+                         ms_text_length(kept[k]) > MOST_KEPT_BYTES ? (ms_text){0} : kept[k]);
+    }
+    const ms_status status =
+        strings.failed ? ms_fail_no_memory(error)
+                       : ms_input_note(&source->about, MS_CONTENT_MATRIX,
+                                       &(ms_file_extras){contents->format, contents->separator,
+                                                         contents->decimal, strings.data,
+                                                         strings.data + strlen(strings.data) + 1,
+                                                         contents->unkept},
+                                       error);
+    ms_heap_free(&strings);
+    return status;
+}
+
 static ms_status check_options(const ms_read_options *options, ms_error *error) {
     MS_TRY(ms_format_check(options->format, error));
     MS_TRY(ms_format_check(options->fallback, error));
     MS_TRY(options->dtype ? ms_dtype_check(options->dtype, error) : MS_OK);
     if (options->cols < 0 || options->skip_rows < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "--cols and --skip-rows cannot be negative");
+    if (options->host_budget_bytes < 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "the host budget is negative");
     if (options->decimal && options->decimal != '.' && options->decimal != ',')
         return ms_fail(error, MS_ERROR_ARGUMENT, "--decimal is '.' or ','");
     return MS_OK;
@@ -142,7 +163,10 @@ ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file
     reading.path = standard ? path : opened->name;
     reading.audience = (ms_audience){opened->name, reading.options.observer};
     ms_status status = read_contents(&reading, &opened->contents, error);
-    ms_bytes_free(&reading.bytes);
+    if (status == MS_OK && reading.bytes.file.path)
+        status = note_extras(&reading.bytes.file, &opened->contents, error);
+    opened->contents.stamp += ms_disk_file_stamp(&reading.bytes.file);
+    status = ms_bytes_close(&reading.bytes, status, error);
     if (status == MS_OK)
         status = describe(opened, &reading.options, error);
     status = ms_blame_file(opened->name, status, error);
@@ -157,6 +181,8 @@ void ms_file_close(ms_file *file) {
     if (!file)
         return;
     ms_contents_free(&file->contents);
+    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
+        ms_names_destroy(file->read_names[kind]);
     ms_heap_free(&file->others);
     free(file->name);
     free(file);
@@ -168,6 +194,29 @@ ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *er
     return ms_info_write(info, &file->info, sizeof file->info, error);
 }
 
+/* The list may be unread. Names turn with the matrix, and labels do not survive that. */
+static const ms_names *names_of(const ms_file *file, ms_names_kind kind) {
+    if (!file->options.transpose)
+        return file->contents.names[kind];
+    return kind > MS_COLUMN_NAMES
+               ? NULL
+               : file->contents.names[kind == MS_ROW_NAMES ? MS_COLUMN_NAMES : MS_ROW_NAMES];
+}
+
+/* Only a lazy matrix may keep the file open, so any other has its names read now. */
+static ms_status name_matrix(ms_file *file, ms_matrix *matrix, ms_error *error) {
+    for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_QUERY_IDS; kind++) {
+        ms_names *read = NULL;
+        if (!file->info.lazy)
+            MS_TRY(ms_names_take(names_of(file, kind), NULL, &read, error));
+        const ms_status status =
+            ms_matrix_set_names(matrix, kind, read ? read : names_of(file, kind), error);
+        ms_names_destroy(read);
+        MS_TRY(status);
+    }
+    return MS_OK;
+}
+
 ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix, ms_error *error) {
     MS_REQUIRE(file, error);
     MS_REQUIRE(context, error);
@@ -175,38 +224,26 @@ ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix, m
     if (file->loaded)
         return ms_fail(error, MS_ERROR_STATE, "%s: it has been loaded already", file->name);
     file->loaded = true;
-    return ms_blame_file(file->name,
-                         ms_contents_load(&file->contents, context, file->transpose,
-                                          file->info.dtype, matrix, error),
-                         error);
+    ms_matrix *made = NULL;
+    MS_TRY(ms_blame_file(file->name,
+                         ms_contents_load(&file->contents, context, &file->options, &made, error),
+                         error));
+    const ms_status status = name_matrix(file, made, error);
+    if (status == MS_OK)
+        *matrix = made;
+    else
+        ms_matrix_destroy(made);
+    return status;
 }
 
 ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **names,
                         ms_error *error) {
     MS_REQUIRE(file, error);
     MS_REQUIRE(names, error);
-    if ((unsigned)kind >= MS_NAMES_KINDS)
-        return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a kind of names", (int)kind);
-    *names = NULL;
-    if (file->transpose && kind > MS_COLUMN_NAMES)
-        return MS_OK;
-    const int64_t length = kind == MS_COLUMN_NAMES ? file->info.cols : file->info.rows;
-    if (file->transpose)
-        kind = kind == MS_ROW_NAMES ? MS_COLUMN_NAMES : MS_ROW_NAMES;
-    ms_contents *contents = &file->contents;
-    if (contents->read_names && !file->asked[kind])
-        MS_TRY(ms_blame_file(
-            file->name,
-            contents->read_names(contents->names_state, kind, &contents->names[kind], error),
-            error));
-    file->asked[kind] = true;
-    if (contents->names[kind] && ms_names_count(contents->names[kind]) != length)
-        return ms_blame_file(file->name,
-                             ms_fail(error, MS_ERROR_FORMAT,
-                                     "it has %" PRId64 " names for an axis of %" PRId64,
-                                     ms_names_count(contents->names[kind]), length),
-                             error);
-    *names = contents->names[kind];
+    MS_TRY(ms_names_kind_check(kind, error));
+    if (!file->read_names[kind])
+        MS_TRY(ms_names_take(names_of(file, kind), NULL, &file->read_names[kind], error));
+    *names = file->read_names[kind];
     return MS_OK;
 }
 
@@ -217,53 +254,4 @@ ms_status ms_matrix_read(ms_context *context, const char *path, const ms_read_op
     const ms_status status = ms_file_load(file, context, matrix, error);
     ms_file_close(file);
     return status;
-}
-
-ms_status ms_format_for_output(const char *path, const ms_write_options *options, ms_format *format,
-                               ms_error *error) {
-    MS_REQUIRE(path, error);
-    MS_REQUIRE(format, error);
-    ms_write_options ours;
-    MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
-    MS_TRY(ms_format_check(ours.format, error));
-    *format = ours.format ? ours.format : ms_format_by_name(path);
-    if (!*format && (ms_path_is_stream(path) || ms_path_ends_with(path, ".txt")))
-        *format = MS_FORMAT_CSV;
-    const bool squeezed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
-                          ms_path_ends_with(path, ".zst");
-    if (!*format || *format == MS_FORMAT_10X || *format == MS_FORMAT_EDGES || squeezed ||
-        (ms_path_ends_with(path, ".gz") && !ms_format_entry_of(*format)->text))
-        return ms_fail(
-            error, MS_ERROR_ARGUMENT,
-            "cannot write %s: end it in .npy, .npz, .h5ad or .png, or in .mtx, .csv, .tsv, "
-            ".libsvm or .ijv, which .gz may follow",
-            path);
-    const ms_format_entry *entry = ms_format_entry_of(*format);
-    return entry->write ? MS_OK : ms_fail_without(error, entry->name, entry->package);
-}
-
-static ms_status check_names(const ms_names *names, int64_t length, ms_error *error) {
-    if (names && ms_names_count(names) != length)
-        return ms_fail(error, MS_ERROR_SHAPE, "there are %" PRId64 " names for an axis of %" PRId64,
-                       ms_names_count(names), length);
-    return MS_OK;
-}
-
-ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_options *options,
-                          ms_error *error) {
-    MS_REQUIRE(matrix, error);
-    ms_sink sink;
-    ms_writing writing = {
-        .path = path, .matrix = matrix, .info.size = sizeof writing.info, .sink = &sink};
-    ms_write_options *ours = &writing.options;
-    MS_TRY(ms_options_read(ours, sizeof *ours, options, error));
-    MS_TRY(ms_format_for_output(path, options, &ours->format, error));
-    MS_TRY(ms_matrix_describe(matrix, &writing.info, error));
-    MS_TRY(check_names(ours->row_names, writing.info.rows, error));
-    MS_TRY(check_names(ours->column_names, writing.info.cols, error));
-    MS_TRY(check_names(ours->labels, writing.info.rows, error));
-    MS_TRY(check_names(ours->query_ids, writing.info.rows, error));
-    writing.audience = (ms_audience){path, ours->observer};
-    MS_TRY(ms_sink_open(path, &sink, error));
-    return ms_sink_close(&sink, ms_format_entry_of(ours->format)->write(&writing, error), error);
 }

@@ -1,8 +1,11 @@
 #include "io/formats.h"
 
 #include "io/numbers.h"
+#include "io/triplets.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #ifdef MS_HAVE_ARCHIVE
 #define WITH_ARCHIVE(function) function
@@ -25,6 +28,11 @@
 #define WITH_PNG(function) NULL
 #endif
 
+enum {
+    AXES = 1 << MS_ROW_NAMES | 1 << MS_COLUMN_NAMES,
+    LABELS = 1 << MS_LABELS | 1 << MS_QUERY_IDS,
+};
+
 static const ms_format_entry entries[] = {
     [MS_FORMAT_MTX] =
         {"mtx", {".mtx", ".mm"}, .text = true, .read = ms_mtx_read, .write = ms_mtx_write},
@@ -36,6 +44,7 @@ static const ms_format_entry entries[] = {
                        .package = "libarchive-dev"},
     [MS_FORMAT_H5AD] = {"h5ad",
                         {".h5ad"},
+                        .names = AXES,
                         .read = WITH_HDF5(ms_h5_read),
                         .write = WITH_HDF5(ms_h5ad_write),
                         .package = "libhdf5-dev"},
@@ -46,16 +55,22 @@ static const ms_format_entry entries[] = {
     [MS_FORMAT_LIBSVM] = {"libsvm",
                           {".libsvm", ".svm", ".svmlight"},
                           .text = true,
+                          .names = LABELS,
                           .read = ms_libsvm_read,
                           .write = ms_libsvm_write},
-    [MS_FORMAT_CSV] = {"csv", {".csv"}, .text = true, .read = ms_csv_read, .write = ms_csv_write},
-    [MS_FORMAT_TSV] =
-        {"tsv", {".tsv", ".tab"}, .text = true, .read = ms_csv_read, .write = ms_csv_write},
+    [MS_FORMAT_CSV] =
+        {"csv", {".csv"}, .text = true, .names = AXES, .read = ms_csv_read, .write = ms_csv_write},
+    [MS_FORMAT_TSV] = {"tsv",
+                       {".tsv", ".tab"},
+                       .text = true,
+                       .names = AXES,
+                       .read = ms_csv_read,
+                       .write = ms_csv_write},
     [MS_FORMAT_IJV] = {"ijv",
                        {".ijv"},
                        .text = true,
                        .read = ms_ijv_read,
-                       .write = WITH_JSON(ms_ijv_write),
+                       .write = WITH_JSON(ms_triplets_write),
                        .package = "libjson-c-dev"},
     [MS_FORMAT_EDGES] = {"edges",
                          {".el", ".wel", ".edges", ".edgelist"},
@@ -141,4 +156,10 @@ ms_format ms_format_by_text(const ms_bytes_in *bytes) {
             return MS_FORMAT_LIBSVM;
     }
     return MS_FORMAT_AUTO;
+}
+
+bool ms_path_has_metadata(const char *path) {
+    char beside[PATH_MAX + 8];
+    (void)snprintf(beside, sizeof beside, "%s.mtd", path);
+    return access(beside, F_OK) == 0;
 }

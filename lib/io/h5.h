@@ -16,11 +16,9 @@ void ms_h5_leave(void);
 /* Closes an identifier of any kind. */
 void ms_h5_close(hid_t id);
 
-hid_t ms_h5_open_file(const char *path);
+/* Registers the filters that we have and HDF5 lacks. */
+void ms_h5_add_filters(void);
 bool ms_h5_has(hid_t group, const char *path);
-
-/* With a cache that holds a row of chunks. Fails for a group. */
-hid_t ms_h5_open_dataset(hid_t group, const char *path);
 
 /* The number of axes, or -1. `lengths` has room for H5S_MAX_RANK. */
 int ms_h5_shape(hid_t dataset, hsize_t *lengths);
@@ -44,15 +42,5 @@ ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype 
                           ms_error *error);
 bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
                       const void *values);
-
-/* An attribute's one string; empty if there is none. */
-typedef struct {
-    char text[256];
-} ms_h5_word;
-
-ms_h5_word ms_h5_attribute(hid_t file, const char *path, const char *name);
-
-/* The names at `path`: strings, or the index of an AnnData table. NULL if there are none. */
-ms_status ms_h5_read_names(hid_t file, const char *path, ms_names **names, ms_error *error);
 
 #endif

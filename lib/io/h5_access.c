@@ -9,8 +9,7 @@
 #include <lzf.h>
 #endif
 
-enum { LZF_FILTER = 32000, CACHE_SLOTS = 4001 };
-#define CHUNK_CACHE_BYTES (48 * MS_MIB)
+enum { LZF_FILTER = 32000 };
 
 static struct {
     pthread_mutex_t lock;
@@ -64,26 +63,17 @@ static size_t expand_lzf(unsigned flags, size_t setting_count, const unsigned se
 }
 #endif
 
-hid_t ms_h5_open_file(const char *path) {
+void ms_h5_add_filters(void) {
 #ifdef MS_HAVE_LZF
     static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, LZF_FILTER, 0, 1, "lzf", NULL, NULL,
                                      expand_lzf};
     if (H5Zfilter_avail(LZF_FILTER) <= 0)
         (void)H5Zregister(&lzf);
 #endif
-    return H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
 }
 
 bool ms_h5_has(hid_t group, const char *path) {
     return H5Lexists(group, path, H5P_DEFAULT) > 0;
-}
-
-hid_t ms_h5_open_dataset(hid_t group, const char *path) {
-    const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    (void)H5Pset_chunk_cache(access, CACHE_SLOTS, CHUNK_CACHE_BYTES, 1);
-    const hid_t dataset = H5Dopen2(group, path, access);
-    ms_h5_close(access);
-    return dataset;
 }
 
 int ms_h5_shape(hid_t dataset, hsize_t *lengths) {

@@ -1,7 +1,8 @@
 /* Strings in HDF5, and the ways in which versions of AnnData have kept names. */
-#include "io/h5.h"
+#include "io/h5_names.h"
 
 #include "io/allowance.h"
+#include "io/h5_storage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,8 @@
 /* A search for names. Finding none is no failure, but meeting a limit is. */
 typedef struct {
     int64_t file_bytes, taken_bytes;
-    ms_heap pointers; /* to the strings that HDF5 has asked room for */
+    const ms_h5_span *span; /* NULL while a whole dataset is wanted */
+    ms_heap pointers;       /* to the strings that HDF5 has asked room for */
     ms_status status;
     ms_error *error;
 } search;
@@ -50,6 +52,38 @@ static bool may_read(search *self, hid_t dataset) {
     return dataset >= 0 && self->status == MS_OK;
 }
 
+static bool has_length(search *self, int64_t length) {
+    if (self->span && self->status == MS_OK && length != self->span->length)
+        self->status =
+            ms_fail(self->error, MS_ERROR_FORMAT,
+                    "it has %" PRId64 " names for an axis of %" PRId64, length, self->span->length);
+    return self->status == MS_OK;
+}
+
+/* Selects the search's span of a dataset's space, along its longest axis. Returns how many strings
+ * that is, or -1. */
+static int64_t select_span(search *self, hid_t space) {
+    hsize_t lengths[H5S_MAX_RANK], starts[H5S_MAX_RANK] = {0};
+    const int64_t all = H5Sget_simple_extent_npoints(space);
+    const int axes = H5Sget_simple_extent_dims(space, lengths, NULL);
+    if (!self || !self->span || all < 0)
+        return all;
+    if (!has_length(self, all))
+        return -1;
+    if (self->span->count == all || self->span->count == 0)
+        return self->span->count;
+    for (int k = 0; k < axes; k++) {
+        if (lengths[k] == (hsize_t)all) {
+            starts[k] = (hsize_t)self->span->first;
+            lengths[k] = (hsize_t)self->span->count;
+            return H5Sselect_hyperslab(space, H5S_SELECT_SET, starts, NULL, lengths, NULL) >= 0
+                       ? self->span->count
+                       : -1;
+        }
+    }
+    return -1;
+}
+
 /* The type of the strings in `stored`, which are its member `field` if it is a record. */
 static hid_t string_type(hid_t stored, const char *field) {
     const hid_t type =
@@ -68,17 +102,19 @@ static bool read_strings(search *self, hid_t holder, const char *field, ms_heap 
     const hid_t space = attribute ? H5Aget_space(holder) : H5Dget_space(holder);
     const hid_t string = string_type(stored, field);
     const bool varying = H5Tis_variable_str(string) > 0;
-    const int64_t count = H5Sget_simple_extent_npoints(space),
+    const int64_t count = string >= 0 ? select_span(self, space) : -1,
                   size = varying ? (int64_t)sizeof(char *) : (int64_t)H5Tget_size(string);
     const hid_t wanted = field ? H5Tcreate(H5T_COMPOUND, (size_t)size) : H5Tcopy(string);
     const hid_t manner = H5Pcreate(H5P_DATASET_XFER);
+    const hid_t in_memory = H5Screate_simple(1, &(hsize_t){(hsize_t)ms_max(count, 0)}, NULL);
     (void)H5Pset_vlen_mem_manager(manner, allocate_string, self, leave_string, NULL);
     ms_heap raw = {0};
     const bool done =
         string >= 0 && (attribute ? count == 1 : count >= 0) &&
         (!field || H5Tinsert(wanted, field, 0, string) >= 0) && ms_heap_resize(&raw, count, size) &&
-        (attribute ? H5Aread(holder, wanted, raw.data)
-                   : H5Dread(holder, wanted, H5S_ALL, H5S_ALL, manner, raw.data)) >= 0;
+        (count == 0 ||
+         (attribute ? H5Aread(holder, wanted, raw.data)
+                    : H5Dread(holder, wanted, in_memory, space, manner, raw.data)) >= 0);
     for (int64_t k = 0; done && k < count; k++) {
         char *own = varying ? ((char **)raw.data)[k] : NULL;
         ms_heap_add_name(names, varying
@@ -89,6 +125,7 @@ static bool read_strings(search *self, hid_t holder, const char *field, ms_heap 
     }
     if (self)
         free_strings(self);
+    ms_h5_close(in_memory);
     ms_h5_close(manner);
     ms_heap_free(&raw);
     ms_h5_close(wanted);
@@ -132,12 +169,16 @@ static bool read_categorical(search *self, hid_t table, const char *path, ms_hea
     hsize_t lengths[H5S_MAX_RANK];
     ms_heap strings = {0}, picks = {0};
     ms_names *categories = NULL;
+    const ms_h5_span *span = self->span;
     bool done = ms_h5_shape(codes, lengths) == 1 && may_read(self, codes) &&
-                read_column(self, column, "categories", &strings) &&
-                ms_names_adopt(&strings, &categories, NULL) == MS_OK &&
-                ms_heap_resize(&picks, (int64_t)lengths[0], sizeof(int64_t)) &&
-                ms_h5_read_rows(codes, 0, (int64_t)lengths[0], MS_I64, picks.data, NULL) == MS_OK;
-    for (hsize_t k = 0; done && k < lengths[0]; k++) {
+                has_length(self, (int64_t)lengths[0]);
+    self->span = NULL;
+    done = done && read_column(self, column, "categories", &strings) &&
+           ms_names_adopt(&strings, &categories, NULL) == MS_OK &&
+           ms_heap_resize(&picks, span->count, sizeof(int64_t)) &&
+           ms_h5_read_rows(codes, span->first, span->count, MS_I64, picks.data, NULL) == MS_OK;
+    self->span = span;
+    for (int64_t k = 0; done && k < span->count; k++) {
         const char *name = ms_names_get(categories, ((const int64_t *)picks.data)[k]);
         const ms_text text = ms_text_of(name ? name : "");
         ms_heap_add_name(names, text);
@@ -152,10 +193,11 @@ static bool read_categorical(search *self, hid_t table, const char *path, ms_hea
 }
 
 /* A table is a group that names its index, or before AnnData 0.7 a dataset of records. */
-ms_status ms_h5_read_names(hid_t file, const char *path, ms_names **names, ms_error *error) {
+ms_status ms_h5_read_names(hid_t file, const char *path, ms_h5_span span, ms_names **names,
+                           ms_error *error) {
     const ms_h5_word index = ms_h5_attribute(file, path, "_index");
     const hid_t table = H5Gopen2(file, path, H5P_DEFAULT);
-    search self = {.file_bytes = ms_h5_file_bytes(file), .error = error};
+    search self = {.file_bytes = ms_h5_file_bytes(file), .span = &span, .error = error};
     ms_heap heap = {0};
     const bool found = table >= 0 ? read_column(&self, table, index.text, &heap) ||
                                         read_categorical(&self, table, index.text, &heap)

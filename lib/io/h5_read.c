@@ -2,7 +2,8 @@
  * `indices` and `indptr`. Only the last is read at once. */
 #include "base/arrays.h"
 #include "io/formats.h"
-#include "io/h5.h"
+#include "io/h5_names.h"
+#include "io/h5_storage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,16 +11,26 @@
 enum { PATH_BYTES = 512 };
 
 typedef struct {
-    hid_t values, columns; /* these keep the file open; the second only for sparse rows */
+    ms_h5_file *file;
+    hid_t values, columns; /* the second only for sparse rows */
     ms_dtype dtype;
     ms_heap offsets;
-    char name[PATH_BYTES];
 } h5_rows;
 
+/* The names of one axis. */
 typedef struct {
-    hid_t file;
-    char paths[2][PATH_BYTES]; /* of the row and the column names */
-} h5_axes;
+    ms_h5_file *file;
+    int64_t length;
+    char path[PATH_BYTES];
+} h5_axis;
+
+/* A dense array may leave out what is all its fill value, but no writer does so with these. */
+static ms_status read_entries(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
+                              void *values, ms_error *error) {
+    return ms_h5_check_written(dataset, first, count)
+               ? ms_h5_read_rows(dataset, first, count, dtype, values, error)
+               : MS_ERROR_FORMAT;
+}
 
 static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t *columns,
                            void *values, ms_error *error) {
@@ -27,14 +38,12 @@ static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t
     const int64_t *offsets = (const int64_t *)self->offsets.data;
     const int64_t first = offsets ? offsets[first_row] : first_row;
     const int64_t count = offsets ? offsets[first_row + rows] - first : rows;
-    ms_h5_enter();
-    ms_status status = ms_h5_read_rows(self->values, first, count, self->dtype, values, error);
+    (void)ms_h5_file_enter(self->file);
+    ms_status status = (offsets ? read_entries : ms_h5_read_rows)(self->values, first, count,
+                                                                  self->dtype, values, error);
     if (status == MS_OK && offsets)
-        status = ms_h5_read_rows(self->columns, first, count, MS_I64, columns, error);
-    ms_h5_leave();
-    if (status != MS_OK)
-        ms_error_prefix(error, "%s: ", self->name);
-    return status;
+        status = read_entries(self->columns, first, count, MS_I64, columns, error);
+    return ms_blame_file(ms_h5_file_name(self->file), ms_h5_file_leave(status, error), error);
 }
 
 static void close_rows(void *state) {
@@ -43,25 +52,56 @@ static void close_rows(void *state) {
     ms_h5_close(self->values);
     ms_h5_close(self->columns);
     ms_h5_leave();
+    ms_h5_file_release(self->file);
     ms_heap_free(&self->offsets);
     free(self);
 }
 
-static ms_status read_names(void *state, ms_names_kind kind, ms_names **names, ms_error *error) {
-    const h5_axes *self = state;
-    if (kind > MS_COLUMN_NAMES || !self->paths[kind][0])
-        return MS_OK;
-    ms_h5_enter();
-    const ms_status status = ms_h5_read_names(self->file, self->paths[kind], names, error);
-    ms_h5_leave();
+/* Sets `names` to NULL if there are none. */
+static ms_status read_any_names(const h5_axis *axis, int64_t first, int64_t count, ms_names **names,
+                                ms_error *error) {
+    ms_names *found = NULL;
+    const hid_t file = ms_h5_file_enter(axis->file);
+    const ms_status status = ms_h5_file_leave(
+        ms_h5_read_names(file, axis->path, (ms_h5_span){first, count, axis->length}, &found, error),
+        error);
+    if (status == MS_OK)
+        *names = found;
+    else
+        ms_names_destroy(found);
     return status;
 }
 
-static void close_axes(void *state) {
-    ms_h5_enter();
-    ms_h5_close(((h5_axes *)state)->file);
-    ms_h5_leave();
+static ms_status read_names(void *state, int64_t first, int64_t count, ms_names **names,
+                            ms_error *error) {
+    const h5_axis *axis = state;
+    ms_status status = read_any_names(axis, first, count, names, error);
+    if (status == MS_OK && !*names)
+        status = ms_fail(error, MS_ERROR_FORMAT,
+                         "HDF5 cannot read the names in %s, so it is damaged", axis->path);
+    return ms_blame_file(ms_h5_file_name(axis->file), status, error);
+}
+
+static void close_axis(void *state) {
+    ms_h5_file_release(((h5_axis *)state)->file);
     free(state);
+}
+
+/* Reading no names tells whether there are any. What is wrong with them comes up when they are
+ * used. */
+static ms_status open_axis(const h5_axis *axis, ms_names **names, ms_error *error) {
+    ms_names *none = NULL;
+    const bool named = axis->path[0] && (read_any_names(axis, 0, 0, &none, NULL) != MS_OK || none);
+    ms_names_destroy(none);
+    if (!named)
+        return MS_OK;
+    h5_axis *kept = malloc(sizeof *kept);
+    if (!kept)
+        return ms_fail_no_memory(error);
+    *kept = *axis;
+    kept->file = ms_h5_file_share(axis->file);
+    return ms_names_of_reader((ms_names_reader){read_names, close_axis, kept}, axis->length, names,
+                              error);
 }
 
 static bool is_matrix(hid_t group, const char *path) {
@@ -136,7 +176,7 @@ static ms_status read_offsets(hid_t offsets, int64_t rows, h5_rows *self, ms_err
     MS_TRY(ms_h5_check_lazy(self->columns, error));
     if (!ms_heap_resize(&self->offsets, rows + 1, sizeof(int64_t)))
         return ms_fail_no_memory(error);
-    return ms_h5_read_rows(offsets, 0, rows + 1, MS_I64, self->offsets.data, error);
+    return read_entries(offsets, 0, rows + 1, MS_I64, self->offsets.data, error);
 }
 
 static ms_status open_sparse(hid_t group, h5_rows *self, ms_contents *contents, ms_error *error) {
@@ -160,12 +200,11 @@ static ms_status open_sparse(hid_t group, h5_rows *self, ms_contents *contents, 
     return MS_OK;
 }
 
-static ms_status open_rows(const ms_reading *reading, hid_t file, ms_contents *contents,
-                           ms_error *error) {
+static ms_status open_rows(ms_h5_file *owner, hid_t file, ms_contents *contents, ms_error *error) {
     h5_rows *self = calloc(1, sizeof *self);
     if (!self)
         return ms_fail_no_memory(error);
-    (void)snprintf(self->name, sizeof self->name, "%s", reading->audience.name);
+    self->file = ms_h5_file_share(owner);
     contents->holding = MS_HELD_SOURCE;
     contents->source = (ms_row_source){
         .size = sizeof contents->source, .read = read_rows, .close = close_rows, .state = self};
@@ -191,54 +230,90 @@ static ms_status open_rows(const ms_reading *reading, hid_t file, ms_contents *c
     return MS_OK;
 }
 
-static void find_anndata_names(const char *member, h5_axes *axes) {
+static void find_anndata_names(const char *member, h5_axis axes[2]) {
     static const struct {
         const char *prefix, *rows, *cols;
     } places[] = {{"raw/", "obs", "raw/var"}, {"raw.", "obs", "raw.var"}, {"obsm/", "obs", ""},
                   {"varm/", "var", ""},       {"obsp/", "obs", "obs"},    {"varp/", "var", "var"},
-                  {"", "obs", "var"}};
+                  {"layers/", "obs", "var"},  {"X", "obs", "var"},        {"", "", ""}};
     size_t k = 0;
     while (strncmp(member, places[k].prefix, strlen(places[k].prefix)) != 0)
         k++;
-    (void)snprintf(axes->paths[MS_ROW_NAMES], PATH_BYTES, "%s", places[k].rows);
-    (void)snprintf(axes->paths[MS_COLUMN_NAMES], PATH_BYTES, "%s", places[k].cols);
+    (void)snprintf(axes[MS_ROW_NAMES].path, PATH_BYTES, "%s", places[k].rows);
+    (void)snprintf(axes[MS_COLUMN_NAMES].path, PATH_BYTES, "%s", places[k].cols);
 }
 
-static void find_10x_names(const char *member, h5_axes *axes) {
-    (void)snprintf(axes->paths[MS_ROW_NAMES], PATH_BYTES, "%s/features/name", member);
-    if (!ms_h5_has(axes->file, axes->paths[MS_ROW_NAMES]))
-        (void)snprintf(axes->paths[MS_ROW_NAMES], PATH_BYTES, "%s/gene_names", member);
-    (void)snprintf(axes->paths[MS_COLUMN_NAMES], PATH_BYTES, "%s/barcodes", member);
+static void find_10x_names(hid_t file, const char *member, h5_axis axes[2]) {
+    (void)snprintf(axes[MS_ROW_NAMES].path, PATH_BYTES, "%s/features/name", member);
+    if (!ms_h5_has(file, axes[MS_ROW_NAMES].path))
+        (void)snprintf(axes[MS_ROW_NAMES].path, PATH_BYTES, "%s/gene_names", member);
+    (void)snprintf(axes[MS_COLUMN_NAMES].path, PATH_BYTES, "%s/barcodes", member);
 }
 
-static ms_status open_matrix(const ms_reading *reading, h5_axes *axes, ms_contents *contents,
-                             ms_error *error) {
-    axes->file = ms_h5_open_file(reading->path);
-    if (axes->file < 0)
-        return ms_fail(error, MS_ERROR_FORMAT,
-                       "HDF5 cannot open it: it is damaged, cut short or being written");
-    const bool anndata = ms_h5_has(axes->file, "obs") || ms_h5_has(axes->file, "X");
+/* How many links a group has, or -1 for anything else. */
+static int64_t count_links(hid_t parent, const char *name) {
+    H5G_info_t group;
+    return H5Gget_info_by_name(parent, name, &group, H5P_DEFAULT) >= 0 ? (int64_t)group.nlinks : -1;
+}
+
+/* Our writer has X, and for obs and var an index with no name. AnnData adds empty elements. */
+static herr_t note_element(hid_t root, const char *name, const H5L_info_t *link, void *contents) {
+    const bool table = strcmp(name, "obs") == 0 || strcmp(name, "var") == 0;
+    bool kept = link->type == H5L_TYPE_HARD;
+    if (kept && table)
+        kept = count_links(root, name) == 1 &&
+               strcmp(ms_h5_attribute(root, name, "_index").text, "_index") == 0;
+    else if (kept && strcmp(name, "X") != 0)
+        kept = count_links(root, name) == 0 ||
+               strcmp(ms_h5_attribute(root, name, "encoding-type").text, "null") == 0;
+    if (!kept)
+        ms_contents_note_unkept(contents, table ? "the annotations in %.40s" : "its %.40s", name);
+    return 0;
+}
+
+static herr_t note_attribute(hid_t root, const char *name, const H5A_info_t *about,
+                             void *contents) {
+    (void)root, (void)about;
+    if (strncmp(name, "encoding-", strlen("encoding-")) != 0)
+        ms_contents_note_unkept(contents, "its attribute %.40s", name);
+    return 0;
+}
+
+static ms_status open_matrix(const ms_reading *reading, ms_h5_file *owner, hid_t file,
+                             h5_axis axes[2], ms_contents *contents, ms_error *error) {
+    const bool anndata = ms_h5_has(file, "obs") || ms_h5_has(file, "X");
     contents->format = anndata ? MS_FORMAT_H5AD : MS_FORMAT_10X;
-    list_members(axes->file, &contents->members);
+    list_members(file, &contents->members);
+    (void)H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_element, contents);
+    (void)H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, contents);
     MS_TRY(ms_contents_choose(contents, reading->member, anndata ? "X" : NULL, error));
-    (anndata ? find_anndata_names : find_10x_names)(contents->members.data, axes);
-    return open_rows(reading, axes->file, contents, error);
+    ms_h5_forget_trouble(); /* it was with members that are not wanted */
+    if (anndata)
+        find_anndata_names(contents->members.data, axes);
+    else
+        find_10x_names(file, contents->members.data, axes);
+    MS_TRY(open_rows(owner, file, contents, error));
+    axes[contents->turned].length = contents->rows;
+    axes[!contents->turned].length = contents->cols;
+    return MS_OK;
 }
 
 ms_status ms_h5_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
-    if (!reading->bytes.mapping && reading->bytes.size > 0)
+    if (reading->bytes.size == 0)
+        return ms_fail(error, MS_ERROR_FORMAT, "HDF5 cannot open it: it is empty");
+    if (!reading->bytes.verbatim)
         return ms_fail(
             error, MS_ERROR_UNSUPPORTED,
             "HDF5 is read in place, so it cannot come through a pipe or be compressed as a whole");
-    ms_bytes_free(&reading->bytes);
-    h5_axes *axes = calloc(1, sizeof *axes);
-    if (!axes)
-        return ms_fail_no_memory(error);
-    contents->read_names = read_names;
-    contents->close_names = close_axes;
-    contents->names_state = axes;
-    ms_h5_enter();
-    const ms_status status = open_matrix(reading, axes, contents, error);
-    ms_h5_leave();
+    ms_h5_file *file = NULL;
+    MS_TRY(ms_h5_file_open(&reading->bytes, reading->audience.name, &file, error));
+    h5_axis axes[] = {{.file = file}, {.file = file}};
+    const hid_t id = ms_h5_file_enter(file);
+    ms_status status =
+        ms_h5_file_leave(open_matrix(reading, file, id, axes, contents, error), error);
+    for (int kind = MS_ROW_NAMES; kind <= MS_COLUMN_NAMES && status == MS_OK; kind++)
+        status = open_axis(&axes[kind], &contents->names[kind], error);
+    contents->stamp = ms_h5_file_stamp(file);
+    ms_h5_file_release(file);
     return status;
 }

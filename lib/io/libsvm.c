@@ -34,7 +34,9 @@ static ms_status parse_feature(const ms_read_options *options, ms_text word, ms_
 
 /* `major` gets the row's length, and `notes` its query. */
 static ms_status parse_line(const void *options, ms_text line, ms_batch *batch, ms_error *error) {
-    line = ms_text_take_until(&line, '#');
+    ms_text comment = line;
+    line = ms_text_take_until(&comment, '#');
+    ms_batch_pass_over(batch, comment);
     ms_text word = ms_text_take_word(&line), labels = {word.begin, word.begin}, query = labels;
     if (ms_text_is_empty(word))
         return MS_OK;
@@ -67,6 +69,8 @@ static ms_status settle_columns(const ms_read_options *options, ms_contents *con
         highest = columns[k] > highest ? columns[k] : highest;
     }
     const int32_t base = options->base == MS_BASE_AUTO ? lowest > 0 : options->base == MS_BASE_ONE;
+    if (base == 0)
+        ms_labels_mark_zero_based(contents->names[MS_LABELS]);
     for (int64_t k = 0; k < count && base; k++)
         columns[k]--;
     const int64_t needed = count > 0 ? (int64_t)highest - base + 1 : 0;
@@ -78,11 +82,19 @@ static ms_status settle_columns(const ms_read_options *options, ms_contents *con
     return MS_OK;
 }
 
+static ms_text leading_comments(ms_text all) {
+    ms_text rest = all;
+    while (!ms_text_is_empty(rest) && *rest.begin == '#')
+        (void)ms_text_take_until(&rest, '\n');
+    return (ms_text){all.begin, rest.begin};
+}
+
 ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    contents->preamble = leading_comments(ms_text_in(&reading->bytes));
     ms_batch batch = {0};
     ms_heap_add_index(&batch.major, 8, 0);
     ms_status status =
-        ms_lines_parse(reading, reading->bytes.data,
+        ms_lines_parse(reading, contents->preamble.end,
                        &(ms_grammar){parse_line, &reading->options, false}, &batch, error);
     int64_t *offsets = (int64_t *)batch.major.data;
     contents->holding = MS_HELD_CSR;
@@ -131,24 +143,43 @@ static ms_status check_labels(const ms_names *labels, ms_error *error) {
     return MS_OK;
 }
 
-static ms_status warn_if_narrower(const ms_writing *writing, ms_error *error) {
-    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR};
-    const ms_selection last = {.cols = ms_select_range(-1, MS_OPEN, 1)};
-    ms_matrix *column = NULL;
+static ms_status is_empty_column(const ms_writing *writing, int64_t column, bool *empty,
+                                 ms_error *error) {
+    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR, .drop_names = true};
+    ms_matrix *cells = NULL;
     ms_matrix_info info = {.size = sizeof info};
-    MS_TRY(ms_matrix_slice(writing->matrix, &last, &options, &column, error));
-    const ms_status status = ms_matrix_describe(column, &info, error);
-    ms_matrix_destroy(column);
-    if (status == MS_OK && info.nnz == 0 && info.cols > 0)
-        ms_warn(&writing->audience,
-                "its last column is empty and LIBSVM has no width: read it with --cols %" PRId64,
-                writing->info.cols);
+    MS_TRY(ms_matrix_slice(writing->matrix, &(ms_selection){.cols = ms_select_index(column)},
+                           &options, &cells, error));
+    const ms_status status = ms_matrix_describe(cells, &info, error);
+    ms_matrix_destroy(cells);
+    *empty = info.nnz == 0;
     return status;
 }
 
+/* The format states neither its width nor its base, so a reader goes by the columns that occur. */
+static ms_status warn_of_empty_ends(const ms_writing *writing, bool zero_based, ms_error *error) {
+    bool empty = false;
+    MS_TRY(is_empty_column(writing, -1, &empty, error));
+    if (empty)
+        ms_warn(&writing->audience,
+                "its last column is empty and LIBSVM has no width: read it with --cols %" PRId64,
+                writing->info.cols);
+    if (zero_based)
+        MS_TRY(is_empty_column(writing, 0, &empty, error));
+    if (zero_based && empty)
+        ms_warn(&writing->audience,
+                "its column 0 is empty and LIBSVM has no base: read it with --base 0");
+    return MS_OK;
+}
+
 ms_status ms_libsvm_write(const ms_writing *writing, ms_error *error) {
-    MS_TRY(check_labels(writing->options.labels, error));
-    MS_TRY(check_labels(writing->options.query_ids, error));
-    MS_TRY(ms_bands_print(writing, MS_CSR, print_row, &writing->options, error));
-    return writing->audience.observer.warn ? warn_if_narrower(writing, error) : MS_OK;
+    const ms_write_options *options = &writing->options;
+    const char *preamble = writing->kept.preamble;
+    MS_TRY(check_labels(options->labels, error));
+    MS_TRY(check_labels(options->query_ids, error));
+    MS_TRY(ms_sink_write(writing->sink, preamble, (int64_t)strlen(preamble), error));
+    MS_TRY(ms_bands_print(writing, MS_CSR, print_row, options, error));
+    if (!writing->audience.observer.warn || writing->info.cols == 0)
+        return MS_OK;
+    return warn_of_empty_ends(writing, options->base == MS_BASE_ZERO, error);
 }

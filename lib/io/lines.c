@@ -71,6 +71,7 @@ static void join(ms_batch *all, piece *pieces, int count) {
         if (pieces[k].batch.values.real)
             ms_numbers_make_real(&all->values);
         all->oddity = all->oddity ? all->oddity : pieces[k].batch.oddity;
+        all->remark = all->remark ? all->remark : pieces[k].batch.remark;
     }
     for (int k = 0; k < count && all->values.real; k++)
         ms_numbers_make_real(&pieces[k].batch.values);
@@ -114,6 +115,8 @@ ms_status ms_lines_parse(const ms_reading *reading, const char *begin, const ms_
 
 void ms_batch_deliver(ms_batch *batch, ms_contents *contents) {
     contents->dtype = batch->values.real ? MS_F64 : MS_I64;
+    if (batch->remark)
+        ms_contents_note_unkept(contents, "comments or other text among its values");
     contents->major = batch->major;
     contents->minor = batch->minor;
     contents->values = batch->values.heap;

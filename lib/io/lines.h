@@ -11,7 +11,14 @@ typedef struct {
     ms_heap major, minor, labels, notes;
     ms_numbers values;
     const char *oddity; /* the first place that deserves a warning */
+    const char *remark; /* the first comment, or other text that is passed over */
 } ms_batch;
+
+/* Notes some text that is passed over, unless it is blank. */
+static inline void ms_batch_pass_over(ms_batch *batch, ms_text text) {
+    if (!batch->remark && !ms_text_is_empty(ms_text_trim(text)))
+        batch->remark = text.begin;
+}
 
 typedef ms_status ms_line_parser(const void *rules, ms_text line, ms_batch *batch, ms_error *error);
 
@@ -28,7 +35,7 @@ ms_text ms_take_line(ms_text *rest, bool quoted);
 ms_status ms_lines_parse(const ms_reading *reading, const char *begin, const ms_grammar *grammar,
                          ms_batch *batch, ms_error *error);
 
-/* Moves the indices and values to the contents, and sets their type. */
+/* Moves the indices and values to the contents, and sets their type. It notes any remark. */
 void ms_batch_deliver(ms_batch *batch, ms_contents *contents);
 
 void ms_batch_free(ms_batch *batch);

@@ -12,6 +12,7 @@ typedef struct {
     bool array;
     symmetry mirror;
     int64_t count; /* of the entries or values that follow */
+    ms_text comments;
 } header;
 
 static ms_status refuse_word(ms_text word, const char *choices, ms_error *error) {
@@ -75,29 +76,42 @@ static ms_status parse_header(const ms_bytes_in *bytes, ms_text *rest, header *h
                               ms_error *error) {
     bool bannered = false;
     while (!ms_text_is_empty(*rest)) {
+        const char *begin = rest->begin;
         const ms_text line = ms_text_trim(ms_text_take_until(rest, '\n'));
         if (ms_text_is_empty(line) || (bannered && *line.begin == '%'))
             continue;
-        if (bannered)
+        if (bannered) {
+            head->comments.end = begin;
             return ms_blame_line(bytes, line.begin, parse_sizes(line, head, error), error);
+        }
         MS_TRY(ms_blame_line(bytes, line.begin, parse_banner(line, head, error), error));
         bannered = true;
+        head->comments.begin = rest->begin;
     }
     return ms_fail(error, MS_ERROR_FORMAT,
                    bannered ? "it ends before the line with its size" : "it is empty");
 }
 
 static ms_status parse_values(const void *rules, ms_text line, ms_batch *batch, ms_error *error) {
-    for (ms_text word = ms_text_take_word(&line); !ms_text_is_empty(word) && *word.begin != '%';
-         word = ms_text_take_word(&line))
+    ms_text word = ms_text_take_word(&line);
+    for (; !ms_text_is_empty(word) && *word.begin != '%'; word = ms_text_take_word(&line))
         MS_TRY(ms_triplet_value(rules, word, batch, error));
+    ms_batch_pass_over(batch, word);
+    return MS_OK;
+}
+
+static ms_status check_negatable(const ms_contents *contents, int64_t count, ms_error *error) {
+    for (int64_t k = 0; contents->dtype == MS_I64 && k < count; k++)
+        if (((const int64_t *)contents->values.data)[k] == INT64_MIN)
+            return ms_fail(error, MS_ERROR_RANGE,
+                           "the mirror image of %" PRId64 " does not fit i64", INT64_MIN);
     return MS_OK;
 }
 
 static uint64_t mirrored(uint64_t bits, symmetry mirror, ms_dtype dtype) {
     if (mirror != SKEW)
         return bits;
-    return dtype == MS_F64 ? bits ^ (uint64_t)1 << 63 : -bits - (bits == (uint64_t)1 << 63);
+    return dtype == MS_F64 ? bits ^ (uint64_t)1 << 63 : -bits;
 }
 
 /* Both kinds of index are i32, since the matrix is square. */
@@ -165,6 +179,8 @@ ms_status ms_mtx_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     if (head.rules.integer && contents->dtype == MS_F64)
         ms_warn(&reading->audience,
                 "its banner says integer, but it has fractions, so it is read as real");
+    MS_TRY(head.mirror == SKEW ? check_negatable(contents, count, error) : MS_OK);
+    contents->preamble = head.comments;
     if (head.mirror != GENERAL && head.array)
         mirror_array(contents, head.mirror);
     else if (head.mirror != GENERAL)
@@ -198,12 +214,12 @@ ms_status ms_mtx_write(const ms_writing *writing, ms_error *error) {
     ms_heap head = {0};
     ms_heap_add_text(&head,
                      array ? "%%MatrixMarket matrix array " : "%%MatrixMarket matrix coordinate ");
-    ms_heap_add_text(&head, ms_is_floating(info->dtype) ? "real general" : "integer general");
-    for (int k = 0; k < (array ? 2 : 3); k++) {
-        ms_heap_add_char(&head, k == 0 ? '\n' : ' ');
+    ms_heap_add_text(&head, ms_is_floating(info->dtype) ? "real general\n" : "integer general\n");
+    ms_heap_add_text(&head, writing->kept.preamble);
+    for (int k = 0, last = array ? 1 : 2; k <= last; k++) {
         ms_heap_add_integer(&head, sizes[k]);
+        ms_heap_add_char(&head, k < last ? ' ' : '\n');
     }
-    ms_heap_add_char(&head, '\n');
     MS_TRY(ms_sink_drain(writing->sink, &head, error));
     return array ? write_array(writing, error) : ms_triplets_write(writing, error);
 }

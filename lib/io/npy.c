@@ -2,44 +2,23 @@
 
 #include "io/formats.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-/* Rows come from the file itself where it is a plain one: a mapping would keep them in memory. */
 typedef struct {
     ms_npy npy;
     ms_dtype dtype;
     int64_t cols;
-    int descriptor;    /* or -1 */
-    ms_bytes_in bytes; /* if so */
+    ms_bytes_in bytes;
     char *name;
 } npy_rows;
-
-static ms_status read_bytes(const npy_rows *self, char *to, int64_t offset, int64_t bytes,
-                            ms_error *error) {
-    if (self->descriptor < 0)
-        memcpy(to, self->bytes.data + offset, (size_t)bytes);
-    for (int64_t done = 0; self->descriptor >= 0 && done < bytes;) {
-        const ssize_t got =
-            pread(self->descriptor, to + done, (size_t)(bytes - done), offset + done);
-        if (got == 0)
-            return ms_fail(error, MS_ERROR_IO, "it has shrunk since it was opened");
-        if (got < 0 && errno != EINTR)
-            return ms_fail_to_read(error);
-        done += ms_max(got, 0);
-    }
-    return MS_OK;
-}
 
 static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t *columns,
                            void *values, ms_error *error) {
     (void)columns;
     const npy_rows *self = state;
     const int64_t row_bytes = self->cols * self->npy.item_bytes;
-    ms_status status = read_bytes(self, values, self->npy.data_offset + first_row * row_bytes,
-                                  rows * row_bytes, error);
+    ms_status status = ms_bytes_read(&self->bytes, self->npy.data_offset + first_row * row_bytes,
+                                     rows * row_bytes, values, error);
     if (status == MS_OK)
         status = ms_npy_convert(&self->npy, self->dtype, values, rows * self->cols, error);
     if (status != MS_OK)
@@ -49,8 +28,7 @@ static ms_status read_rows(void *state, int64_t first_row, int64_t rows, int64_t
 
 static void close_rows(void *state) {
     npy_rows *self = state;
-    if (self->descriptor >= 0)
-        (void)close(self->descriptor);
+
     ms_bytes_free(&self->bytes);
     free(self->name);
     free(self);
@@ -74,8 +52,7 @@ ms_status ms_npy_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     npy_rows *self = malloc(sizeof *self);
     if (!self)
         return ms_fail_no_memory(error);
-    *self =
-        (npy_rows){npy, contents->dtype, contents->cols, -1, {0}, strdup(reading->audience.name)};
+    *self = (npy_rows){npy, contents->dtype, contents->cols, {0}, strdup(reading->audience.name)};
     contents->holding = MS_HELD_SOURCE;
     contents->source = (ms_row_source){sizeof contents->source,
                                        contents->rows,
@@ -87,13 +64,9 @@ ms_status ms_npy_read(ms_reading *reading, ms_contents *contents, ms_error *erro
                                        self};
     if (!self->name)
         return ms_fail_no_memory(error);
-    if (reading->bytes.mapping)
-        return (self->descriptor = open(reading->path, O_RDONLY | O_CLOEXEC)) < 0
-                   ? ms_fail_to_read(error)
-                   : MS_OK;
-    self->bytes = reading->bytes;
-    reading->bytes = (ms_bytes_in){0};
-    return MS_OK;
+    if (npy.data_offset + npy.count * npy.item_bytes < reading->bytes.size)
+        ms_contents_note_unkept(contents, "more bytes behind its array");
+    return ms_bytes_take(&reading->bytes, &self->bytes, error);
 }
 
 static ms_status write_band(const ms_band *band, void *sink, ms_error *error) {

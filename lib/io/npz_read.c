@@ -247,6 +247,14 @@ static ms_status read_sparse(const ms_reading *reading, ms_contents *contents, m
     return status;
 }
 
+/* Whether it is one of the arrays in which SciPy keeps a sparse matrix. */
+static bool is_part(ms_text name) {
+    bool found = ms_text_is(name, "_is_array");
+    for (int k = 0; k < PARTS; k++)
+        found |= ms_text_is(name, part_names[k]);
+    return found;
+}
+
 ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
     struct archive *zip = open_zip(&reading->bytes);
     struct archive_entry *entry = NULL;
@@ -256,6 +264,8 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
         ms_heap_add_name(&contents->members, name);
         all_bytes = ms_min(all_bytes + size_of(entry), MS_TOO_LARGE);
         marks += ms_text_is(name, "format") || ms_text_is(name, "shape");
+        if (!is_part(name))
+            ms_contents_note_unkept(contents, "the array %.*s", MS_SHOWN(name));
     }
     (void)archive_read_free(zip);
     if (contents->members.bytes == 0)
@@ -266,6 +276,7 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
         return read_sparse(reading, contents, error);
     }
     MS_TRY(ms_contents_choose(contents, reading->member, NULL, error));
+    ms_contents_note_unkept(contents, "the array %.40s", contents->members.data);
     array dense = {0};
     const ms_status status = extract(&reading->bytes, contents->members.data, &dense, error);
     contents->holding = MS_HELD_DENSE;

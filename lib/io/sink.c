@@ -62,9 +62,9 @@ bool ms_path_ends_with(const char *path, const char *ending) {
     return length >= tail && strcasecmp(path + length - tail, ending) == 0;
 }
 
-ms_status ms_sink_open(const char *path, ms_sink *sink, ms_error *error) {
+ms_status ms_sink_open(const char *path, ms_content content, ms_sink *sink, ms_error *error) {
     *sink = (ms_sink){0};
-    MS_TRY(ms_output_open(path, &sink->output, error));
+    MS_TRY(ms_output_open(path, content, &sink->output, error));
     const ms_status status = ms_path_ends_with(path, ".gz") ? start_gzip(sink, error) : MS_OK;
     return status == MS_OK ? MS_OK : ms_sink_close(sink, status, error);
 }
@@ -87,13 +87,9 @@ ms_status ms_sink_drain(ms_sink *sink, ms_heap *heap, ms_error *error) {
     return status;
 }
 
-ms_status ms_sink_flush(ms_sink *sink, ms_error *error) {
-    return sink->compressor ? write_gzip(sink, NULL, 0, error) : MS_OK;
-}
-
 ms_status ms_sink_close(ms_sink *sink, ms_status status, ms_error *error) {
-    if (status == MS_OK)
-        status = ms_sink_flush(sink, error);
+    if (status == MS_OK && sink->compressor)
+        status = write_gzip(sink, NULL, 0, error);
     if (sink->compressor)
         end_gzip(sink);
     return ms_output_close(sink->output, status, error);

@@ -12,7 +12,7 @@ typedef struct {
 
 bool ms_path_ends_with(const char *path, const char *ending);
 
-ms_status ms_sink_open(const char *path, ms_sink *sink, ms_error *error);
+ms_status ms_sink_open(const char *path, ms_content content, ms_sink *sink, ms_error *error);
 
 /* As ms_output_reserve, for what will be written at the least; nothing if that is compressed. */
 ms_status ms_sink_reserve(ms_sink *sink, int64_t bytes, ms_error *error);
@@ -21,9 +21,6 @@ ms_status ms_sink_write(ms_sink *sink, const void *data, int64_t bytes, ms_error
 
 /* Writes a heap and frees it. */
 ms_status ms_sink_drain(ms_sink *sink, ms_heap *heap, ms_error *error);
-
-/* Writes what the compressor holds back. Nothing but closing may follow. */
-ms_status ms_sink_flush(ms_sink *sink, ms_error *error);
 
 /* As ms_output_close. */
 ms_status ms_sink_close(ms_sink *sink, ms_status status, ms_error *error);

@@ -34,9 +34,10 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     MS_REQUIRE(stats, error);
     ms_bytes_in bytes;
     ms_heap text = {0};
-    ms_status status = ms_text_load(path, &bytes, error);
+    ms_status status = ms_text_load(path, MS_CONTENT_STATISTICS, &bytes, error);
     if (status == MS_OK)
         ms_heap_add(&text, bytes.data, bytes.size);
+    status = ms_bytes_close(&bytes, status, error);
     for (int64_t k = 0; k < text.bytes; k++) {
         const bool hard_space =
             text.data[k] == '\xc2' && k + 1 < text.bytes && text.data[k + 1] == '\xa0';
@@ -48,6 +49,6 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     if (status == MS_OK)
         status = text.failed ? ms_fail_no_memory(error) : ms_stats_parse(text.data, stats, error);
     ms_heap_free(&text);
-    ms_bytes_free(&bytes);
+
     return ms_blame_file(path, status, error);
 }

@@ -30,6 +30,17 @@ static int is_part(const struct dirent *entry) {
     return entry->d_name[0] != '.' && entry->d_name[0] != '_';
 }
 
+/* A link must not lead out of the folder that has the .mtd file and the parts. */
+static ms_status load_part(const char *folder, const char *name, ms_bytes_in *bytes,
+                           ms_error *error) {
+    char real_folder[PATH_MAX], real[PATH_MAX];
+    if (!realpath(folder, real_folder) || !realpath(join(folder, "/", name).text, real))
+        return ms_fail_to_read(error);
+    if (!ms_path_is_beside(real, real_folder))
+        return ms_fail(error, MS_ERROR_FORMAT, "it leads out of the matrix's folder, to %s", real);
+    return ms_text_load(real, MS_CONTENT_PART, bytes, error);
+}
+
 static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *error) {
     struct dirent **parts = NULL;
     const int count = scandir(path, &parts, is_part, versionsort);
@@ -39,8 +50,7 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
     int64_t stored_size = 0;
     ms_status status = MS_OK;
     for (int k = 0; k < count; k++) {
-        if (status == MS_OK &&
-            (status = ms_text_load(join(path, "/", parts[k]->d_name).text, bytes, error)) != MS_OK)
+        if (status == MS_OK && (status = load_part(path, parts[k]->d_name, bytes, error)) != MS_OK)
             ms_error_prefix(error, "%s: ", parts[k]->d_name);
         stored_size += bytes->stored_size;
         if (status == MS_OK)
@@ -49,7 +59,7 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
             ms_heap_add(&all, bytes->data, bytes->size);
         if (bytes->size > 0 && bytes->data[bytes->size - 1] != '\n')
             ms_heap_add_char(&all, '\n');
-        ms_bytes_free(bytes);
+        status = ms_bytes_close(bytes, status, error);
         free(parts[k]);
     }
     free(parts);
@@ -59,7 +69,8 @@ static ms_status load_parts(const char *path, ms_bytes_in *bytes, ms_error *erro
 
 static ms_status load_metadata(const char *path, json_object **metadata, ms_error *error) {
     ms_bytes_in bytes;
-    ms_status status = ms_text_load(join(path, "", ".mtd").text, &bytes, error);
+    ms_status status =
+        ms_text_load(join(path, "", ".mtd").text, MS_CONTENT_METADATA, &bytes, error);
     if (status == MS_OK && bytes.size > MOST_METADATA_BYTES)
         status = ms_fail(error, MS_ERROR_FORMAT, "it is past the limit of %s",
                          ms_bytes(MOST_METADATA_BYTES).text);
@@ -166,10 +177,10 @@ static ms_status read_described(ms_reading *reading, json_object *metadata, ms_c
                        rows, cols, rules.rows, rules.cols);
     const int64_t entries = ms_values_in(contents->values.bytes, contents->dtype);
     if (contents->format == MS_FORMAT_IJV && entries < count_of(metadata, "nnz"))
-        ms_warn(&reading->audience,
-                "it has %" PRId64 " entries, but its .mtd file says %" PRId64
-                ": is some of it missing?",
-                entries, count_of(metadata, "nnz"));
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it has %" PRId64 " entries, but its .mtd file says %" PRId64
+                       ": some are missing, or that needs correcting",
+                       entries, count_of(metadata, "nnz"));
     return MS_OK;
 }
 
@@ -179,29 +190,71 @@ ms_status ms_systemds_read(ms_reading *reading, ms_contents *contents, ms_error 
     const bool folder = stat(reading->path, &about) == 0 && S_ISDIR(about.st_mode);
     ms_status status = load_metadata(reading->path, &metadata, error);
     if (status == MS_OK)
-        status = (folder ? load_parts : ms_text_load)(reading->path, &reading->bytes, error);
+        status = folder ? load_parts(reading->path, &reading->bytes, error)
+                        : ms_text_load(reading->path, MS_CONTENT_MATRIX, &reading->bytes, error);
     if (status == MS_OK)
         status = read_described(reading, metadata, contents, error);
     json_object_put(metadata);
     return status;
 }
 
-ms_status ms_ijv_write(const ms_writing *writing, ms_error *error) {
+static bool set(json_object *metadata, const char *key, json_object *value) {
+    if (value && json_object_object_add(metadata, key, value) == 0)
+        return true;
+    json_object_put(value);
+    return false;
+}
+
+static bool describe_matrix(const ms_writing *writing, int64_t nnz, json_object *metadata) {
     const ms_matrix_info *info = &writing->info;
+    const ms_format format = writing->options.format;
+    const bool table = format == MS_FORMAT_CSV || format == MS_FORMAT_TSV;
+    const char *name = table                     ? "csv"
+                       : format == MS_FORMAT_IJV ? "text"
+                       : format == MS_FORMAT_MTX ? "mm"
+                                                 : ms_format_name(format);
+    return set(metadata, "data_type",
+               json_object_new_string(strcasecmp(text_of(metadata, "data_type", ""), "frame") == 0
+                                          ? "frame"
+                                          : "matrix")) &&
+           set(metadata, "value_type",
+               json_object_new_string(ms_is_floating(info->dtype) ? "double" : "int")) &&
+           set(metadata, "rows", json_object_new_int64(info->rows)) &&
+           set(metadata, "cols", json_object_new_int64(info->cols)) &&
+           set(metadata, "nnz", json_object_new_int64(nnz)) &&
+           set(metadata, "format", json_object_new_string(name)) &&
+           (!table || (set(metadata, "header",
+                           json_object_new_boolean(writing->options.column_names != NULL)) &&
+                       set(metadata, "sep",
+                           json_object_new_string_len(&(char){ms_csv_separator(writing)}, 1))));
+}
+
+static ms_status write_metadata(const char *path, json_object *metadata, ms_error *error) {
+    const char *text =
+        json_object_to_json_string_ext(metadata, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                     JSON_C_TO_STRING_NOSLASHESCAPE);
+    if (!text)
+        return ms_fail_no_memory(error);
+    ms_output *output = NULL;
+    MS_TRY(ms_output_open(join(path, "", ".mtd").text, MS_CONTENT_METADATA, &output, error));
+    ms_status status = ms_output_write(output, text, strlen(text), error);
+    if (status == MS_OK)
+        status = ms_output_write(output, "\n", 1, error);
+    return ms_output_close(output, status, error);
+}
+
+ms_status ms_systemds_describe(const ms_writing *writing, ms_error *error) {
     int64_t nnz = 0;
     MS_TRY(ms_bands_count(writing, &nnz, error));
-    MS_TRY(ms_triplets_write(writing, error));
-    if (ms_output_is_stream(writing->sink->output)) /* a stream has nothing beside it */
-        return MS_OK;
-    /* The .mtd file is replaced first, so the last bytes of the entries must have found room. */
-    MS_TRY(ms_sink_flush(writing->sink, error));
-    char text[256];
-    const int length = snprintf(
-        text, sizeof text,
-        "{\n    \"data_type\": \"matrix\",\n    \"value_type\": \"%s\",\n    \"rows\": %" PRId64
-        ",\n    \"cols\": %" PRId64 ",\n    \"nnz\": %" PRId64 ",\n    \"format\": \"text\"\n}\n",
-        ms_is_floating(info->dtype) ? "double" : "int", info->rows, info->cols, nnz);
-    ms_output *beside = NULL;
-    MS_TRY(ms_output_open(join(writing->path, "", ".mtd").text, &beside, error));
-    return ms_output_close(beside, ms_output_write(beside, text, (size_t)length, error), error);
+    /* An input's other keys stay. Those of a matrix that is simply replaced would mislead. */
+    json_object *metadata = NULL;
+    if (!writing->kept.format || load_metadata(writing->path, &metadata, NULL) != MS_OK) {
+        json_object_put(metadata);
+        metadata = json_object_new_object();
+    }
+    const ms_status status = metadata && describe_matrix(writing, nnz, metadata)
+                                 ? write_metadata(writing->path, metadata, error)
+                                 : ms_fail_no_memory(error);
+    json_object_put(metadata);
+    return status;
 }

@@ -71,8 +71,8 @@ ms_status ms_text_decode(ms_bytes_in *bytes, ms_error *error) {
     return end_lines_with_feeds(bytes, error);
 }
 
-ms_status ms_text_load(const char *path, ms_bytes_in *bytes, ms_error *error) {
-    MS_TRY(ms_bytes_load(path, bytes, error));
+ms_status ms_text_load(const char *path, ms_content content, ms_bytes_in *bytes, ms_error *error) {
+    MS_TRY(ms_bytes_load(path, content, 0, bytes, error));
     return ms_text_decode(bytes, error);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 ms_status ms_text_decode(ms_bytes_in *bytes, ms_error *error);
 
 /* Loads a file and decodes it. The caller frees the bytes even if this fails. */
-ms_status ms_text_load(const char *path, ms_bytes_in *bytes, ms_error *error);
+ms_status ms_text_load(const char *path, ms_content content, ms_bytes_in *bytes, ms_error *error);
 
 /* Adds text as UTF-8; what is not that already is taken for Windows-1252. */
 void ms_heap_add_utf8(ms_heap *heap, ms_text text);

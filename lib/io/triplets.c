@@ -43,13 +43,16 @@ ms_status ms_triplet_value(const ms_triplet_rules *rules, ms_text word, ms_batch
 
 static ms_status parse_line(const void *state, ms_text line, ms_batch *batch, ms_error *error) {
     const ms_triplet_rules *rules = state;
+    const ms_text whole = line;
     const ms_text first = ms_take_field(&line, rules->separator),
                   second = ms_take_field(&line, rules->separator);
-    if (ms_text_is_empty(first)
-            ? ms_text_is_empty(second)
-            : *first.begin == '%' || *first.begin == '#' ||
-                  (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0")))
+    if (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0"))
         return MS_OK;
+    if (ms_text_is_empty(first) ? ms_text_is_empty(second)
+                                : *first.begin == '%' || *first.begin == '#') {
+        ms_batch_pass_over(batch, whole);
+        return MS_OK;
+    }
     int64_t row = 0, column = 0;
     const int64_t base = !rules->from_zero,
                   most_rows = rules->square ? MS_MAX_COLS : MS_TOO_LARGE - 1;
@@ -63,6 +66,7 @@ static ms_status parse_line(const void *state, ms_text line, ms_batch *batch, ms
     const ms_text more = ms_take_field(&line, rules->separator);
     if (!ms_text_is_empty(more) && *more.begin != '%' && *more.begin != '#' && !batch->oddity)
         batch->oddity = more.begin;
+    ms_batch_pass_over(batch, more);
     return MS_OK;
 }
 

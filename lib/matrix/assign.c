@@ -1,9 +1,12 @@
 /* Assignment. The selection is sorted, and each block that it touches gets its own copy of its part
  * of the source before anything is written. That settles overlap, repeats, layouts and types. */
 #include "base/sort.h"
+#include "matrix/align.h"
+#include "matrix/change.h"
 #include "matrix/create.h"
+#include "matrix/fit.h"
+#include "matrix/names.h"
 #include "matrix/slice.h"
-#include "matrix/write.h"
 
 /* A selector's indices in rising order, and for each the last position that holds it. */
 typedef struct {
@@ -17,14 +20,6 @@ typedef struct {
     uint64_t constant;
     ms_matrix_view constant_row; /* as CSR, once it has a block */
 } assignment;
-
-/* What remains to be done to a slot once nothing can fail: a job, or a new block. */
-typedef struct change {
-    int64_t slot;
-    ms_job job;
-    ms_block *merged;
-    struct change *next;
-} change;
 
 static ms_status sort_pick(ms_call *call, const ms_pick *pick, sorted_pick *sorted) {
     const int64_t count = pick->count;
@@ -89,70 +84,50 @@ static ms_status take_source(ms_call *call, assignment *work, ms_layout layout, 
     return MS_OK;
 }
 
-static ms_status merge(ms_call *call, assignment *work, change *next) {
-    ms_matrix *target = work->write.matrix;
-    const ms_slot *slot = &target->slots[next->slot];
-    ms_assign_job *job = &next->job.assign;
-    ms_block *old = NULL;
-    MS_TRY(ms_slot_check_replaceable(call, target, next->slot));
-    MS_TRY(ms_block_reach_whole(call, &work->write.admission, slot->block, &old));
-    job->block = ms_view_at(old, slot->first_row);
-    job->total = call->memory->device->answer;
-    MS_TRY(ms_scope_scratch(&call->scope, job->block_rows + 1, sizeof *job->offsets, &job->offsets,
-                            call->error));
-    int64_t nnz = 0;
-    next->job.kind = MS_JOB_MERGE_COUNT;
-    MS_TRY(ms_call_ask(call, &next->job, old->shape.nnz * old->shape.column_width, &nnz));
-
-    const ms_block_shape shape = ms_csr_shape(job->block_rows, target->cols, nnz, target->dtype);
-    MS_TRY(ms_scope_block(&call->scope, &shape, &next->merged, call->error));
-    next->job.kind = MS_JOB_MERGE;
-    job->out = ms_block_device_view(next->merged);
-    return ms_call_run(call, &next->job, ms_shape_bytes(&old->shape) + ms_shape_bytes(&shape));
-}
-
-/* For the slot that holds the sorted row at `first`. */
-static ms_status prepare_change(ms_call *call, assignment *work, int64_t first, change *next) {
+static ms_status apply(ms_call *call, assignment *work) {
     const ms_matrix *target = work->write.matrix;
     const ms_pick *rows = &work->rows.indices;
-    const int64_t slot = ms_matrix_slot(target, ms_axis_at(&rows->host, first));
-    const int64_t first_row = target->slots[slot].first_row;
-    const ms_block_shape shape = target->slots[slot].block->shape;
-    const int64_t count = ms_axis_rank(&rows->host, first_row + shape.rows) - first;
-    *next = (change){.slot = slot,
-                     .job = {.kind = MS_JOB_ASSIGN,
-                             .assign = {.block_rows = shape.rows,
-                                        .block_cols = shape.cols,
-                                        .rows = ms_axis_part(&rows->device, first, count),
-                                        .cols = work->cols.indices.device}}};
-    MS_TRY(take_source(call, work, shape.layout, first, &next->job.assign));
-    if (shape.layout == MS_CSR)
-        return merge(call, work, next);
-    ms_block *block = NULL;
-    MS_TRY(ms_write_open(call, &work->write, slot, &block));
-    next->job.assign.block = ms_view_at(block, first_row);
+    ms_change *changes = NULL;
+    for (int64_t first = 0, end = 0; first < rows->count; first = end) {
+        const int64_t slot = ms_matrix_slot(target, ms_axis_at(&rows->host, first));
+        const ms_block_shape shape = target->slots[slot].block->shape;
+        end = ms_axis_rank(&rows->host, target->slots[slot].first_row + shape.rows);
+        ms_assign_job job = {.rows = ms_axis_part(&rows->device, first, end - first),
+                             .cols = work->cols.indices.device};
+        MS_TRY(take_source(call, work, shape.layout, first, &job));
+        MS_TRY(ms_change_prepare(call, &work->write, slot, &job, &changes));
+    }
+    return ms_changes_apply(call, &work->write, changes);
+}
+
+/* Whether some rows are being replaced by quite different ones, so that none could be mistaken. */
+static ms_status are_new_rows(ms_call *call, const ms_matrix *source, const ms_names *replaced,
+                              bool *new_rows) {
+    ms_names *given = NULL;
+    MS_TRY(ms_pick_names(call, source->names[MS_ROW_NAMES], NULL, &given));
+    int64_t place = MS_NAME_MISSING;
+    for (int64_t k = 0; k < ms_names_count(given) && place == MS_NAME_MISSING; k++)
+        MS_TRY(ms_names_place(replaced, ms_names_get(given, k), &place, call->error));
+    *new_rows = place == MS_NAME_MISSING;
     return MS_OK;
 }
 
-static ms_status apply(ms_call *call, assignment *work) {
-    ms_matrix *target = work->write.matrix;
-    change *changes = NULL, *next = NULL;
-    for (int64_t first = 0; first < work->rows.indices.count;
-         first += next->job.assign.rows.count) {
-        MS_TRY(ms_scope_host(&call->scope, 1, sizeof *next, &next, call->error));
-        MS_TRY(prepare_change(call, work, first, next));
-        next->next = changes;
-        changes = next;
-    }
-    for (next = changes; next; next = next->next) {
-        const ms_assign_job *job = &next->job.assign;
-        const int64_t bytes = job->rows.count * job->cols.count * ms_width(target->dtype);
-        if (next->merged)
-            ms_matrix_replace(target, next->slot, next->merged);
-        else
-            MS_TRY(ms_call_enqueue(call, &next->job, work->source ? 2 * bytes : bytes));
-    }
-    return ms_write_finish(call, &work->write);
+/* Replaces the source by one in the order of the selection's names. Cells that move within a matrix
+ * have other names by their nature, so they go by position. */
+static ms_status align_source(ms_call *call, const ms_matrix *target, const ms_pick *rows,
+                              const ms_pick *cols, ms_matrix **source) {
+    if (*source == target || (*source)->sliced_from == target->serial)
+        return MS_OK;
+    ms_names *row_names = NULL, *column_names = NULL;
+    bool new_rows = false;
+    if ((*source)->names[MS_ROW_NAMES])
+        MS_TRY(ms_pick_names(call, target->names[MS_ROW_NAMES], rows, &row_names));
+    if ((*source)->names[MS_COLUMN_NAMES])
+        MS_TRY(ms_pick_names(call, target->names[MS_COLUMN_NAMES], cols, &column_names));
+    if (row_names && rows->count < target->rows)
+        MS_TRY(are_new_rows(call, *source, row_names, &new_rows));
+    MS_TRY(ms_align(call, source, MS_ROW_NAMES, new_rows ? NULL : row_names, "the source"));
+    return ms_align(call, source, MS_COLUMN_NAMES, column_names, "the source");
 }
 
 static ms_status assign(ms_call *call, ms_matrix *target, const ms_selection *selection,
@@ -172,6 +147,10 @@ static ms_status assign(ms_call *call, ms_matrix *target, const ms_selection *se
                        rows.count, cols.count, source->rows, source->cols);
     if (rows.count == 0 || cols.count == 0)
         return MS_OK;
+    if (source) {
+        MS_TRY(ms_check_fit(call, source, target->dtype));
+        MS_TRY(align_source(call, target, &rows, &cols, &source));
+    }
     assignment work = {
         .write = ms_write_begin(call, target), .source = source, .constant = constant};
     MS_TRY(sort_pick(call, &rows, &work.rows));
@@ -193,8 +172,9 @@ ms_status ms_matrix_fill(ms_matrix *target, const ms_selection *selection, const
     MS_REQUIRE(target, error);
     MS_REQUIRE(value, error);
     uint64_t cast = 0;
-    MS_TRY(ms_vector_cast(&(ms_vector){(void *)value, 1, dtype, MS_HOST},
-                          &(ms_vector){&cast, 1, target->dtype, MS_HOST}, error));
+    const ms_vector given = {(void *)value, 1, dtype, MS_HOST};
+    MS_TRY(ms_vector_check_fit(&given, target->dtype, error));
+    MS_TRY(ms_vector_cast(&given, &(ms_vector){&cast, 1, target->dtype, MS_HOST}, error));
     const uint64_t constant = ms_bits_load(&cast, ms_width(target->dtype), 0);
     ms_call call;
     MS_TRY(ms_call_begin(&call, target->context, "assign", error));

@@ -1,5 +1,7 @@
 #include "matrix/call.h"
 
+#include "base/fault.h"
+#include "memory/headroom.h"
 #include "memory/pool.h"
 
 /* Larger transfers are no faster. */
@@ -11,9 +13,12 @@ static ms_status enter_locked(ms_call *call, ms_context *context, ms_error *erro
     call->error = error;
     call->conversion = MS_CONVERTS_NOTHING;
     call->next_step = NULL;
-    call->counted = false;
+    call->counted = call->ahead = false;
+    call->live_lists.count = 0;
     ms_scope_init(&call->scope, call->memory);
     ms_device *device = call->memory->device;
+    device->interrupt.allowed = true;
+    device->interrupt.due_seconds = 0;
     const ms_status status = device->backend->enter(device, &call->memory->capturing, error);
     call->entered = status == MS_OK;
     return status;
@@ -84,13 +89,33 @@ ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const cha
     return MS_OK;
 }
 
+ms_status ms_call_report_fault(ms_call *call) {
+    return call->ahead || call->memory->capturing
+               ? MS_OK
+               : ms_fault_report(call->memory->device, call->error);
+}
+
+static ms_status begin(ms_call *call, ms_context *context, const char *operation, bool ahead,
+                       ms_error *error) {
+    MS_TRY(ms_call_begin_capturable(call, context, operation, error));
+    call->ahead = ahead;
+    call->memory->device->interrupt.allowed = !ahead;
+    const ms_status status =
+        call->memory->capturing ? ms_fail_capturing(error) : ms_call_report_fault(call);
+    if (status != MS_OK)
+        return ms_call_end(call, status);
+    ms_headroom_restore(call->memory);
+    return MS_OK;
+}
+
 ms_status ms_call_begin(ms_call *call, ms_context *context, const char *operation,
                         ms_error *error) {
-    MS_TRY(ms_call_begin_capturable(call, context, operation, error));
-    if (!call->memory->capturing)
-        return MS_OK;
-    (void)leave(call, false);
-    return ms_fail_capturing(error);
+    return begin(call, context, operation, false, error);
+}
+
+ms_status ms_call_begin_ahead(ms_call *call, ms_context *context, const char *operation,
+                              ms_error *error) {
+    return begin(call, context, operation, true, error);
 }
 
 ms_status ms_call_end(ms_call *call, ms_status status) {
@@ -145,14 +170,7 @@ ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes) {
 
 ms_status ms_call_wait(ms_call *call) {
     MS_TRY(ms_memory_wait(call->memory, call->error));
-    ms_fault *fault = call->memory->device->fault;
-    if (!fault->raised)
-        return MS_OK;
-    fault->raised = 0;
-    return ms_fail(call->error, MS_ERROR_INDEX,
-                   "index %" PRId64 " of a list on the device was outside its axis; it read zeros, "
-                   "or its update was skipped",
-                   fault->index);
+    return ms_call_report_fault(call);
 }
 
 ms_status ms_call_ask(ms_call *call, ms_job *job, int64_t bytes, int64_t *answer) {

@@ -14,6 +14,13 @@ typedef struct ms_step {
     struct ms_step *next;
 } ms_step;
 
+/* Of a plan on the CPU: the lists that every run reads anew, and has to check first. */
+typedef struct {
+    ms_axis lists[2];
+    const char *nouns[2];
+    int count;
+} ms_live_lists;
+
 typedef struct {
     ms_context *context;
     ms_memory *memory;
@@ -21,14 +28,30 @@ typedef struct {
     ms_scope scope;
     ms_conversion conversion;
     ms_step **next_step; /* if set, jobs are chained here instead of being run */
-    bool entered, counted;
+    ms_live_lists live_lists;
+    bool entered, counted, ahead;
 } ms_call;
 
 /* `operation` names the call in the statistics; NULL keeps it out of them. A call that has begun
- * must be ended. The first refuses a stream that is capturing. */
+ * must be ended. It refuses a stream that is capturing, and reports an earlier bad index. */
 ms_status ms_call_begin(ms_call *call, ms_context *context, const char *operation, ms_error *error);
+
+/* For work that nobody has asked for yet, whose failure nobody sees. It leaves bad indices and
+ * interrupts to a later call. */
+ms_status ms_call_begin_ahead(ms_call *call, ms_context *context, const char *operation,
+                              ms_error *error);
+
+/* For a call that may be captured. It reports nothing by itself. */
 ms_status ms_call_begin_capturable(ms_call *call, ms_context *context, const char *operation,
                                    ms_error *error);
+
+/* Fails if a kernel that has run met an index on the device that was outside its axis. */
+ms_status ms_call_report_fault(ms_call *call);
+
+/* Fails if the host program wants the call stopped. Its operands must still be as they were. */
+static inline ms_status ms_call_check_interrupt(ms_call *call) {
+    return ms_interrupt_check(&call->memory->device->interrupt, call->error);
+}
 
 /* Returns `status`. */
 ms_status ms_call_end(ms_call *call, ms_status status);

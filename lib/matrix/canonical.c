@@ -1,5 +1,6 @@
 #include "matrix/canonical.h"
 
+#include "base/fit.h"
 #include "base/sort.h"
 #include "base/threads.h"
 
@@ -57,7 +58,29 @@ typedef struct {
     int64_t capacity;
 } sort_space;
 
-enum { BAD_COLUMN = -1, NO_MEMORY = -2 };
+/* What stands for a row's length after a failure. Below these, SUM_TOO_LARGE - c stands for the
+ * repeats in column c. */
+enum { BAD_COLUMN = -1, NO_MEMORY = -2, SUM_TOO_LARGE = -3 };
+
+/* Stores the sum of some repeats, rounded once, and returns whether it fits. */
+static bool store_sum(const ms_keyed *repeats, int64_t count, ms_dtype dtype, void *values,
+                      int64_t k) {
+    __extension__ __int128 whole = 0;
+    double real = -0.0;
+    for (const ms_keyed *next = repeats; next < repeats + count; next++) {
+        uint64_t cell = 0;
+        ms_bits_store(&cell, ms_width(dtype), 0, next->item);
+        whole += (int64_t)next->item;
+        real += ms_value_load(&cell, dtype, 0);
+    }
+    if (dtype == MS_I64) {
+        ((int64_t *)values)[k] = (int64_t)whole;
+        return whole == (int64_t)whole;
+    }
+    const ms_value_range range = ms_range_of(dtype);
+    ms_value_store(values, dtype, k, real);
+    return ms_range_holds(&range, real);
+}
 
 static int64_t sort_row(const row_move *move, sort_space *space) {
     if (space->capacity < move->length) {
@@ -77,20 +100,18 @@ static int64_t sort_row(const row_move *move, sort_space *space) {
     ms_sort(pairs, pairs + move->length, move->length);
 
     int64_t end = move->to_begin;
-    for (int64_t k = 0; k < move->length; k++) {
-        if (k > 0 && pairs[k].key == pairs[k - 1].key) {
-            uint64_t addend = 0;
-            ms_bits_store(&addend, width, 0, pairs[k].item);
-            ms_value_add(to->values, end - 1, &addend, 0, move->shape->dtype);
-        } else {
-            ms_index_store(to->columns, to->column_width, end, pairs[k].key);
-            ms_bits_store(to->values, width, end++, pairs[k].item);
-        }
+    for (int64_t k = 0, next = 1; k < move->length; k = next++, end++) {
+        while (next < move->length && pairs[next].key == pairs[k].key)
+            next++;
+        ms_index_store(to->columns, to->column_width, end, pairs[k].key);
+        ms_bits_store(to->values, width, end, pairs[k].item);
+        if (next - k > 1 && !store_sum(pairs + k, next - k, move->shape->dtype, to->values, end))
+            return SUM_TOO_LARGE - pairs[k].key;
     }
     return end - move->to_begin;
 }
 
-/* Returns the row's new length, BAD_COLUMN or NO_MEMORY. */
+/* Returns the row's new length, or one of the failures. */
 static int64_t move_row(const row_move *move, sort_space *space) {
     const ms_block_view from = *move->from, to = *move->to;
     const uint64_t cols = (uint64_t)move->shape->cols;
@@ -152,6 +173,12 @@ ms_status ms_canonical_copy(const ms_block_view *from, int64_t rows, const ms_bl
     }
     for (int64_t row = 0; row < rows; row++) {
         const int64_t length = offsets[row + 1], begin = ms_block_offset(from, row) + shift;
+        if (length <= SUM_TOO_LARGE)
+            return ms_fail(error, MS_ERROR_RANGE,
+                           "the repeated entries in row %" PRId64 ", column %" PRId64
+                           " add up to more than %s holds: use a wider type",
+                           from->first_row + row, SUM_TOO_LARGE - length,
+                           ms_dtype_name(shape->dtype));
         if (length < 0)
             return refuse_row(from, row, shape->cols, error);
         if (begin != offsets[row]) {

@@ -1,12 +1,15 @@
 #include "matrix/context.h"
 
+#include "base/fault.h"
 #include "base/options.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "matrix/call.h"
+#include "memory/headroom.h"
 #include "memory/host.h"
 #include "memory/pool.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Small enough that losing a block to eviction costs little, large enough to keep launches few. */
@@ -81,11 +84,15 @@ static ms_status start(ms_device *device, const ms_context_options *options, dou
                    .allocator = options->allocator,
                    .policy = options->eviction,
                    .budget_bytes = budget,
-                   .host_budget_bytes = or_default(options->host_budget_bytes, host_limit / 5 * 4),
+                   .host_budget_bytes =
+                       or_default(options->host_budget_bytes, ms_default_host_budget(host_limit)),
                    .cache_bytes = or_default(options->cache_bytes, MS_TOO_LARGE),
                    .host_limit_bytes = host_limit},
         .block_bytes = or_default(options->block_bytes, ms_clamp(budget / BLOCKS_PER_BUDGET, MS_KIB,
                                                                  LARGEST_DEFAULT_BLOCK_BYTES))};
+    context->memory.headroom = ms_headroom_begin(device, options);
+    device->interrupt =
+        (ms_interrupt){.interrupted = options->interrupted, .state = options->interrupted_state};
     *result = context;
     return MS_OK;
 }
@@ -113,13 +120,9 @@ ms_status ms_context_create(const ms_context_options *options, ms_context **cont
     return start(device, &ours, began_seconds, context, error);
 }
 
-/* A destructor has nobody to tell if this fails. */
-static void dump_stats(ms_recorder *recorder) {
-    const char *path = secure_getenv("MATSLICE_STATS");
-    ms_stats *stats = NULL;
-    if (path && *path && ms_recorder_snapshot(recorder, &stats, NULL) == MS_OK)
-        (void)ms_stats_write(stats, path, NULL);
-    ms_stats_destroy(stats);
+/* A destructor has no caller to tell. */
+static void print_unseen(const ms_error *error) {
+    (void)fprintf(stderr, "matslice: %s\n", error->message);
 }
 
 void ms_context_end(ms_context *context) {
@@ -131,8 +134,12 @@ void ms_context_end(ms_context *context) {
         (void)device->backend->set_stream(device, NULL, NULL);
     memory->capturing = false;
     (void)ms_memory_wait(memory, NULL);
+    ms_error unseen;
+    if (entered && ms_fault_report(device, &unseen) != MS_OK)
+        print_unseen(&unseen);
     ms_blocks_reap(memory);
-    dump_stats(memory->recorder);
+    if (ms_recorder_dump_for_process(memory->recorder, &unseen) != MS_OK)
+        print_unseen(&unseen);
     ms_pool_trim(memory, 0);
     ms_host_trim(memory);
     ms_recorder_destroy(memory->recorder);

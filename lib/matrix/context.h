@@ -16,6 +16,7 @@ struct ms_context {
     int64_t handles; /* the caller's, and one for each object that the caller holds */
     ms_memory memory;
     int64_t block_bytes;
+    uint64_t matrices_made;
 };
 
 /* ms_context_create, on a device that is already open. The context closes the device, even if the

@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "cpu/cpu.h"
+#include "matrix/chores.h"
 #include "matrix/host_rows.h"
 #include "memory/residency.h"
 
@@ -29,14 +30,7 @@ static ms_status download_dense_block(ms_call *call, ms_block *block, const ms_d
                                     call->error);
     }
     MS_TRY(ms_block_peek(call, block, &from));
-    const ms_job job = {
-        .kind = MS_JOB_SLICE,
-        .slice = {.out = out->values,
-                  .out_stride = out->row_stride,
-                  .transform = {.from = shape->dtype, .to = out->dtype},
-                  .region = {.rows = ms_axis_range(0, shape->rows, shape->rows),
-                             .cols = ms_axis_range(0, shape->cols, shape->cols),
-                             .matrix = ms_view_of_block(&from, shape->cols, shape->dtype)}}};
+    const ms_job job = ms_copy_job(&from, shape->dtype, out);
     return ms_cpu_run(&job, call->error);
 }
 

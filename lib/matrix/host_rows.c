@@ -41,6 +41,7 @@ static ms_status read_uncounted(const ms_block *block, int64_t first, int64_t ro
 
 static ms_status read_source(ms_call *call, const ms_block *block, int64_t first, int64_t rows,
                              int64_t *columns, void *values) {
+    MS_TRY(ms_call_check_interrupt(call));
     const ms_span span = ms_span_on_host();
     MS_TRY(read_uncounted(block, first, rows, columns, values, call->error));
     ms_source_count_read(call->memory, span, block, first, rows);

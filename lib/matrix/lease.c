@@ -128,6 +128,8 @@ ms_status ms_loan_begin(ms_call *call, ms_matrix *matrix, const ms_lease_options
                        ms_dtype_name(options->index_type));
     void *fence = is_lent_as_is(matrix) ? ms_matrix_standing_fence(matrix) : NULL;
     MS_TRY(prepare(call, matrix, options));
+    matrix->exposed = true;
+    matrix->version += options->writable;
     MS_TRY(
         ms_scope_host(&call->scope, matrix->slot_count + 1, sizeof **blocks, blocks, call->error));
     if (options->joined && matrix->slot_count == 0)

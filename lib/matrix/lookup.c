@@ -42,24 +42,19 @@ static ms_status look_up(ms_call *call, ms_matrix *matrix, ms_selector rows, ms_
     MS_TRY(ms_pick_resolve(call, &rows, matrix->rows, "row", &work.rows));
     MS_TRY(ms_pick_resolve(call, &cols, matrix->cols, "column", &work.cols));
     const ms_dense out = {values->count, 1, values->dtype, values->location, values->data, 1};
+    if (ms_matrix_overlaps(matrix, &out))
+        return ms_fail(call->error, MS_ERROR_ARGUMENT,
+                       "the values of a lookup cannot go into the matrix's own memory");
     return ms_produce_into(call, &out, look_up_points, &work);
 }
 
 ms_status ms_matrix_lookup(ms_matrix *matrix, const ms_vector *rows, const ms_vector *cols,
                            const ms_vector *values, ms_error *error) {
     MS_REQUIRE(matrix, error);
-    MS_REQUIRE(rows, error);
-    MS_REQUIRE(cols, error);
-    MS_REQUIRE(values, error);
-    MS_TRY(ms_vector_check(values, "values", error));
+    MS_TRY(ms_points_check(rows, cols, values, error));
     if (values->dtype != matrix->dtype)
         return ms_fail(error, MS_ERROR_TYPE, "the matrix is %s, but the values are %s",
                        ms_dtype_name(matrix->dtype), ms_dtype_name(values->dtype));
-    if (rows->count != values->count || cols->count != values->count)
-        return ms_fail(error, MS_ERROR_SHAPE,
-                       "%" PRId64 " rows and %" PRId64 " columns do not pair up into %" PRId64
-                       " values",
-                       rows->count, cols->count, values->count);
     ms_call call;
     MS_TRY(ms_call_begin(&call, matrix->context, "lookup", error));
     return ms_call_end(

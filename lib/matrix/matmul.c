@@ -1,7 +1,9 @@
 /* Products. The result starts at zero, and each block of the left operand adds its share. */
 #include "base/arrays.h"
 #include "base/options.h"
+#include "matrix/align.h"
 #include "matrix/chores.h"
+#include "matrix/names.h"
 #include "matrix/reach.h"
 #include "matrix/slice.h"
 #include "memory/residency.h"
@@ -136,6 +138,28 @@ static ms_status accumulate(ms_call *call, ms_matrix *left, ms_pick rows, ms_mat
     return add_shares(call, left, &rows.host, job);
 }
 
+/* Replaces `*right` by a matrix whose inner axis is in the order of the left operand's. */
+static ms_status align_right(ms_call *call, const ms_matrix *left, const ms_pick *rows,
+                             const ms_matmul_options *options, ms_matrix **right) {
+    const ms_names_kind inner = options->transpose_right ? MS_COLUMN_NAMES : MS_ROW_NAMES;
+    const bool turned = options->transpose_left;
+    ms_names *wanted = NULL;
+    if ((*right)->names[inner])
+        MS_TRY(ms_pick_names(call, left->names[turned ? MS_ROW_NAMES : MS_COLUMN_NAMES],
+                             turned ? rows : NULL, &wanted));
+    return ms_align(call, right, inner, wanted, "the right operand");
+}
+
+static ms_status name_product(ms_call *call, ms_matrix *product, const ms_matrix *left,
+                              const ms_pick *rows, const ms_matrix *right,
+                              const ms_matmul_options *options) {
+    MS_TRY(options->transpose_left ? ms_names_take(left->names[MS_COLUMN_NAMES], NULL,
+                                                   &product->names[MS_ROW_NAMES], call->error)
+                                   : ms_name_rows(call, product, left, rows));
+    return ms_names_take(right->names[options->transpose_right ? MS_ROW_NAMES : MS_COLUMN_NAMES],
+                         NULL, &product->names[MS_COLUMN_NAMES], call->error);
+}
+
 static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,
                           const ms_matmul_options *options, ms_matrix **result) {
     ms_pick rows;
@@ -152,6 +176,7 @@ static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,
                        "cannot multiply %" PRId64 " x %" PRId64 " by %" PRId64 " x %" PRId64,
                        height, depth, right_depth, width);
     MS_TRY(ms_shape_check(height, width, call->error));
+    MS_TRY(align_right(call, left, &rows, options, &right));
 
     /* A 16-bit result is rounded once, so where shares or entries add up they do so in f32. */
     const bool widened = ms_width(left->dtype) == 2 && (turn_left || left->layout != MS_DENSE);
@@ -167,6 +192,7 @@ static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,
         const ms_query rounded = ms_query_all(made, left->dtype);
         MS_TRY(ms_slice_dense(call, &rounded, &made));
     }
+    MS_TRY(name_product(call, made, left, &rows, right, options));
     return ms_matrix_hand_over(made, result);
 }
 

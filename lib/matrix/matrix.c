@@ -22,6 +22,8 @@ static void let_go(ms_memory *memory, void *item) {
     drop_slots(memory, matrix, 0);
     if (matrix->fence)
         memory->device->backend->drop_fence(memory->device, matrix->fence);
+    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
+        ms_names_destroy(matrix->names[kind]);
     free(matrix->slots);
     free(matrix);
 }
@@ -36,8 +38,11 @@ ms_status ms_matrix_begin(ms_call *call, int64_t cols, ms_dtype dtype, ms_layout
     *matrix = malloc(sizeof **matrix);
     if (!*matrix)
         return ms_fail_no_memory(call->error);
-    **matrix =
-        (ms_matrix){.context = call->context, .cols = cols, .dtype = dtype, .layout = layout};
+    **matrix = (ms_matrix){.context = call->context,
+                           .cols = cols,
+                           .dtype = dtype,
+                           .layout = layout,
+                           .serial = ++call->context->matrices_made};
     return ms_matrix_hold(call, *matrix);
 }
 
@@ -55,6 +60,7 @@ ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block) {
     const bool alike = matrix->slot_count == 0 || matrix->layout == block->shape.layout;
     matrix->layout = alike ? block->shape.layout : MS_MIXED;
     matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows, MS_SLOT_FROM_MEMORY};
+    matrix->exposed |= block->kind != MS_BLOCK_OWNED;
     matrix->rows += block->shape.rows;
     matrix->bytes += ms_shape_bytes(&block->shape);
     return MS_OK;
@@ -105,6 +111,36 @@ ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix) 
     if (matrix->context != call->context)
         return ms_fail(call->error, MS_ERROR_ARGUMENT, "the matrices belong to different contexts");
     return MS_OK;
+}
+
+static bool spans_meet(const ms_dense *a, const ms_dense *b) {
+    const uintptr_t a_first = (uintptr_t)a->values, b_first = (uintptr_t)b->values;
+    const int64_t a_bytes = ((a->rows - 1) * a->row_stride + a->cols) * ms_width(a->dtype);
+    const int64_t b_bytes = ((b->rows - 1) * b->row_stride + b->cols) * ms_width(b->dtype);
+    return a_first < b_first + (uintptr_t)b_bytes && b_first < a_first + (uintptr_t)a_bytes;
+}
+
+bool ms_matrix_overlaps(const ms_matrix *matrix, const ms_dense *array) {
+    if (!matrix->exposed || array->rows == 0 || array->cols == 0)
+        return false;
+    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+        const ms_block *block = slot->block;
+        if (block->kind == MS_BLOCK_OWNED && block->pins == 0)
+            continue;
+        const ms_block_view view =
+            block->kind == MS_BLOCK_OWNED ? ms_block_device_view(block) : block->borrowed;
+        const ms_dense values = ms_shape_values(&block->shape, &view);
+        if (spans_meet(&values, array))
+            return true;
+    }
+    return false;
+}
+
+bool ms_matrix_changes_unseen(const ms_matrix *matrix) {
+    for (int64_t k = 0; (matrix->exposed || matrix->plans > 0) && k < matrix->slot_count; k++)
+        if (matrix->slots[k].block->kind != MS_BLOCK_OWNED || matrix->slots[k].block->writers > 0)
+            return true;
+    return false;
 }
 
 int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
@@ -161,52 +197,9 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
         ours.host_bytes += block->on_host || (shared && block->on_device) ? bytes : 0;
         ours.pinned_bytes += block->pins > 0 ? bytes : 0;
         ours.borrowed |= block->kind != MS_BLOCK_OWNED;
+        ours.read_only_bytes +=
+            block->kind != MS_BLOCK_OWNED && !matrix->writes_through ? bytes : 0;
     }
     (void)pthread_mutex_unlock(&matrix->context->lock);
     return ms_info_write(info, &ours, sizeof ours, error);
-}
-
-static ms_status stack_part(ms_call *call, ms_matrix *stack, const ms_matrix *part, int64_t index) {
-    if (!part)
-        return ms_fail(call->error, MS_ERROR_ARGUMENT, "part %" PRId64 " of the stack is NULL",
-                       index);
-    MS_TRY(ms_matrix_check_context(call, part));
-    if (part->cols != stack->cols)
-        return ms_fail(call->error, MS_ERROR_SHAPE,
-                       "part %" PRId64 " has %" PRId64 " columns, but the first has %" PRId64,
-                       index, part->cols, stack->cols);
-    if (part->dtype != stack->dtype)
-        return ms_fail(call->error, MS_ERROR_TYPE, "part %" PRId64 " is %s, but the first is %s",
-                       index, ms_dtype_name(part->dtype), ms_dtype_name(stack->dtype));
-    MS_TRY(ms_shape_check(stack->rows + part->rows, stack->cols, call->error));
-    for (int64_t k = 0; k < part->slot_count; k++) {
-        if (part->slots[k].block->writers > 0)
-            return ms_fail(
-                call->error, MS_ERROR_STATE,
-                "part %" PRId64 " has a writable lease or a scatter plan: end that first", index);
-        MS_TRY(ms_matrix_append_shared(call, stack, part->slots[k].block));
-        stack->slots[stack->slot_count - 1].origin = part->slots[k].origin;
-    }
-    return MS_OK;
-}
-
-static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t count,
-                             ms_matrix **result) {
-    ms_matrix *stack = NULL;
-    MS_TRY(ms_matrix_begin(call, parts[0]->cols, parts[0]->dtype, parts[0]->layout, &stack));
-    for (int64_t k = 0; k < count; k++)
-        MS_TRY(stack_part(call, stack, parts[k], k));
-    return ms_matrix_hand_over(stack, result);
-}
-
-ms_status ms_matrix_stack(ms_matrix *const *parts, int64_t count, ms_matrix **matrix,
-                          ms_error *error) {
-    MS_REQUIRE(matrix, error);
-    if (count < 1)
-        return ms_fail(error, MS_ERROR_ARGUMENT, "a stack needs at least one part");
-    MS_REQUIRE(parts, error);
-    MS_REQUIRE(parts[0], error);
-    ms_call call;
-    MS_TRY(ms_call_begin(&call, parts[0]->context, NULL, error));
-    return ms_call_end(&call, stack_parts(&call, parts, count, matrix));
 }

@@ -2,6 +2,7 @@
 #ifndef MS_MATRIX_MATRIX_H
 #define MS_MATRIX_MATRIX_H
 
+#include "base/names.h"
 #include "matrix/call.h"
 
 /* A source is cut into runs, which are the same on every machine, and those into blocks. */
@@ -27,6 +28,12 @@ struct ms_matrix {
     ms_slot *slots;
     int64_t slot_count, slot_capacity;
     int64_t bytes; /* of its blocks, on the device */
+
+    ms_names *names[MS_NAMES_KINDS]; /* each may be NULL, or not read yet */
+    uint64_t serial;                 /* no other matrix of the context has it */
+    uint64_t sliced_from;            /* the serial of the matrix that it is a slice of, or 0 */
+    uint64_t version;                /* counts the writes */
+    bool exposed;                    /* it has borrowed or lent arrays at some time */
 
     int64_t holders;   /* the caller, and scopes */
     int64_t pin_count; /* while there are any, each slot has one pin on its block */
@@ -63,6 +70,12 @@ void ms_matrix_collapse(ms_matrix *matrix, ms_block *block);
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row);
 
 ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix);
+
+/* Whether the span of a checked array meets that of the matrix's values. */
+bool ms_matrix_overlaps(const ms_matrix *matrix, const ms_dense *array);
+
+/* Whether its values can change with no call on it: through borrowed or lent arrays, or a plan. */
+bool ms_matrix_changes_unseen(const ms_matrix *matrix);
 
 /* How many rows, at least one and at most `rows`, take at most `limit_bytes`. The second counts
  * from `first` in CSR offsets on the host. */

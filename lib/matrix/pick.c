@@ -111,6 +111,13 @@ ms_status ms_pick_resolve(ms_call *call, const ms_selector *selector, int64_t le
     pick->device.list = items->data;
     pick->device.list_width = ms_width(items->dtype);
     pick->device.fault = call->memory->device->fault;
+    if (!ms_memory_is_shared(call->memory))
+        return MS_OK;
+    if (!call->next_step)
+        return ms_list_check(&pick->device, noun, call->error);
+    ms_live_lists *live = &call->live_lists;
+    live->lists[live->count] = pick->device;
+    live->nouns[live->count++] = noun;
     return MS_OK;
 }
 
@@ -132,7 +139,7 @@ ms_status ms_pick_fetch(ms_call *call, ms_pick *pick) {
     MS_TRY(ms_scope_download(&call->scope, pick->device.list, pick->count, pick->device.list_width,
                              &pick->host.list, call->error));
     pick->on_host = true;
-    return MS_OK;
+    return ms_list_check(&pick->host, "row", call->error);
 }
 
 ms_status ms_pick_upload(ms_call *call, ms_pick *pick) {

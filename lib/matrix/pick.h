@@ -36,8 +36,10 @@ static inline bool ms_pick_is_range(const ms_pick *pick) {
     return pick->on_host && !pick->host.list;
 }
 
-/* These set `host`, which waits and leaves the list unchecked; `device`; and `device` and `map`. */
+/* Sets `host` for a pick of rows. It waits, and refuses a bad index. Negative ones stay so. */
 ms_status ms_pick_fetch(ms_call *call, ms_pick *pick);
+
+/* These set `device`; and `device` and `map`. */
 ms_status ms_pick_upload(ms_call *call, ms_pick *pick);
 ms_status ms_pick_map(ms_call *call, ms_pick *pick);
 

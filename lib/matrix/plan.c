@@ -1,5 +1,6 @@
 /* A plan is an ordinary call whose jobs were noted down instead of run, and whose scope lives
  * on. */
+#include "base/selector.h"
 #include "matrix/scatter.h"
 #include "matrix/slice.h"
 
@@ -12,6 +13,7 @@ struct ms_plan {
     const char *operation;
     ms_conversion conversion;
     ms_step *steps;
+    ms_live_lists live;
     ms_scope scope;
 };
 
@@ -30,6 +32,7 @@ static ms_status keep(ms_call *call, const ms_plan *draft, ms_plan **result) {
         return ms_fail_no_memory(call->error);
     *plan = *draft;
     plan->conversion = call->conversion;
+    plan->live = call->live_lists;
     call->conversion = MS_CONVERTS_NOTHING;
     plan->matrix->plans++;
     ms_call_bequeath(call, &plan->scope);
@@ -70,7 +73,10 @@ ms_status ms_plan_run(ms_plan *plan, ms_error *error) {
     ms_call call;
     MS_TRY(ms_call_begin_capturable(&call, plan->matrix->context, plan->operation, error));
     call.conversion = plan->conversion;
-    ms_status status = MS_OK;
+
+    ms_status status = ms_call_report_fault(&call);
+    for (int k = 0; k < plan->live.count && status == MS_OK; k++)
+        status = ms_list_check(&plan->live.lists[k], plan->live.nouns[k], error);
     for (const ms_step *step = plan->steps; step && status == MS_OK; step = step->next)
         status = ms_call_enqueue(&call, &step->job, step->bytes);
     return ms_call_end(&call, status);

@@ -52,6 +52,7 @@ ms_status ms_query_make(ms_call *call, ms_matrix *matrix, const ms_pick *rows, c
 
     MS_TRY(ms_query_of(call, matrix, rows, cols, dtype, query));
     query->normalize = options->normalize;
+    query->drop_names = options->drop_names;
     query->normalize_all_columns = options->normalize_all_columns;
     ms_transform *transform = &query->transform;
     transform->log1p = options->log1p;

@@ -11,7 +11,7 @@ typedef struct {
     ms_pick rows, cols;
     ms_transform transform;
     double normalize; /* 0 for none */
-    bool normalize_all_columns;
+    bool normalize_all_columns, drop_names;
 } ms_query;
 
 /* `options` are our own copy. Their `dtype` is the result's, or by default left to us. */

@@ -7,11 +7,11 @@
 #include "memory/residency.h"
 
 ms_admission ms_admission_begin(const ms_call *call, ms_matrix *matrix) {
-    const int64_t reserve = ms_memory_reserve(call->memory);
-    const bool fits = matrix->bytes + reserve <= call->memory->budget_bytes;
+    const int64_t limit = ms_memory_copy_limit(call->memory);
+    const bool fits = matrix->bytes <= limit;
     const ms_admission admission = {.claim = {.user = matrix,
                                               .spare_since = fits ? UINT64_MAX : matrix->last_visit,
-                                              .leave_bytes = reserve},
+                                              .leave_bytes = call->memory->budget_bytes - limit},
                                     .room_bytes = -1};
     matrix->last_visit = call->memory->clock;
     return admission;
@@ -52,7 +52,8 @@ static ms_status reach_loaded(ms_call *call, ms_admission *admission, ms_block *
                               bool *reached) {
     ms_memory *memory = call->memory;
     *reached = block->on_device || ms_memory_is_shared(memory);
-    if (!*reached) {
+    /* A copy of borrowed host memory would miss what its owner writes there. */
+    if (!*reached && (block->kind == MS_BLOCK_OWNED || call->next_step)) {
         MS_TRY(offer_to_device(call, admission, block));
         *reached = block->on_device || (block->kind == MS_BLOCK_OWNED &&
                                         ms_block_page_lock(memory, block, NULL) == MS_OK);

@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "base/options.h"
+#include "matrix/chores.h"
 #include "matrix/tally.h"
 #include "matrix/write.h"
 
@@ -52,6 +53,26 @@ static ms_status open_table(ms_call *call, ms_write *write, ms_pick *rows, ms_ma
     return MS_OK;
 }
 
+/* Gives the job updates that kernels can read, and that do not change as the table does. */
+static ms_status reach_updates(ms_call *call, const ms_matrix *table, const ms_dense *updates,
+                               ms_scatter_job *job) {
+    const bool uploaded =
+        updates->location == MS_HOST && (!ms_memory_is_shared(call->memory) || call->next_step);
+    if (!uploaded && !ms_matrix_overlaps(table, updates))
+        return MS_OK;
+    job->update_stride = updates->cols;
+    if (uploaded)
+        return ms_scope_upload_dense(&call->scope, updates, &job->updates, call->error);
+    const ms_block_view from = {.values = updates->values, .row_stride = updates->row_stride};
+    ms_dense packed = {updates->rows, updates->cols, updates->dtype,
+                       MS_DEVICE,     NULL,          updates->cols};
+    const int64_t bytes = updates->rows * updates->cols * ms_width(updates->dtype);
+    MS_TRY(ms_scope_scratch(&call->scope, bytes, 1, &packed.values, call->error));
+    job->updates = packed.values;
+    ms_job copy = ms_copy_job(&from, updates->dtype, &packed);
+    return ms_call_run(call, &copy, 2 * bytes);
+}
+
 ms_status ms_scatter(ms_call *call, ms_matrix *table, const ms_vector *indices,
                      const ms_dense *updates, const ms_scatter_options *options) {
     ms_scatter_options ours;
@@ -76,10 +97,7 @@ ms_status ms_scatter(ms_call *call, ms_matrix *table, const ms_vector *indices,
     MS_TRY(open_table(call, &write, &rows, &job.scatter.table));
     MS_TRY(ms_pick_upload(call, &rows));
     job.scatter.indices = rows.device;
-    if (checked.location == MS_HOST && (!ms_memory_is_shared(call->memory) || call->next_step)) {
-        MS_TRY(ms_scope_upload_dense(&call->scope, &checked, &job.scatter.updates, call->error));
-        job.scatter.update_stride = checked.cols;
-    }
+    MS_TRY(reach_updates(call, table, &checked, &job.scatter));
     const int64_t row_bytes = table->cols * ms_width(table->dtype);
     MS_TRY(ms_call_run(call, &job, (rows.count + 2 * ms_min(rows.count, table->rows)) * row_bytes));
     return ms_write_finish(call, &write);

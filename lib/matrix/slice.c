@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "base/options.h"
+#include "matrix/names.h"
 #include "matrix/produce.h"
 
 typedef struct {
@@ -45,6 +46,16 @@ static ms_conversion conversion(ms_layout from, ms_layout to) {
     return to == MS_DENSE ? MS_CONVERTS_TO_DENSE : MS_CONVERTS_TO_SPARSE;
 }
 
+ms_status ms_slice_to_buffer(ms_call *call, const ms_query *query, const ms_dense *out) {
+    call->conversion = conversion(query->matrix->layout, MS_DENSE);
+    if (!ms_matrix_overlaps(query->matrix, out))
+        return ms_produce_into(call, out, slice_rows, query);
+    ms_matrix *result = NULL;
+    MS_TRY(ms_slice_dense(call, query, &result));
+    const ms_query all = ms_query_all(result, out->dtype);
+    return ms_produce_into(call, out, slice_rows, &all);
+}
+
 ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                         const ms_slice_options *options, const ms_dense *out) {
     ms_slice_options ours;
@@ -65,8 +76,8 @@ ms_status ms_slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *se
                        "the selection is %" PRId64 " x %" PRId64 ", but the buffer is %" PRId64
                        " x %" PRId64,
                        query.rows.count, query.cols.count, out->rows, out->cols);
-    call->conversion = conversion(matrix->layout, MS_DENSE);
-    return ms_produce_into(call, &checked, slice_rows, &query);
+
+    return ms_slice_to_buffer(call, &query, &checked);
 }
 
 ms_status ms_slice_check_layout(const ms_slice_options *options, ms_error *error) {
@@ -82,7 +93,10 @@ ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_ma
     MS_TRY(layout == MS_DENSE ? ms_slice_dense(call, query, result)
                               : ms_slice_csr(call, query, false, result));
     call->conversion = conversion(query->matrix->layout, layout);
-    return MS_OK;
+    (*result)->sliced_from = query->matrix->serial;
+    return query->drop_names
+               ? MS_OK
+               : ms_name_slice(call, *result, query->matrix, &query->rows, &query->cols);
 }
 
 static ms_status slice(ms_call *call, ms_matrix *matrix, const ms_selection *selection,

@@ -92,7 +92,7 @@ static int64_t choose(staging *work, const ms_tally *tally, const ms_axis *rows,
     int64_t count = 0;
     for (int64_t bytes = 0; count < rows->count; count++) {
         const int64_t row = ms_axis_at(rows, count), slot = ms_matrix_slot(matrix, row);
-        const bool staged = row >= 0 && tally->rows[slot - tally->first_slot] == MS_STAGED;
+        const bool staged = tally->rows[slot - tally->first_slot] == MS_STAGED;
         const ms_block *block = matrix->slots[slot].block;
         bytes += POSITION_BYTES;
         if (staged)
@@ -100,7 +100,7 @@ static int64_t choose(staging *work, const ms_tally *tally, const ms_axis *rows,
                      (ms_width(matrix->dtype) + block->shape.column_width);
         if (count > 0 && bytes > limit)
             break;
-        work->list[count] = row < 0 ? MS_TOO_LARGE : row;
+        work->list[count] = row;
         if (staged)
             work->wanted[work->wanted_count++] = (ms_keyed){row, (uint64_t)count};
     }

@@ -46,8 +46,9 @@ ms_status ms_matrix_settle(ms_call *call, ms_matrix *matrix) {
 /* Unlike a slice it may evict the matrix's own blocks, since the caller knows what comes next. */
 static ms_status prefetch(ms_call *call, ms_matrix *matrix, const ms_selector *selector) {
     ms_memory *memory = call->memory;
-    const ms_claim claim = {
-        .user = call, .spare_since = memory->clock + 1, .leave_bytes = ms_memory_reserve(memory)};
+    const ms_claim claim = {.user = call,
+                            .spare_since = memory->clock + 1,
+                            .leave_bytes = memory->budget_bytes - ms_memory_copy_limit(memory)};
     ms_pick rows;
     ms_tally tally = {0};
     MS_TRY(ms_pick_resolve_on_host(call, selector, matrix->rows, "row", &rows));
@@ -66,6 +67,7 @@ static ms_status prefetch(ms_call *call, ms_matrix *matrix, const ms_selector *s
         if (status != MS_ERROR_STATE)
             MS_TRY(status);
         block->user = matrix;
+        block->prefetched = block->on_device;
         if (ms_memory_is_shared(memory)) /* so that a later block does not push it out */
             MS_TRY(ms_scope_pin(&call->scope, block, call->error));
     }

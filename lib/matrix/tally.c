@@ -31,11 +31,8 @@ static void count_range(const ms_matrix *matrix, const ms_axis *range, ms_tally 
 
 static void count_list(const ms_matrix *matrix, const ms_axis *list, ms_tally *tally) {
     memset(tally->rows, 0, (size_t)tally->slot_count * sizeof *tally->rows);
-    for (int64_t k = 0; k < list->count; k++) {
-        const int64_t row = ms_axis_at(list, k);
-        if (row >= 0)
-            tally->rows[ms_matrix_slot(matrix, row) - tally->first_slot]++;
-    }
+    for (int64_t k = 0; k < list->count; k++)
+        tally->rows[ms_matrix_slot(matrix, ms_axis_at(list, k)) - tally->first_slot]++;
 }
 
 /* Rounds on the running total, so that the shares add up to about `count`. */

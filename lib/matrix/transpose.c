@@ -1,3 +1,4 @@
+
 #include "base/arrays.h"
 #include "cpu/cpu.h"
 #include "matrix/canonical.h"
@@ -100,6 +101,10 @@ static ms_status transpose(ms_call *call, ms_matrix *matrix, ms_matrix **result)
     ms_matrix *made = NULL;
     MS_TRY(matrix->layout == MS_DENSE ? ms_produce_matrix(call, &shape, turn_strip, &all, &made)
                                       : flip(call, matrix, &made));
+    MS_TRY(ms_names_take(matrix->names[MS_COLUMN_NAMES], NULL, &made->names[MS_ROW_NAMES],
+                         call->error));
+    MS_TRY(ms_names_take(matrix->names[MS_ROW_NAMES], NULL, &made->names[MS_COLUMN_NAMES],
+                         call->error));
     return ms_matrix_hand_over(made, result);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     ms_admission admission;
     ms_visitor *visitor;
     void *state;
+    bool in_pieces;
 } visit;
 
 static ms_status reach_blocks(visit *tour, window *now) {
@@ -46,6 +47,24 @@ static ms_status reach_blocks(visit *tour, window *now) {
     return MS_OK;
 }
 
+/* On the CPU a job holds up its caller, so one that can be interrupted gets a part in pieces. What
+ * a row costs is up to the visitor: the pieces start small, and grow while they are quick. */
+static ms_status deliver_pieces(visit *tour, ms_part *part) {
+    enum { FIRST_PIECE_CELLS = 1 << 24 };
+    const ms_axis all = part->rows;
+    int64_t rows = ms_divide_up(FIRST_PIECE_CELLS, tour->matrix->cols + 1);
+    for (int64_t done = 0; done < all.count; done += part->rows.count) {
+        const double began_seconds = rows < all.count ? ms_now_seconds() : 0;
+        part->rows = ms_axis_part(&all, done, ms_min(rows, all.count - done));
+        MS_TRY(ms_call_check_interrupt(tour->call));
+        MS_TRY(tour->visitor(tour->call, part, tour->state));
+        part->first += part->rows.count;
+        if (rows < all.count && ms_now_seconds() - began_seconds < MS_INTERRUPT_SECONDS)
+            rows *= 4;
+    }
+    return MS_OK;
+}
+
 static ms_status deliver(visit *tour, const window *now, int64_t first, const ms_axis *rows,
                          int64_t block_count) {
     ms_call *call = tour->call;
@@ -58,7 +77,7 @@ static ms_status deliver(visit *tour, const window *now, int64_t first, const ms
     if (part.view.over_bus && !call->next_step)
         ms_recorder_event(call->memory->recorder, ms_span_on_host(), MS_EVENT_STREAMED,
                           (int64_t)(now->remote_bytes * (double)rows->count / now->tallied_rows));
-    return tour->visitor(call, &part, tour->state);
+    return tour->in_pieces ? deliver_pieces(tour, &part) : tour->visitor(call, &part, tour->state);
 }
 
 static ms_status deliver_staged(visit *tour, window *now) {
@@ -103,8 +122,15 @@ static ms_status visit_window(visit *tour, const ms_pick *rows, int64_t first) {
 
 ms_status ms_visit(ms_call *call, ms_matrix *matrix, const ms_pick *rows, ms_stride stride,
                    ms_visitor *visitor, void *state) {
-    visit tour = {call, matrix, ms_admission_begin(call, matrix), visitor, state};
-    const bool cut = stride == MS_FEW_BLOCKS_AT_ONCE && ms_pick_is_range(rows) && !call->next_step;
+    const bool may_cut = stride == MS_FEW_BLOCKS_AT_ONCE && !call->next_step;
+    const bool cut = may_cut && ms_pick_is_range(rows);
+    visit tour = {call,
+                  matrix,
+                  ms_admission_begin(call, matrix),
+                  visitor,
+                  state,
+                  may_cut && ms_memory_is_shared(call->memory) &&
+                      call->memory->device->interrupt.interrupted};
     const int64_t mark = ms_call_mark(call);
     for (int64_t first = 0; first < rows->count;) {
         ms_pick next = ms_pick_part(rows, first, rows->count - first);

@@ -4,6 +4,7 @@
 #include "memory/residency.h"
 
 ms_write ms_write_begin(const ms_call *call, ms_matrix *matrix) {
+    matrix->version++;
     return (ms_write){.matrix = matrix, .admission = ms_admission_begin(call, matrix)};
 }
 

@@ -38,6 +38,13 @@ ms_block_view ms_shape_view(const ms_block_shape *shape, void *memory) {
                            .column_width = shape->column_width};
 }
 
+ms_dense ms_shape_values(const ms_block_shape *shape, const ms_block_view *view) {
+    if (shape->layout == MS_DENSE && view->row_stride != shape->cols)
+        return (ms_dense){shape->rows, shape->cols,  shape->dtype,
+                          MS_HOST,     view->values, view->row_stride};
+    return (ms_dense){1, shape->nnz, shape->dtype, MS_HOST, view->values, shape->nnz};
+}
+
 int ms_shape_copies(const ms_block_shape *shape, const ms_block_view *to, const ms_block_view *from,
                     ms_copy *copies) {
     const int64_t width = ms_width(shape->dtype);
@@ -123,7 +130,8 @@ void ms_block_release(ms_memory *memory, ms_block *block) {
 }
 
 void ms_block_unpin(ms_memory *memory, ms_block *block) {
-    block->pins--;
+    if (--block->pins == 0 && block->kind == MS_BLOCK_BORROWED_HOST && !block->prefetched)
+        ms_block_drop_device(memory, block); /* its owner may change the original */
     end_if_unused(memory, block);
 }
 

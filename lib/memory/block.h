@@ -60,8 +60,9 @@ struct ms_block {
     const void *user; /* the matrix that last used it */
     uint64_t last_use, uses;
     bool was_uploaded;
-    bool wanted;   /* counted in the manager's evicted_bytes */
-    bool arriving; /* its upload is on the copy lane, which the work lane has not joined */
+    bool prefetched; /* its place on the device was asked for */
+    bool wanted;     /* counted in the manager's evicted_bytes */
+    bool arriving;   /* its upload is on the copy lane, which the work lane has not joined */
 
     ms_block *previous, *next;
     ms_roster_place places[MS_ROSTERS];
@@ -80,6 +81,9 @@ ms_block_shape ms_csr_shape(int64_t rows, int64_t cols, int64_t nnz, ms_dtype dt
 /* The bytes of one allocation that holds all of its arrays, and where they lie in it. */
 int64_t ms_shape_bytes(const ms_block_shape *shape);
 ms_block_view ms_shape_view(const ms_block_shape *shape, void *memory);
+
+/* A block's values alone: one row, unless there are gaps among them. The location means nothing. */
+ms_dense ms_shape_values(const ms_block_shape *shape, const ms_block_view *view);
 
 /* The copies, at most 3, that move a block's arrays. Returns how many. */
 int ms_shape_copies(const ms_block_shape *shape, const ms_block_view *to, const ms_block_view *from,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "memory/block.h"
+#include "memory/headroom.h"
 #include "memory/pool.h"
 
 /* Every allocation searches the pool, so it stays short. */
@@ -41,4 +42,5 @@ void ms_memory_tidy(ms_memory *memory) {
         ms_blocks_reap(memory);
     /* The caller's allocator is a pool already, and has other customers. */
     ms_pool_trim(memory, memory->allocator.allocate ? 0 : MOST_POOLED_BUFFERS);
+    ms_headroom_give_back(memory);
 }

@@ -24,6 +24,13 @@ typedef struct {
     int64_t bytes;
 } ms_roster;
 
+/* What is left to the device's other users: see headroom.h. */
+typedef struct {
+    int64_t copy_limit_bytes; /* no copy is made that would take `used_bytes` past this */
+    bool watched;
+    double due_seconds; /* of the next look at the device */
+} ms_headroom;
+
 typedef struct {
     ms_device *device;
     ms_recorder *recorder;
@@ -35,6 +42,8 @@ typedef struct {
     int64_t pooled_bytes; /* released, but kept for reuse */
     ms_buffer *pool;      /* most recently released first */
     int64_t pool_count;
+    int64_t unreturned_bytes; /* freed, but nobody else can have them until we next wait */
+    ms_headroom headroom;
 
     int64_t host_budget_bytes, host_bytes; /* of blocks */
     int64_t cache_bytes; /* the most that idle blocks which are also in their source may take */
@@ -63,7 +72,14 @@ static inline int64_t ms_memory_reserve(const ms_memory *memory) {
     return ms_min(memory->budget_bytes / 8, 256 * MS_MIB);
 }
 
+/* The most that may be in use once a copy has been uploaded without the caller's insisting. */
+static inline int64_t ms_memory_copy_limit(const ms_memory *memory) {
+    return ms_min(memory->budget_bytes - ms_memory_reserve(memory),
+                  memory->headroom.copy_limit_bytes);
+}
+
 static inline ms_status ms_memory_wait(ms_memory *memory, ms_error *error) {
+    memory->unreturned_bytes = 0;
     return memory->device->backend->wait(memory->device, error);
 }
 

@@ -1,5 +1,6 @@
 library_sources += files(
   'block.c',
+  'headroom.c',
   'host.c',
   'manager.c',
   'policy.c',

@@ -85,23 +85,39 @@ void ms_pool_release(ms_memory *memory, ms_buffer *buffer) {
     memory->pool = buffer;
 }
 
+static void free_pooled(ms_memory *memory, ms_buffer **link) {
+    ms_device *device = memory->device;
+    const ms_allocator *hook = &memory->allocator;
+    ms_buffer *buffer = unlink_buffer(memory, link);
+    const ms_span span = ms_span_on_host();
+    if (hook->allocate)
+        hook->release(hook->state, buffer->data, (size_t)buffer->bytes, device->stream);
+    else
+        device->backend->release(device, buffer->data, buffer->bytes);
+    ms_recorder_event(memory->recorder, span, MS_EVENT_FREE, buffer->bytes);
+    memory->unreturned_bytes += buffer->bytes;
+    free(buffer);
+}
+
 void ms_pool_trim(ms_memory *memory, int64_t keep) {
     if (memory->pool_count <= keep)
         return;
-    ms_device *device = memory->device;
-    const ms_allocator *hook = &memory->allocator;
     ms_buffer **link = &memory->pool;
     for (int64_t k = 0; k < keep && *link; k++)
         link = &(*link)->next;
-    while (*link) {
-        ms_buffer *buffer = unlink_buffer(memory, link);
-        const ms_span span = ms_span_on_host();
-        if (hook->allocate)
-            hook->release(hook->state, buffer->data, (size_t)buffer->bytes, device->stream);
-        else
-            device->backend->release(device, buffer->data, buffer->bytes);
-        ms_recorder_event(memory->recorder, span, MS_EVENT_FREE, buffer->bytes);
-        free(buffer);
+    while (*link)
+        free_pooled(memory, link);
+    report(memory);
+}
+
+void ms_pool_shrink(ms_memory *memory, int64_t bytes) {
+    for (ms_buffer **link = &memory->pool; *link;) {
+        if ((*link)->bytes > bytes) {
+            free_pooled(memory, link);
+        } else {
+            bytes -= (*link)->bytes;
+            link = &(*link)->next;
+        }
     }
     report(memory);
 }

@@ -26,4 +26,7 @@ void ms_pool_release(ms_memory *memory, ms_buffer *buffer);
 /* Frees all but the `keep` most recently released buffers. */
 void ms_pool_trim(ms_memory *memory, int64_t keep);
 
+/* Frees all but the most recently released buffers that fit in `bytes`. */
+void ms_pool_shrink(ms_memory *memory, int64_t bytes);
+
 #endif

@@ -186,6 +186,6 @@ void ms_block_drop_device(ms_memory *memory, ms_block *block) {
     (void)await_arrival(memory, block, NULL); /* the buffer's next user is on the work lane */
     ms_pool_release(memory, block->device_buffer);
     block->device_buffer = NULL;
-    block->on_device = false;
+    block->on_device = block->prefetched = false;
     ms_block_enrol(memory, block);
 }

@@ -4,6 +4,7 @@ library_sources += files(
   'meter.c',
   'nvtx.c',
   'page.c',
+  'process_dump.c',
   'recorder.c',
   'render.c',
   'report.c',

@@ -87,6 +87,9 @@ void ms_recorder_demand(ms_recorder *recorder, int64_t bytes);
 bool ms_recorder_times_device(const ms_recorder *recorder);
 
 ms_status ms_recorder_snapshot(ms_recorder *recorder, ms_stats **stats, ms_error *error);
+
+/* Adds a context that ends to the dump that MATSLICE_STATS names, if it names one. */
+ms_status ms_recorder_dump_for_process(ms_recorder *recorder, ms_error *error);
 ms_status ms_recorder_write_trace(ms_recorder *recorder, const char *path, ms_error *error);
 void ms_recorder_reset(ms_recorder *recorder);
 

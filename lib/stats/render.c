@@ -60,7 +60,7 @@ void ms_stats_text_destroy(char *text) {
 
 static ms_status write_file(const char *path, const char *text, ms_error *error) {
     ms_output *output = NULL;
-    MS_TRY(ms_output_open(path, &output, error));
+    MS_TRY(ms_output_open(path, MS_CONTENT_STATISTICS, &output, error));
     return ms_output_close(output, ms_output_write(output, text, strlen(text), error), error);
 }
 

@@ -90,7 +90,7 @@ static ms_status write_trace(ms_output *output, const ms_trace *trace, const cha
 ms_status ms_trace_write(const ms_trace *trace, const char *device_name, double origin_seconds,
                          const char *path, ms_error *error) {
     ms_output *output = NULL;
-    MS_TRY(ms_output_open(path, &output, error));
+    MS_TRY(ms_output_open(path, MS_CONTENT_TRACE, &output, error));
     const ms_status status = write_trace(output, trace, device_name, origin_seconds, error);
     return ms_output_close(output, status, error);
 }

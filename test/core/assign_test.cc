@@ -2,6 +2,9 @@
 #include "support/fixture.h"
 #include "support/operations.h"
 
+#include <cmath>
+#include <tuple>
+
 namespace ms_test {
 namespace {
 
@@ -16,7 +19,9 @@ TEST_P(Assignment, AnySourceIntoAnySelection) {
         const Grid shape = take(target.grid, cut);
         SCOPED_TRACE(text(target.name(), cut.name()));
         if (random.chance(0.3) || shape.cells.empty()) {
-            fill(*this, target, cut, random.one_of({0.0, 0.25, 7.0})).ok();
+            fill(*this, target, cut,
+                 random.one_of({0.0, encode(0.25, target.grid.dtype) ? 0.25 : 1.0, 7.0}))
+                .ok();
         } else {
             const ms_dtype dtype =
                 random.chance(0.5) ? target.grid.dtype : random.one_of(all_dtypes);
@@ -26,6 +31,52 @@ TEST_P(Assignment, AnySourceIntoAnySelection) {
         check_holds(target, target.grid);
         check_slice_into(*this, target, {});
     });
+}
+
+TEST_P(Assignment, PointsChangeNoOtherCell) {
+    for_each_seed(120, [&](Random &random) {
+        Subject target =
+            random_subject(*this, random, random.one_of(all_dtypes), Values::any_bits, 10'000);
+        Grid &grid = target.grid;
+        const Grid values = uneven_grid(random, 1, random.size(500), grid.dtype, Values::counts);
+        Indices rows, cols;
+        for (int64_t k = 0; k < values.cols; k++) {
+            rows.push_back(random.below(grid.rows));
+            cols.push_back(random.below(grid.cols) - grid.cols);
+            assign(grid, {rows[k]}, {cols[k] + grid.cols}, take(values, Indices{0}, Indices{k}));
+        }
+        SCOPED_TRACE(target.name());
+        const DenseBuffer given(device(), values, {random.location()});
+        const Buffer at_rows = index_buffer(device(), random.location(), rows, random.index_type());
+        const Buffer at_cols = index_buffer(device(), random.location(), cols, random.index_type());
+        call(ms_matrix_assign_points, target, ptr(at_rows.vector()), ptr(at_cols.vector()),
+             ptr(given.vector()))
+            .ok();
+        check_holds(target, grid);
+    });
+}
+
+TEST_P(Assignment, AValueThatDoesNotFitIsRefusedByItsCell) {
+    const std::tuple<ms_dtype, double, double> limits[] = {
+        {MS_U8, 255, 256},         {MS_U8, 0, -1},         {MS_U16, 65535, 65536},
+        {MS_I32, -0x1p31, 0x1p31}, {MS_I32, 1, 0.5},       {MS_I64, -0x1p63, 0x1p63},
+        {MS_I64, 0, NAN},          {MS_F16, 65519, 65520}, {MS_F32, INFINITY, 1e39}};
+    for (const auto &[dtype, fitting, misfit] : limits) {
+        for (const Form form : all_forms) {
+            Subject target = make(*this, example(dtype), Form::csr);
+            Grid values = example(MS_F64);
+            values.set(2, 3, misfit);
+            values.set(3, 0, misfit);
+            assign(*this, target, {}, make(*this, values, form))
+                .fails(MS_ERROR_RANGE, {"row 2, column 3", ms_dtype_name(dtype)});
+            fill(*this, target, {}, misfit).fails(MS_ERROR_RANGE);
+            check_holds(target, example(dtype));
+            values.set(2, 3, fitting);
+            values.set(3, 0, fitting);
+            assign(*this, target, {}, make(*this, values, form)).ok();
+            check_holds(target, target.grid);
+        }
+    }
 }
 
 TEST_P(Assignment, KnownTraps) {

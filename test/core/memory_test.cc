@@ -74,6 +74,8 @@ TEST_P(Memory, ScansAndShufflesOverFourBudgetsDoNotThrash) {
             for (int64_t first = 0; first < grid.rows; first += 250)
                 check_slice_into(*this, subject, {range(first, first + 250)});
         };
+        if (form == Form::csr_on_host)
+            call(ms_matrix_prefetch, subject, nullptr).ok();
         scan();
         EXPECT_GT(describe(subject).device_bytes, bytes / 6);
         reset_stats();
@@ -87,6 +89,18 @@ TEST_P(Memory, ScansAndShufflesOverFourBudgetsDoNotThrash) {
         EXPECT_LT(bytes_of(MS_COUNTER_TO_DEVICE), bytes / 10);
         EXPECT_EQ(counter(context(), MS_COUNTER_EVICTIONS).count, 0);
         EXPECT_LE(totals(context()).peak_bytes, bytes / 4);
+    }
+}
+
+TEST_P(Memory, BorrowedHostArraysAreReadAnewByEveryCall) {
+    Subject subject = make(*this, example(), Form::dense_on_host);
+    for (const double value : {1.0, 2.0, 3.0}) {
+        check_slice_into(*this, subject, {});
+        Lease lease;
+        call(ms_matrix_lease, subject, nullptr, lease.out()).ok();
+        lease.reset();
+        subject.grid = filled(4, 5, MS_F32, value);
+        subject.dense.write(subject.grid);
     }
 }
 

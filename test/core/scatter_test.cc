@@ -178,10 +178,27 @@ TEST_P(Scatter, BadIndicesAreRefusedOnTheHostAndSkippedOnTheDevice) {
         const ms_scatter_options options = scatter_options(MS_SCATTER_ADD, repeatable);
         scatter(*this, table, list({3, 4, 3, 0}), ones, options).fails(MS_ERROR_INDEX, {"row 4"});
         check_holds(table, example());
-        scatter(*this, table, list({3, 4, 3, 0}, MS_DEVICE), ones, options).ok();
-        synchronize().fails(MS_ERROR_INDEX, {"4"});
+        const Outcome outcome = scatter(*this, table, list({3, 4, 3, 0}, MS_DEVICE), ones, options);
+        if (backend() != Backend::cpu)
+            outcome.ok();
+        (backend() == Backend::cpu ? outcome : synchronize()).fails(MS_ERROR_INDEX, {"4"});
         check_holds(table, table.grid);
     }
+}
+
+TEST_P(Scatter, TheUpdatesMayBeTheTable) {
+    Random random(1);
+    const Grid grid = uniform_grid(random, 3000, 70, MS_F32, 1);
+    const DenseBuffer memory(device(), grid, {MS_DEVICE});
+    Indices rows = span(0, grid.rows);
+    std::reverse(rows.begin(), rows.end());
+    const Buffer indices = index_buffer(device(), MS_HOST, rows);
+    Matrix table;
+    call(ms_matrix_borrow_dense, context(), memory.dense(), nullptr, table.out()).ok();
+    call(ms_matrix_scatter, table, ptr(indices.vector()), memory.dense(),
+         ptr(scatter_options(MS_SCATTER_SET, false)))
+        .ok();
+    check_same(memory.read(), take(grid, rows, span(0, grid.cols)));
 }
 
 TEST_P(Scatter, RefusesMismatches) {

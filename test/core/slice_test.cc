@@ -155,16 +155,19 @@ TEST_P(Slices, RefusesBadSelections) {
         .fails(MS_ERROR_SHAPE, {"prepared"});
 }
 
-TEST_P(Slices, ABadIndexOnTheDeviceReadsZerosAndIsReportedOnce) {
-    for (const Form form : all_forms) {
-        const Subject m = make(*this, example(), form);
-        for (const Cut &cut :
-             {Cut{list({2, 77, 0}, MS_DEVICE)}, Cut{all(), list({4, 77, 0}, MS_DEVICE)},
-              Cut{list({2, 77}, MS_DEVICE), single(0)}}) {
-            check_slice_into(*this, m, cut);
-            synchronize().fails(MS_ERROR_INDEX, {"77"});
-            synchronize().ok();
-        }
+TEST_P(Slices, ABufferMayOverlapTheMatrix) {
+    Random random(1);
+    const Grid grid = uniform_grid(random, 3000, 70, MS_F32, 1);
+    const Cut reversed{range(MS_OPEN, MS_OPEN, -1), range(MS_OPEN, MS_OPEN, -1)};
+    for (const ms_location location : {MS_HOST, MS_DEVICE}) {
+        restart(256 * MiB, 64 * KiB);
+        const DenseBuffer memory(device(), grid, {location});
+        Matrix matrix;
+        call(ms_matrix_borrow_dense, context(), memory.dense(), nullptr, matrix.out()).ok();
+        call(ms_matrix_slice_into, matrix, Selection(*this, reversed, matrix), nullptr,
+             memory.dense())
+            .ok();
+        check_same(memory.read(), take(grid, reversed));
     }
 }
 

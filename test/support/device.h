@@ -11,7 +11,8 @@ namespace ms_test {
 // What can go wrong on the simulated device.
 struct Mishaps {
     int64_t failing_allocation = 0, failing_copy = 0; // the Nth from now on fails; 0 for none
-    int64_t capacity_bytes = int64_t{1} << 32;        // less, if someone else has taken the rest
+    int64_t memory_bytes = int64_t{1} << 32;
+    int64_t capacity_bytes = memory_bytes; // less, if someone else has taken the rest
     bool refuse_page_locks = false;
     bool struck = false;        // a countdown has run out
     int64_t fences_awaited = 0; // by other streams, instead of all the work enqueued

@@ -119,11 +119,18 @@ Grid unpack(const void *values, int64_t rows, int64_t cols, ms_dtype dtype, int6
     return grid;
 }
 
+Bits bad_index_cell(ms_dtype dtype) {
+    const bool floating = dtype == MS_F64 || dtype == MS_F32 || dtype == MS_F16 || dtype == MS_BF16;
+    return floating ? ~Bits{0} >> (64 - 8 * ms_dtype_size(dtype)) : 0;
+}
+
 Grid take(const Grid &grid, const Indices &rows, const Indices &cols) {
     Grid result(count_of(rows), count_of(cols), grid.dtype);
     for (int64_t row = 0; row < result.rows; row++)
         for (int64_t col = 0; col < result.cols; col++)
-            if (rows[row] != nowhere && cols[col] != nowhere && grid.has(rows[row], cols[col]))
+            if (rows[row] == nowhere || cols[col] == nowhere)
+                result.cells[row * result.cols + col] = bad_index_cell(grid.dtype);
+            else if (grid.has(rows[row], cols[col]))
                 result.put(row, col, grid.bits(rows[row], cols[col]));
     return result;
 }

@@ -56,6 +56,9 @@ Entries entries_of(const Grid &grid);
 Bytes pack(const Grid &grid);
 Grid unpack(const void *values, int64_t rows, int64_t cols, ms_dtype dtype, int64_t row_stride);
 
+// What `nowhere` reads: the NaN with every bit set, or 0.
+Bits bad_index_cell(ms_dtype dtype);
+
 Grid take(const Grid &grid, const Indices &rows, const Indices &cols);
 Grid take_rows(const Grid &grid, int64_t first, int64_t end);
 Grid cast(const Grid &grid, ms_dtype dtype);

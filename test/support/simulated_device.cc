@@ -40,9 +40,15 @@ public:
     Outcome create_context(ms_context_options options, ms_context **context) override {
         static const ms_backend backend = table();
         auto *opened = new Opened{{}, this, options.budget_bytes, 0, {}, 0};
-        opened->device = {&backend, ms_cpu_describe(), mishaps_.capacity_bytes,
-                          opened,   &opened->fault,    &opened->answer,
+        opened->device = {&backend,
+                          ms_cpu_describe(),
+                          mishaps_.capacity_bytes,
+                          opened,
+                          &opened->fault,
+                          &opened->answer,
+                          {},
                           {}};
+        opened->device.info.memory_bytes = mishaps_.memory_bytes;
         return call(ms_context_create_on, &opened->device, &options, context);
     }
 
@@ -229,6 +235,9 @@ private:
             of(device).require(!of(device).capturing_, "a wait during a capture");
             of(device).finish();
             return MS_OK;
+        };
+        backend.free_bytes = [](ms_device *device) {
+            return of(device).mishaps_.capacity_bytes - opened(device).held_bytes;
         };
         backend.allocate = [](ms_device *device, int64_t bytes) {
             return of(device).allocate_for(opened(device), bytes);

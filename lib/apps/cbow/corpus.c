@@ -51,10 +51,15 @@ ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_
     ms_corpus_options ours;
     MS_TRY(read_options(options, &ours, error));
     ms_bytes_in bytes;
-    ms_status status = ms_text_load(path, &bytes, error);
+    ms_corpus *made = NULL;
+    ms_status status = ms_text_load(path, MS_CONTENT_CORPUS, &bytes, error);
     if (status == MS_OK)
-        status = parse(&bytes, &ours, corpus, error);
-    ms_bytes_free(&bytes);
+        status = parse(&bytes, &ours, &made, error);
+    status = ms_bytes_close(&bytes, status, error);
+    if (status == MS_OK)
+        *corpus = made;
+    else
+        ms_corpus_destroy(made);
     return ms_blame_file(path, status, error);
 }
 

@@ -80,7 +80,7 @@ static ms_status parse_binary(ms_text rest, const shape *stated, ms_batch *batch
 
 /* word2vec itself writes text under any name, so a binary file must also look like one. */
 static ms_status parse(ms_reading *reading, shape *stated, ms_batch *batch, ms_error *error) {
-    MS_TRY(ms_bytes_load(reading->path, &reading->bytes, error));
+    MS_TRY(ms_bytes_load(reading->path, MS_CONTENT_VECTORS, 0, &reading->bytes, error));
     ms_text rest = ms_text_in(&reading->bytes);
     const bool binary =
         take_header(&rest, stated) && count_values(rest) != stated->cols &&
@@ -96,7 +96,7 @@ static ms_status read_word2vec(ms_context *context, ms_reading *reading, ms_matr
     ms_batch batch = {0};
     shape stated = {0};
     ms_status status = parse(reading, &stated, &batch, error);
-    ms_bytes_free(&reading->bytes);
+    status = ms_bytes_close(&reading->bytes, status, error);
     if (status == MS_OK)
         status = ms_names_adopt(&batch.labels, words, error);
     const ms_dense dense = {

@@ -74,13 +74,17 @@ static ms_status write_word2vec(const ms_writing *writing, const ms_names *words
                           words, error);
 }
 
-/* The sink is the word list's, which therefore appears only once the matrix has. */
-static ms_status write_npy(const ms_writing *writing, const ms_names *words, ms_error *error) {
-    ms_heap lines = {0};
-    ms_heap_add_lines(&lines, words);
-    MS_TRY(ms_sink_drain(writing->sink, &lines, error));
+typedef struct {
+    const ms_writing *writing;
+    const ms_names *words;
+} vector_files;
+
+static ms_status write_npy_and_words(void *state, ms_error *error) {
+    const vector_files *files = state;
+    const ms_writing *writing = files->writing;
     const ms_write_options options = {.size = sizeof options,
                                       .observer = writing->audience.observer};
+    MS_TRY(ms_names_write(files->words, ms_word_list_beside(writing->path).text, error));
     return ms_matrix_write(writing->matrix, writing->path, &options, error);
 }
 
@@ -97,7 +101,8 @@ ms_status ms_word_vectors_write(ms_matrix *vectors, const ms_names *words, const
                           .sink = &sink};
     MS_TRY(ms_matrix_describe(vectors, &writing.info, error));
     MS_TRY(check_words(words, writing.info.rows, error));
-    const bool npy = ms_path_ends_with(path, ".npy");
-    MS_TRY(ms_sink_open(npy ? ms_word_list_beside(path).text : path, &sink, error));
-    return ms_sink_close(&sink, (npy ? write_npy : write_word2vec)(&writing, words, error), error);
+    if (ms_path_ends_with(path, ".npy"))
+        return ms_write_together(write_npy_and_words, &(vector_files){&writing, words}, error);
+    MS_TRY(ms_sink_open(path, MS_CONTENT_VECTORS, &sink, error));
+    return ms_sink_close(&sink, write_word2vec(&writing, words, error), error);
 }

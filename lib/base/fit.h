@@ -1,0 +1,33 @@
+/* Whether values fit another type, as ms_vector_check_fit defines that. */
+#ifndef MS_BASE_FIT_H
+#define MS_BASE_FIT_H
+
+#include "base/dtype.h"
+
+#include <math.h>
+
+/* What a type holds lies strictly between the bounds. */
+typedef struct {
+    double below, above;
+    bool whole; /* if not, it also holds the infinities and NaN */
+} ms_value_range;
+
+MS_INLINE bool ms_range_holds(const ms_value_range *range, double value) {
+    const bool inside = value > range->below && value < range->above;
+    return range->whole ? inside && value == trunc(value) : inside || !(fabs(value) < INFINITY);
+}
+
+ms_value_range ms_range_of(ms_dtype dtype);
+
+/* Whether values of `from` need no check. bf16 counts as having the range of f32. */
+bool ms_always_fits(ms_dtype from, ms_dtype to);
+
+/* The place of the first of `count` values that the range does not hold, or -1. */
+int64_t ms_first_misfit(const void *values, int64_t count, ms_dtype dtype,
+                        const ms_value_range *range);
+
+/* The error for a cell's value. */
+ms_status ms_fail_misfit(ms_error *error, double value, int64_t row, int64_t column,
+                         ms_dtype dtype);
+
+#endif

@@ -1,0 +1,133 @@
+/* Writing files: finding the format, and seeing that nothing is lost with the file that is
+ * replaced. */
+#include "base/options.h"
+#include "io/formats.h"
+
+#include <stdlib.h>
+
+static ms_status fail_lossy(const char *path, const char *what, ms_error *error) {
+    return ms_fail(error, MS_ERROR_IO,
+                   "cannot write %s: it is an input, and %s would be lost; name another file, or "
+                   "remove it first",
+                   path, what);
+}
+
+/* An input keeps its format, whatever its name suggests. */
+static ms_status keep_format(const char *path, const ms_file_extras *old, ms_format stated,
+                             ms_format *format, ms_error *error) {
+    if (old->unkept[0])
+        return fail_lossy(path, old->unkept, error);
+    if ((stated && stated != old->format) || !ms_format_entry_of(old->format)->write)
+        return fail_lossy(path, "its format", error);
+    *format = old->format;
+    return MS_OK;
+}
+
+static ms_status format_by_name(const char *path, ms_format stated, ms_format *format,
+                                ms_error *error) {
+    *format = stated ? stated : ms_format_by_name(path);
+    if (!*format && (ms_path_is_stream(path) || ms_path_ends_with(path, ".txt")))
+        *format = MS_FORMAT_CSV;
+    const bool squeezed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
+                          ms_path_ends_with(path, ".zst");
+    if (!*format || *format == MS_FORMAT_10X || *format == MS_FORMAT_EDGES || squeezed ||
+        (ms_path_ends_with(path, ".gz") && !ms_format_entry_of(*format)->text))
+        return ms_fail(
+            error, MS_ERROR_ARGUMENT,
+            "cannot write %s: end it in .npy, .npz, .h5ad or .png, or in .mtx, .csv, .tsv, "
+            ".libsvm or .ijv, which .gz may follow",
+            path);
+    const ms_format_entry *entry = ms_format_entry_of(*format);
+    return entry->write ? MS_OK : ms_fail_without(error, entry->name, entry->package);
+}
+
+/* `*old` becomes the extras of the input at `path` or NULL, and is the caller's to free. */
+static ms_status choose_format(const char *path, ms_format stated, ms_format *format,
+                               ms_file_extras **old, ms_error *error) {
+    MS_TRY(ms_format_check(stated, error));
+    MS_TRY(format_by_name(path, stated, format, error));
+    if (ms_path_is_stream(path))
+        return MS_OK;
+    MS_TRY(ms_input_recall(path, old, error));
+    if (*old)
+        MS_TRY(keep_format(path, *old, stated, format, error));
+    if (ms_path_has_metadata(path) && !ms_format_entry_of(*format)->text)
+        return ms_fail(
+            error, MS_ERROR_IO,
+            "cannot write %s: the .mtd file beside it would describe it wrongly; remove that first",
+            path);
+    return MS_OK;
+}
+
+ms_status ms_format_for_output(const char *path, const ms_write_options *options, ms_format *format,
+                               ms_error *error) {
+    MS_REQUIRE(path, error);
+    MS_REQUIRE(format, error);
+    ms_write_options ours;
+    ms_file_extras *old = NULL;
+    MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
+    const ms_status status = choose_format(path, ours.format, format, &old, error);
+    free(old);
+    return status;
+}
+
+/* Puts the matrix's names, which `own` gets, where the options have none and the format needs some.
+ */
+static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS], ms_error *error) {
+    ms_write_options *options = &writing->options;
+    const ms_names **given[MS_NAMES_KINDS] = {&options->row_names, &options->column_names,
+                                              &options->labels, &options->query_ids};
+    for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_QUERY_IDS; kind++) {
+        MS_TRY(ms_names_check_count(
+            *given[kind], kind == MS_COLUMN_NAMES ? writing->info.cols : writing->info.rows,
+            error));
+        if (ms_format_entry_of(options->format)->names >> kind & 1 &&
+            (!*given[kind] || kind == MS_LABELS))
+            MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
+        *given[kind] = *given[kind] ? *given[kind] : own[kind];
+    }
+    if (!options->base &&
+        (ms_labels_are_zero_based(own[MS_LABELS]) || ms_labels_are_zero_based(options->labels)))
+        options->base = MS_BASE_ZERO;
+    return MS_OK;
+}
+
+static ms_status write_files(void *state, ms_error *error) {
+    const ms_writing *writing = state;
+    const ms_format format = writing->options.format;
+    MS_TRY(ms_sink_open(writing->path, MS_CONTENT_MATRIX, writing->sink, error));
+    MS_TRY(ms_sink_close(writing->sink, ms_format_entry_of(format)->write(writing, error), error));
+    if (ms_path_is_stream(writing->path) ||
+        (format != MS_FORMAT_IJV && !ms_path_has_metadata(writing->path)))
+        return MS_OK;
+#ifdef MS_HAVE_JSON
+    return ms_systemds_describe(writing, error);
+#else
+    return ms_fail_without(error, "the .mtd file beside it", "libjson-c-dev");
+#endif
+}
+
+ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_options *options,
+                          ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(path, error);
+    ms_sink sink;
+    ms_writing writing = {
+        .path = path, .matrix = matrix, .info.size = sizeof writing.info, .sink = &sink};
+    ms_write_options *ours = &writing.options;
+    MS_TRY(ms_options_read(ours, sizeof *ours, options, error));
+    MS_TRY(ms_matrix_describe(matrix, &writing.info, error));
+    writing.audience = (ms_audience){path, ours->observer};
+    ms_file_extras *old = NULL;
+    ms_names *own[MS_NAMES_KINDS] = {0};
+    ms_status status = choose_format(path, ours->format, &ours->format, &old, error);
+    writing.kept = old ? *old : (ms_file_extras){.preamble = "", .corner = ""};
+    if (status == MS_OK)
+        status = gather_names(&writing, own, error);
+    if (status == MS_OK)
+        status = ms_write_together(write_files, &writing, error);
+    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
+        ms_names_destroy(own[kind]);
+    free(old);
+    return status;
+}

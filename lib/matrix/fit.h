@@ -1,0 +1,10 @@
+/* Checking that a matrix's values fit another type. */
+#ifndef MS_MATRIX_FIT_H
+#define MS_MATRIX_FIT_H
+
+#include "matrix/matrix.h"
+
+/* ms_matrix_check_fit. */
+ms_status ms_check_fit(ms_call *call, ms_matrix *matrix, ms_dtype dtype);
+
+#endif
