@@ -1,47 +1,73 @@
 /* matslice assign: a matrix with a selection replaced. */
 #include "job.h"
 #include "values.h"
+#include "widen.h"
 
 #include <matslice/update.h>
 
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct {
     job_settings job;
     selection_options selection;
 } assign_settings;
 
-/* A file of whole numbers is read as integers, but nobody means 0.5 to become 0 in it. */
-static ms_status make_room_for(job *work, ms_dtype dtype, ms_error *error) {
+/* A file of whole numbers is read as integers, but nobody means 0.5 to become 0 in it, or 300 to
+ * become 255. Under --dtype the type stays, and the library refuses what does not fit. */
+static ms_status make_room_for(job *work, ms_matrix *values, ms_error *error) {
     input *target = &work->inputs[0];
-    if (!is_floating(dtype) || is_floating(target->info.dtype) || work->settings->read.dtype)
+    ms_dtype dtype = target->info.dtype;
+    if (work->settings->read.dtype)
         return MS_OK;
-    warn_of_promotion(target->name, target->info.dtype);
-    return convert_in_place(&target->matrix, target->info.layout, MS_F64, error);
+    if (is_floating(info_of(values).dtype) && !is_floating(dtype))
+        dtype = MS_F64;
+    TRY(narrowest_type(values, dtype, &dtype, error));
+    return widen(target, target->info.layout, dtype, error);
+}
+
+/* Whether `text`, which is the number `real`, is an integer that i64 holds. */
+static bool is_integer(const char *text, double real) {
+    char *end = NULL;
+    errno = 0;
+    (void)strtoll(text, &end, 10);
+    return real == trunc(real) && (fabs(real) < 0x1p63 || (errno == 0 && *end == '\0'));
+}
+
+static ms_status fill(job *work, const char *text, double real, ms_error *error) {
+    int64_t integer = 0;
+    TRY(ms_value_parse(text, MS_I64, &integer, error));
+    const bool whole = is_integer(text, real), negative_zero = real == 0 && signbit(real);
+    const ms_dense value = {
+        1, 1, whole ? MS_I64 : MS_F64, MS_HOST, whole ? (void *)&integer : &real, 0};
+    TRY(ms_matrix_from_dense(work->run.context, &value, &work->made, error));
+    TRY(make_room_for(work, work->made, error));
+    const ms_selection selection = region_selection(&work->picked);
+    return ms_matrix_fill(work->inputs[0].matrix, &selection, negative_zero ? &real : value.values,
+                          negative_zero ? MS_F64 : value.dtype, error);
+}
+
+static ms_status copy_in(job *work, const char *path, ms_error *error) {
+    TRY(job_load(work, 1, path, error));
+    TRY(job_match_by_position(work, MS_ROW_NAMES, error));
+    TRY(job_match_by_position(work, MS_COLUMN_NAMES, error));
+    TRY(make_room_for(work, work->inputs[1].matrix, error));
+    const ms_selection selection = region_selection(&work->picked);
+    return ms_matrix_assign(work->inputs[0].matrix, &selection, work->inputs[1].matrix, error);
 }
 
 static ms_status assign(job *work, char *const *operands, ms_error *error) {
     const assign_settings *settings = (const assign_settings *)work->settings;
-    input *target = &work->inputs[0], *source = &work->inputs[1];
+    input *target = &work->inputs[0];
     TRY(selection_parse(operands[1], &work->terms, error));
     TRY(job_load(work, 0, operands[0], error));
     TRY(region_resolve(&work->terms, target, &settings->selection, &work->picked, error));
-    const ms_selection selection = region_selection(&work->picked);
     double real = 0;
-    int64_t integer = 0;
-    if (ms_value_parse(operands[2], MS_F64, &real, NULL) == MS_OK) {
-        TRY(ms_value_parse(operands[2], MS_I64, &integer, error));
-        const bool whole = (double)integer == real && !(real == 0 && signbit(real));
-        TRY(make_room_for(work, (double)integer == real ? MS_I64 : MS_F64, error));
-        TRY(ms_matrix_fill(target->matrix, &selection, whole ? (void *)&integer : &real,
-                           whole ? MS_I64 : MS_F64, error));
-    } else {
-        TRY(job_load(work, 1, operands[2], error));
-        TRY(make_room_for(work, source->info.dtype, error));
-        TRY(ms_matrix_assign(target->matrix, &selection, source->matrix, error));
-    }
-    const result whole = result_of(target->matrix, target, target);
-    return output_write(&settings->job.output, &whole, error);
+    TRY(ms_value_parse(operands[2], MS_F64, &real, NULL) == MS_OK
+            ? fill(work, operands[2], real, error)
+            : copy_in(work, operands[2], error));
+    return output_write(&settings->job.output, target->matrix, NULL, target, error);
 }
 
 static ms_status run_assign(const void *settings, char *const *operands, ms_error *error) {
@@ -60,6 +86,7 @@ const command assign_command = {
     .most_operands = 3,
     .groups = (const option_group[]){{"Selecting", selection_option_table,
                                       offsetof(assign_settings, selection)},
+                                     MATCHING_GROUP,
                                      JOB_GROUPS,
                                      {0}},
     .settings_size = sizeof(assign_settings),

@@ -74,6 +74,8 @@ static const option training_options[] = {
 /* All of this is released when the command ends. */
 typedef struct {
     const cbow_settings *settings;
+    const char *corpus_path;
+    ms_cbow_options options;
     engine run;
     progress bar;
     ms_corpus *corpus;
@@ -112,11 +114,14 @@ static ms_status read_corpus(cbow_work *self, const char *path, ms_corpus_info *
     return MS_OK;
 }
 
-static ms_status make_vectors(cbow_work *self, const char *path, ms_cbow_options *options,
-                              ms_error *error) {
+static ms_status make_vectors(void *state, ms_error *error) {
+    cbow_work *self = state;
+    const char *path = self->corpus_path;
+    ms_cbow_options *options = &self->options;
     ms_corpus_info info = {.size = sizeof info};
     TRY(read_corpus(self, path, &info, error));
     TRY(engine_await(&self->run, error));
+    TRY(ms_path_check_writable(self->settings->path, error)); /* it may be the corpus */
 
     options->progress = on_progress;
     options->state = self;
@@ -139,10 +144,9 @@ static ms_status run_cbow(const void *given, char *const *operands, ms_error *er
     if (!settings->path)
         return fail_wrong_call(error, "say where the vectors go, as in -o vectors.txt");
     TRY(ms_word_vectors_check_path(settings->path, error));
-    cbow_work self = {.settings = settings};
-    engine_begin(&self.run, &settings->engine, true);
+    cbow_work self = {.settings = settings, .corpus_path = operands[0], .options = options};
     const ms_status status =
-        engine_end(&self.run, make_vectors(&self, operands[0], &options, error), error);
+        engine_run(&self.run, &settings->engine, true, make_vectors, &self, error);
     ms_matrix_destroy(self.vectors);
     ms_corpus_destroy(self.corpus);
     return status;

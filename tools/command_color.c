@@ -59,6 +59,14 @@ static ms_status verify(ms_matrix *graph, const ms_vector *colors, ms_error *err
     return MS_OK;
 }
 
+static ms_status copy_names(ms_matrix *from, ms_matrix *to, ms_names_kind kind, ms_error *error) {
+    ms_names *names = NULL;
+    TRY(ms_matrix_names(from, kind, &names, error));
+    const ms_status status = ms_matrix_set_names(to, kind, names, error);
+    ms_names_destroy(names);
+    return status;
+}
+
 static ms_status report(job *work, const ms_coloring *coloring, ms_error *error) {
     const color_settings *settings = (const color_settings *)work->settings;
     const input *graph = &work->inputs[0];
@@ -68,8 +76,9 @@ static ms_status report(job *work, const ms_coloring *coloring, ms_error *error)
         TRY(verify(graph->matrix, &info.colors, error));
     const ms_dense column = {info.colors.count, 1, MS_I32, MS_DEVICE, info.colors.data, 0};
     TRY(ms_matrix_from_dense(work->run.context, &column, &work->made, error));
-    const result colors = result_of(work->made, graph, NULL);
-    TRY(output_write(&settings->job.output, &colors, error));
+    TRY(copy_names(graph->matrix, work->made, MS_ROW_NAMES, error));
+    TRY(copy_names(graph->matrix, work->made, MS_LABELS, error));
+    TRY(output_write(&settings->job.output, work->made, NULL, NULL, error));
     say("%s colour%s in %s round%s%s", format_count(info.color_count).text,
         info.color_count == 1 ? "" : "s", format_count(info.rounds).text,
         info.rounds == 1 ? "" : "s", settings->verify ? ", verified" : "");

@@ -4,8 +4,7 @@
 static ms_status convert(job *work, char *const *operands, ms_error *error) {
     const input *source = &work->inputs[0];
     TRY(job_load(work, 0, operands[0], error));
-    const result whole = result_of(source->matrix, source, source);
-    return output_write(&work->settings->output, &whole, error);
+    return output_write(&work->settings->output, source->matrix, NULL, source, error);
 }
 
 static ms_status run_convert(const void *given, char *const *operands, ms_error *error) {

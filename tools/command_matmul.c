@@ -31,6 +31,8 @@ static ms_status multiply(job *work, char *const *operands, ms_error *error) {
     input *left = &work->inputs[0], *right = &work->inputs[1];
     TRY(job_load(work, 0, operands[0], error));
     TRY(job_load(work, 1, operands[1], error));
+    TRY(job_match_by_position(work, settings->transpose_right ? MS_COLUMN_NAMES : MS_ROW_NAMES,
+                              error));
     const ms_dtype asked = settings->job.read.dtype,
                    dtype = asked ? asked : common_type(left->info.dtype, right->info.dtype);
     TRY(convert_in_place(&left->matrix, left->info.layout, dtype, error));
@@ -39,9 +41,7 @@ static ms_status multiply(job *work, char *const *operands, ms_error *error) {
                                        .transpose_left = settings->transpose_left,
                                        .transpose_right = settings->transpose_right};
     TRY(ms_matrix_matmul(left->matrix, right->matrix, &options, &work->made, error));
-    const result product = result_of(work->made, options.transpose_left ? NULL : left,
-                                     options.transpose_right ? NULL : right);
-    return output_write(&settings->job.output, &product, error);
+    return output_write(&settings->job.output, work->made, NULL, NULL, error);
 }
 
 static ms_status run_matmul(const void *settings, char *const *operands, ms_error *error) {
@@ -59,7 +59,8 @@ const command matmul_command = {
                 "  matslice matmul x.npz errors.npy --transpose-left -o gradient.npy\n",
     .least_operands = 2,
     .most_operands = 2,
-    .groups = (const option_group[]){{"Multiplying", matmul_options, 0}, JOB_GROUPS, {0}},
+    .groups =
+        (const option_group[]){{"Multiplying", matmul_options, 0}, MATCHING_GROUP, JOB_GROUPS, {0}},
     .settings_size = sizeof(matmul_settings),
     .run = run_matmul,
 };

@@ -25,6 +25,8 @@ static const option neighbors_options[] = {
 
 /* All of this is released when the command ends. */
 typedef struct {
+    char *const *operands;
+    int64_t count;
     engine run;
     ms_matrix *vectors;
     ms_names *words;
@@ -58,14 +60,16 @@ static void list_neighbors(const char *word, const ms_names *words, const ms_nei
     }
 }
 
-static ms_status find(search *self, const char *path, const char *const *wanted, int64_t count,
-                      ms_error *error) {
+static ms_status find(void *state, ms_error *error) {
+    search *self = state;
+    const char *path = self->operands[0], *const *wanted = (const char *const *)self->operands + 1;
     TRY(engine_await(&self->run, error));
     progress bar;
     const ms_file_observer observer = progress_observer(&bar);
     progress_begin(&bar, "reading", input_name(path));
     TRY(progress_end(&bar, ms_word_vectors_read(self->run.context, path, &observer, &self->vectors,
                                                 &self->words, error)));
+    TRY(engine_check_outputs(&self->run, error));
     int64_t queries = 1;
     while (wanted[queries])
         queries++;
@@ -76,7 +80,8 @@ static ms_status find(search *self, const char *path, const char *const *wanted,
     if (status != MS_OK)
         return fail(error, status, "of the words in %s, %s", input_name(path), error->message);
 
-    count = count < ms_names_count(self->words) ? count : ms_names_count(self->words) - 1;
+    const int64_t count =
+        self->count < ms_names_count(self->words) ? self->count : ms_names_count(self->words) - 1;
     self->neighbors = calloc((size_t)(queries * count) + 1, sizeof *self->neighbors);
     if (!self->neighbors)
         return fail_no_memory(error);
@@ -91,13 +96,8 @@ static ms_status find(search *self, const char *path, const char *const *wanted,
 
 static ms_status run_neighbors(const void *given, char *const *operands, ms_error *error) {
     const neighbors_settings *settings = given;
-    search self = {0};
-    engine_begin(&self.run, &settings->engine, false);
-    const ms_status status =
-        engine_end(&self.run,
-                   find(&self, operands[0], (const char *const *)operands + 1,
-                        settings->count ? settings->count : USUAL_COUNT, error),
-                   error);
+    search self = {.operands = operands, .count = settings->count ? settings->count : USUAL_COUNT};
+    const ms_status status = engine_run(&self.run, &settings->engine, false, find, &self, error);
     free(self.neighbors);
     free(self.rows);
     ms_names_destroy(self.words);

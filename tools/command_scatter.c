@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "job.h"
 #include "values.h"
+#include "widen.h"
 
 #include <matslice/update.h>
 
@@ -34,6 +35,66 @@ static const option scatter_options[] = {
     {0},
 };
 
+static ms_status align_columns(const input *table, input *updates, ms_error *error) {
+    const ms_names *columns = NULL;
+    ms_matrix *aligned = NULL;
+    TRY(ms_file_names(table->file, MS_COLUMN_NAMES, &columns, error));
+    const ms_status status =
+        ms_matrix_align(updates->matrix, MS_COLUMN_NAMES, columns, &aligned, error);
+    if (status != MS_OK)
+        error_set(error, "%s: %s", updates->name, error->message);
+    if (aligned) {
+        ms_matrix_destroy(updates->matrix);
+        updates->matrix = aligned;
+    }
+    return status;
+}
+
+static ms_status apply(job *work, ms_error *error) {
+    const scatter_settings *settings = (const scatter_settings *)work->settings;
+    const ms_scatter_options options = {sizeof options, settings->op, settings->factor.given,
+                                        settings->factor.value, settings->repeatable};
+    const ms_vector indices = picks_vector(&work->picked.rows);
+    ms_matrix *table = work->inputs[0].matrix;
+    ms_dense values;
+    TRY(download_cells(work->inputs[1].matrix, info_of(table).dtype, &values, error));
+    const ms_status status = ms_matrix_scatter(table, &indices, &values, &options, error);
+    free(values.values);
+    return status;
+}
+
+static ms_status scatter_reals(job *work, ms_error *error) {
+    input *table = &work->inputs[0];
+    ms_dtype dtype = table->info.dtype;
+    if (!work->settings->read.dtype)
+        TRY(narrowest_type(work->inputs[1].matrix, is_floating(dtype) ? dtype : MS_F64, &dtype,
+                           error));
+    TRY(widen(table, MS_DENSE, dtype, error));
+    return apply(work, error);
+}
+
+/* The library's integers wrap around. So if the table's type is too narrow, the scatter is done in
+ * i64, and the table then gets the narrowest type that will do. */
+static ms_status scatter_integers(job *work, ms_error *error) {
+    input *table = &work->inputs[0];
+    const ms_vector indices = picks_vector(&work->picked.rows);
+    ms_dtype dtype = table->info.dtype;
+    ms_dense updates;
+    bool fits = true;
+    TRY(download_cells(work->inputs[1].matrix, MS_I64, &updates, error));
+    ms_status status = MS_OK;
+    if (updates.rows == indices.count && updates.cols == table->info.cols) /* or it is refused */
+        status = scatter_fits(table->matrix, &indices, &updates,
+                              ((const scatter_settings *)work->settings)->op, &fits, error);
+    free(updates.values);
+    TRY(status);
+    TRY(convert_in_place(&table->matrix, MS_DENSE, fits ? dtype : MS_I64, error));
+    TRY(apply(work, error));
+    TRY(work->settings->read.dtype ? ms_matrix_check_fit(table->matrix, dtype, error)
+                                   : narrowest_type(table->matrix, dtype, &dtype, error));
+    return widen(table, MS_DENSE, dtype, error);
+}
+
 static ms_status scatter(job *work, char *const *operands, ms_error *error) {
     const scatter_settings *settings = (const scatter_settings *)work->settings;
     input *table = &work->inputs[0], *updates = &work->inputs[1];
@@ -45,24 +106,12 @@ static ms_status scatter(job *work, char *const *operands, ms_error *error) {
                       error));
     TRY(picks_expand(rows, error));
 
-    ms_dtype dtype = table->info.dtype;
-    const bool fractions = is_floating(updates->info.dtype) || settings->factor.given ||
-                           settings->op == MS_SCATTER_DIVIDE;
-    if (fractions && !is_floating(dtype) && !settings->job.read.dtype) {
-        warn_of_promotion(table->name, dtype);
-        dtype = MS_F64;
-    }
-    TRY(convert_in_place(&table->matrix, MS_DENSE, dtype, error));
-    const ms_scatter_options options = {sizeof options, settings->op, settings->factor.given,
-                                        settings->factor.value, settings->repeatable};
-    const ms_vector indices = picks_vector(rows);
-    ms_dense values;
-    TRY(download_cells(updates->matrix, dtype, &values, error));
-    const ms_status status = ms_matrix_scatter(table->matrix, &indices, &values, &options, error);
-    free(values.values);
-    TRY(status);
-    const result whole = result_of(table->matrix, table, table);
-    return output_write(&settings->job.output, &whole, error);
+    TRY(job_match_by_position(work, MS_COLUMN_NAMES, error));
+    TRY(align_columns(table, updates, error));
+    const bool reals = is_floating(table->info.dtype) || is_floating(updates->info.dtype) ||
+                       settings->factor.given || settings->op == MS_SCATTER_DIVIDE;
+    TRY((reals ? scatter_reals : scatter_integers)(work, error));
+    return output_write(&settings->job.output, table->matrix, NULL, table, error);
 }
 
 static ms_status run_scatter(const void *settings, char *const *operands, ms_error *error) {
@@ -83,6 +132,7 @@ const command scatter_command = {
     .most_operands = 3,
     .groups = (const option_group[]){{"Scattering", scatter_options, 0},
                                      {"Selecting", selection_option_table, FIELD(selection)},
+                                     MATCHING_GROUP,
                                      JOB_GROUPS,
                                      {0}},
     .settings_size = sizeof(scatter_settings),

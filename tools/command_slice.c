@@ -52,9 +52,11 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
     const bool computes = settings->normalize.given || settings->log1p || settings->standardize;
     ms_read_options reading = settings->job.read;
     reading.dtype = reading.dtype == MS_I64 && !computes ? MS_I64 : MS_DTYPE_DEFAULT;
+    reading.saturate = true;
     TRY(engine_load(&work->run, source, operands[0], &reading, error));
     TRY(region_resolve(&work->terms, source, &settings->selection, &work->picked, error));
 
+    TRY(output_drop_unused_names(&settings->job.output, source->matrix, error));
     const ms_selection selection = region_selection(&work->picked);
     const int64_t cols = work->picked.cols.count;
     ms_slice_options options = {.size = sizeof options,
@@ -75,8 +77,7 @@ static ms_status slice(job *work, char *const *operands, ms_error *error) {
         status = ms_matrix_slice(source->matrix, &selection, &options, &work->made, error);
     free(moments);
     TRY(progress_end(&bar, status));
-    return output_write(&settings->job.output, &(result){work->made, source, source, work->picked},
-                        error);
+    return output_write(&settings->job.output, work->made, &work->picked, source, error);
 }
 
 static ms_status run_slice(const void *given, char *const *operands, ms_error *error) {

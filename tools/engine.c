@@ -61,7 +61,7 @@ static void *start(void *state) {
     return NULL;
 }
 
-void engine_begin(engine *run, const engine_options *options, bool computes) {
+static void begin(engine *run, const engine_options *options, bool computes) {
     const ms_backend_kind backend = options->device.backend;
     *run = (engine){
         .options = options,
@@ -86,14 +86,23 @@ static void await_start(engine *run) {
     run->starting = false;
 }
 
+ms_status engine_check_outputs(const engine *run, ms_error *error) {
+    const engine_options *options = run->options;
+    TRY(options->stats.path ? ms_path_check_writable(options->stats.path, error) : MS_OK);
+    return options->trace_path ? ms_path_check_writable(options->trace_path, error) : MS_OK;
+}
+
 ms_status engine_await(engine *run, ms_error *error) {
     await_start(run);
+    TRY(engine_check_outputs(run, error));
     return run->status == MS_OK ? MS_OK : fail(error, run->status, "%s", run->error.message);
 }
 
 ms_status engine_load(engine *run, input *loaded, const char *path, const ms_read_options *options,
                       ms_error *error) {
-    TRY(input_open(loaded, path, options, error));
+    ms_read_options limited = *options;
+    limited.host_budget_bytes = run->options->host_budget_bytes;
+    TRY(input_open(loaded, path, &limited, error));
     TRY(engine_await(run, error));
     progress bar;
     progress_begin(&bar, "loading", loaded->name);
@@ -115,12 +124,22 @@ static ms_status report(ms_context *context, const char *path, ms_error *error) 
     return status;
 }
 
-ms_status engine_end(engine *run, ms_status status, ms_error *error) {
+static ms_status run_and_report(void *state, ms_error *error) {
+    engine *run = state;
+    const engine_options *options = run->options;
+    TRY(run->body(run->state, error));
+    TRY(options->stats.wanted ? report(run->context, options->stats.path, error) : MS_OK);
+    return options->trace_path ? ms_context_write_trace(run->context, options->trace_path, error)
+                               : MS_OK;
+}
+
+ms_status engine_run(engine *run, const engine_options *options, bool computes, engine_body *body,
+                     void *state, ms_error *error) {
+    begin(run, options, computes);
+    run->body = body;
+    run->state = state;
+    const ms_status status = ms_write_together(run_and_report, run, error);
     await_start(run);
-    if (status == MS_OK && run->options->stats.wanted)
-        status = report(run->context, run->options->stats.path, error);
-    if (status == MS_OK && run->options->trace_path)
-        status = ms_context_write_trace(run->context, run->options->trace_path, error);
     ms_context_destroy(run->context);
     return status;
 }

@@ -26,8 +26,12 @@ typedef struct {
 
 extern const option engine_option_table[];
 
+typedef ms_status engine_body(void *state, ms_error *error);
+
 typedef struct {
     const engine_options *options;
+    engine_body *body;
+    void *state;
     ms_context_options wanted;
     pthread_t starter;
     bool starting;
@@ -36,18 +40,20 @@ typedef struct {
     ms_error error;
 } engine;
 
-/* Starts the context on a thread of its own, so that CUDA comes up while a file is read. `auto`
- * means the CPU for a command that only moves data. The engine must be ended. */
-void engine_begin(engine *run, const engine_options *options, bool computes);
+/* Runs a command's body, and then writes the statistics. Their files appear all or not at all. The
+ * context starts on a thread of its own, so that CUDA comes up while a file is read. `auto` means
+ * the CPU for a command that only moves data. */
+ms_status engine_run(engine *run, const engine_options *options, bool computes, engine_body *body,
+                     void *state, ms_error *error);
 
-/* Waits until the context has started. */
+/* Refuses statistics that could not be written, or would replace what has been read by now. */
+ms_status engine_check_outputs(const engine *run, ms_error *error);
+
+/* Does that too, and waits until the context has started. */
 ms_status engine_await(engine *run, ms_error *error);
 
 /* Opens and loads. The caller closes the input, even if this fails. */
 ms_status engine_load(engine *run, input *loaded, const char *path, const ms_read_options *options,
                       ms_error *error);
-
-/* Writes the statistics if the command succeeded. Returns the first failure. */
-ms_status engine_end(engine *run, ms_status status, ms_error *error);
 
 #endif

@@ -1,11 +1,24 @@
 #include "job.h"
 
+#include "arguments.h"
+
+const option matching_option_table[] = {
+    {"by-position", NULL, "ignore the second matrix's names in matching it", parse_flag,
+     offsetof(job_settings, by_position), 0},
+    {0},
+};
+
+static ms_status run_body(void *state, ms_error *error) {
+    job *work = state;
+    return work->body(work, work->operands, error);
+}
+
 ms_status job_run(const job_settings *settings, bool computes, job_body *body,
                   char *const *operands, ms_error *error) {
     TRY(output_check(&settings->output, error));
-    job work = {.settings = settings};
-    engine_begin(&work.run, &settings->engine, computes);
-    const ms_status status = engine_end(&work.run, body(&work, operands, error), error);
+    job work = {.settings = settings, .body = body, .operands = operands};
+    const ms_status status =
+        engine_run(&work.run, &settings->engine, computes, run_body, &work, error);
     ms_matrix_destroy(work.made);
     region_free(&work.picked);
     selection_terms_free(&work.terms);
@@ -17,5 +30,12 @@ ms_status job_run(const job_settings *settings, bool computes, job_body *body,
 ms_status job_load(job *work, int k, const char *path, ms_error *error) {
     ms_read_options options = work->settings->read;
     options.transpose &= k == 0;
-    return engine_load(&work->run, &work->inputs[k], path, &options, error);
+    TRY(engine_load(&work->run, &work->inputs[k], path, &options, error));
+    return output_check(&work->settings->output, error); /* it may be this input */
+}
+
+ms_status job_match_by_position(job *work, ms_names_kind kind, ms_error *error) {
+    return work->settings->by_position
+               ? ms_matrix_set_names(work->inputs[1].matrix, kind, NULL, error)
+               : MS_OK;
 }

@@ -30,6 +30,7 @@ program_sources = selection_sources + files(
   'output.c',
   'survey.c',
   'table.c',
+  'widen.c',
 )
 
 if get_option('benchmark')

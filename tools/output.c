@@ -9,8 +9,6 @@
 
 #include <string.h>
 
-enum { NAMES_KINDS = MS_QUERY_IDS + 1 };
-
 #define FIELD(name) offsetof(output_options, name)
 
 const option output_option_table[] = {
@@ -31,76 +29,86 @@ static const char *path_of(const output_options *options) {
     return options->path ? options->path : "-";
 }
 
-ms_status output_check(const output_options *options, ms_error *error) {
+static ms_status find_format(const output_options *options, ms_format *format, ms_error *error) {
     const ms_write_options wanted = {.size = sizeof wanted, .format = options->format};
+    return ms_format_for_output(path_of(options), &wanted, format, error);
+}
+
+ms_status output_check(const output_options *options, ms_error *error) {
     ms_format format = MS_FORMAT_AUTO;
-    return ms_format_for_output(path_of(options), &wanted, &format, error);
+    TRY(find_format(options, &format, error));
+    return options->labels_path ? ms_path_check_writable(options->labels_path, error) : MS_OK;
 }
 
-result result_of(ms_matrix *matrix, const input *row_source, const input *column_source) {
-    const ms_matrix_info info = info_of(matrix);
-    return (result){matrix, row_source, column_source, region_whole(info.rows, info.cols)};
+/* With no output named, a terminal gets a table and a pipe gets the numbers alone. */
+static bool is_plain(const output_options *options) {
+    return !options->path && !options->format;
 }
 
-/* Leaves `picked` NULL if the input has no such names. */
-static ms_status pick_names(const result *made, ms_names_kind kind, ms_names **picked,
+static bool is_shown(const output_options *options) {
+    return is_plain(options) && terminal_of(stdout).attached;
+}
+
+ms_status output_drop_unused_names(const output_options *options, ms_matrix *matrix,
+                                   ms_error *error) {
+    ms_format format = MS_FORMAT_AUTO;
+    TRY(find_format(options, &format, error));
+    if (is_plain(options)
+            ? is_shown(options)
+            : format == MS_FORMAT_CSV || format == MS_FORMAT_TSV || format == MS_FORMAT_H5AD)
+        return MS_OK;
+    TRY(ms_matrix_set_names(matrix, MS_ROW_NAMES, NULL, error));
+    return ms_matrix_set_names(matrix, MS_COLUMN_NAMES, NULL, error);
+}
+
+static ms_status save_labels(ms_matrix *result, const char *path, ms_error *error) {
+    ms_names *labels = NULL;
+    TRY(ms_matrix_names(result, MS_LABELS, &labels, error));
+    const ms_status status = labels
+                                 ? ms_names_write(labels, path, error)
+                                 : fail(error, MS_ERROR_FORMAT,
+                                        "--save-labels needs an input with labels, as LIBSVM has");
+    ms_names_destroy(labels);
+    return status;
+}
+
+static ms_status show(ms_matrix *result, const region *origin, ms_error *error) {
+    const ms_matrix_info info = info_of(result);
+    const region whole = region_whole(info.rows, info.cols);
+    ms_names *rows = NULL, *columns = NULL;
+    ms_status status = ms_matrix_names(result, MS_ROW_NAMES, &rows, error);
+    if (status == MS_OK)
+        status = ms_matrix_names(result, MS_COLUMN_NAMES, &columns, error);
+    if (status == MS_OK)
+        status = table_print(result, origin ? origin : &whole, rows, columns, error);
+    ms_names_destroy(rows);
+    ms_names_destroy(columns);
+    return status;
+}
+
+static ms_status write_file(const output_options *options, ms_matrix *result, const input *source,
                             ms_error *error) {
-    const input *source = kind == MS_COLUMN_NAMES ? made->column_source : made->row_source;
-    const ms_selection selection = region_selection(&made->origin);
-    const ms_names *all = NULL;
-    if (source)
-        TRY(ms_file_names(source->file, kind, &all, error));
-    return ms_names_select(all, kind == MS_COLUMN_NAMES ? &selection.cols : &selection.rows, picked,
-                           error);
-}
-
-static ms_status write_file(const output_options *options, const result *made, ms_format format,
-                            ms_names *const *names, ms_error *error) {
     const bool to_screen = strcmp(path_of(options), "-") == 0 && terminal_of(stdout).attached;
+    ms_format format = MS_FORMAT_AUTO;
+    TRY(find_format(options, &format, error));
     progress bar;
     progress_begin(&bar, "writing", to_screen ? NULL : path_of(options));
     const ms_write_options wanted = {.size = sizeof wanted,
                                      .format = format,
                                      .observer = progress_observer(&bar),
-                                     .row_names = names[MS_ROW_NAMES],
-                                     .column_names = names[MS_COLUMN_NAMES],
-                                     .labels = names[MS_LABELS],
-                                     .query_ids = names[MS_QUERY_IDS],
                                      .base = options->base};
-    const ms_status status =
-        progress_end(&bar, ms_matrix_write(made->matrix, path_of(options), &wanted, error));
-    if (status == MS_OK && format == MS_FORMAT_H5AD && made->row_source &&
-        made->row_source->info.format == MS_FORMAT_H5AD)
+    TRY(progress_end(&bar, ms_matrix_write(result, path_of(options), &wanted, error)));
+    if (format == MS_FORMAT_H5AD && source && source->info.format == MS_FORMAT_H5AD)
         say("note: %s has X and the names; the columns of obs and var, and obsm, varm, obsp, varp, "
             "layers, raw and uns are dropped",
             path_of(options));
-    return status;
+    return MS_OK;
 }
 
-ms_status output_write(const output_options *options, const result *made, ms_error *error) {
-    const bool plain = !options->path && !options->format,
-               shown = plain && terminal_of(stdout).attached;
-    const ms_write_options wanted = {.size = sizeof wanted, .format = options->format};
-    ms_format format = MS_FORMAT_AUTO;
-    TRY(ms_format_for_output(path_of(options), &wanted, &format, error));
-    const bool named = shown || (!plain && (format == MS_FORMAT_CSV || format == MS_FORMAT_TSV ||
-                                            format == MS_FORMAT_H5AD));
-    ms_names *names[NAMES_KINDS] = {0};
-    ms_status status = MS_OK;
-    for (int kind = named ? MS_ROW_NAMES : MS_LABELS; kind < NAMES_KINDS && status == MS_OK; kind++)
-        status = pick_names(made, (ms_names_kind)kind, &names[kind], error);
-    if (status == MS_OK && options->labels_path && !names[MS_LABELS])
-        status =
-            fail(error, MS_ERROR_FORMAT, "--save-labels needs an input with labels, as LIBSVM has");
-    if (status == MS_OK && shown)
-        status = table_print(made->matrix, &made->origin, names[MS_ROW_NAMES],
-                             names[MS_COLUMN_NAMES], error);
-    else if (status == MS_OK)
-        status = write_file(options, made, format, names, error);
-    /* Last, so that the old labels stay with the old matrix if that could not be replaced. */
-    if (status == MS_OK && options->labels_path)
-        status = ms_names_write(names[MS_LABELS], options->labels_path, error);
-    for (int kind = 0; kind < NAMES_KINDS; kind++)
-        ms_names_destroy(names[kind]);
-    return status;
+ms_status output_write(const output_options *options, ms_matrix *result, const region *origin,
+                       const input *source, ms_error *error) {
+    TRY(output_drop_unused_names(options, result, error));
+    TRY(options->labels_path ? save_labels(result, options->labels_path, error) : MS_OK);
+    return is_shown(options) ? show(result, origin, error)
+                             : write_file(options, result, source, error);
 }

@@ -16,16 +16,14 @@ extern const option output_detail_table[], output_option_table[];
 /* Refuses an output that cannot be written, before any work is done. */
 ms_status output_check(const output_options *options, ms_error *error);
 
-/* A result, and the inputs whose rows and columns it has. Either may be NULL. */
-typedef struct {
-    ms_matrix *matrix;
-    const input *row_source, *column_source;
-    region origin; /* which of their rows and columns */
-} result;
+/* Removes the names of a matrix's axes if the output has no place for them, so that they are not
+ * read from its file for nothing. */
+ms_status output_drop_unused_names(const output_options *options, ms_matrix *matrix,
+                                   ms_error *error);
 
-/* A result with all rows of one input and all columns of another. */
-result result_of(ms_matrix *matrix, const input *row_source, const input *column_source);
-
-ms_status output_write(const output_options *options, const result *made, ms_error *error);
+/* `origin` says which rows and columns of its input the result has, or is NULL if it has them all.
+ * `source` is that input, or NULL for a result of another kind. */
+ms_status output_write(const output_options *options, ms_matrix *result, const region *origin,
+                       const input *source, ms_error *error);
 
 #endif

@@ -27,31 +27,11 @@ static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, surv
 
 static ms_status survey_band(const input *source, int64_t first, int64_t end, survey *found,
                              ms_error *error) {
-    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR};
-    ms_matrix *rows = NULL;
-    TRY(ms_matrix_slice(source->matrix, &(ms_selection){.rows = ms_select_range(first, end, 1)},
-                        &options, &rows, error));
-    const ms_matrix_info info = info_of(rows);
-    ms_csr band = {info.rows,
-                   info.cols,
-                   info.nnz,
-                   info.dtype,
-                   MS_HOST,
-                   MS_I64,
-                   MS_I32,
-                   calloc((size_t)info.rows + 1, sizeof(int64_t)),
-                   calloc((size_t)info.nnz + 1, sizeof(int32_t)),
-                   calloc((size_t)info.nnz + 1, ms_dtype_size(info.dtype))};
-    const ms_status status = band.offsets && band.columns && band.values
-                                 ? ms_matrix_download_csr(rows, &band, error)
-                                 : fail_no_memory(error);
-    if (status == MS_OK)
-        count_band(&band, first, source->info.rows, found);
-    free(band.offsets);
-    free(band.columns);
-    free(band.values);
-    ms_matrix_destroy(rows);
-    return status;
+    ms_csr band;
+    TRY(download_entries(source->matrix, first, end, &band, error));
+    count_band(&band, first, source->info.rows, found);
+    free_entries(&band);
+    return MS_OK;
 }
 
 ms_status survey_take(const input *source, survey *found, ms_error *error) {

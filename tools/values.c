@@ -1,7 +1,6 @@
 #include "values.h"
 
 #include "failure.h"
-#include "terminal.h"
 
 #include <matslice/slice.h>
 
@@ -31,6 +30,38 @@ ms_status download_cells(ms_matrix *matrix, ms_dtype dtype, ms_dense *cells, ms_
     return status;
 }
 
+ms_status download_entries(ms_matrix *matrix, int64_t first, int64_t end, ms_csr *entries,
+                           ms_error *error) {
+    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR, .drop_names = true};
+    ms_matrix *rows = NULL;
+    TRY(ms_matrix_slice(matrix, &(ms_selection){.rows = ms_select_range(first, end, 1)}, &options,
+                        &rows, error));
+    const ms_matrix_info info = info_of(rows);
+    *entries = (ms_csr){info.rows,
+                        info.cols,
+                        info.nnz,
+                        info.dtype,
+                        MS_HOST,
+                        MS_I64,
+                        MS_I32,
+                        calloc((size_t)info.rows + 1, sizeof(int64_t)),
+                        calloc((size_t)info.nnz + 1, sizeof(int32_t)),
+                        calloc((size_t)info.nnz + 1, ms_dtype_size(info.dtype))};
+    const ms_status status = entries->offsets && entries->columns && entries->values
+                                 ? ms_matrix_download_csr(rows, entries, error)
+                                 : fail_no_memory(error);
+    if (status != MS_OK)
+        free_entries(entries);
+    ms_matrix_destroy(rows);
+    return status;
+}
+
+void free_entries(ms_csr *entries) {
+    free(entries->offsets);
+    free(entries->columns);
+    free(entries->values);
+}
+
 ms_status convert_in_place(ms_matrix **matrix, ms_layout layout, ms_dtype dtype, ms_error *error) {
     const ms_matrix_info info = info_of(*matrix);
     if (info.layout == layout && info.dtype == dtype)
@@ -41,9 +72,4 @@ ms_status convert_in_place(ms_matrix **matrix, ms_layout layout, ms_dtype dtype,
     ms_matrix_destroy(*matrix);
     *matrix = converted;
     return MS_OK;
-}
-
-void warn_of_promotion(const char *name, ms_dtype from) {
-    say("note: the %s values of %s become f64, to take fractions; --dtype sets the type",
-        ms_dtype_name(from), name);
 }

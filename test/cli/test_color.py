@@ -105,9 +105,9 @@ def test_weights_are_values_and_repeats_add_up(shell):
     assert shell.read("g.wel", "--cols", 3).tolist() == [[0, 3.5, 0], [-4, 0, 0], [0, 0, 0]]
 
 
-def test_an_edge_list_that_was_cut_short_says_so(shell):
+def test_an_edge_list_that_was_cut_short_is_refused(shell):
     Path("snap.txt").write_text(SNAP.removesuffix("3\t0\n"))
-    shell("info", "snap.txt", warns="2 edges, but its header says 3")
+    shell.fails("info", "snap.txt", says=["2 edges, but its header says 3"])
 
 
 @pytest.mark.parametrize(

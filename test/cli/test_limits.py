@@ -8,6 +8,7 @@ import lzma
 import os
 import resource
 import struct
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -225,3 +226,21 @@ def test_word_vectors_cannot_promise_more_than_they_have(refused):
     refused("neighbors", "a.txt", "a", says=["promises"])
     Path("a.bin").write_text(f"1 {HUGE**2}\na 1234")
     refused("neighbors", "a.bin", "a", says=["cut short"])
+
+
+def test_an_endless_pipe_is_refused_at_the_host_budget(shell):
+    with subprocess.Popen(["yes", "1,2,3"], stdout=subprocess.PIPE) as endless:
+        command = [shell.program, "info", "-", "--host-memory", "64M"]
+        done = subprocess.run(command, stdin=endless.stdout, capture_output=True, text=True)
+        endless.kill()
+    assert done.returncode == 1
+    assert "standard input: it is longer than the host budget of 64" in done.stderr
+
+
+@pytest.mark.release_build
+def test_an_endless_pipe_is_refused_by_default(shell):
+    """The default budget follows the memory that the process may have."""
+    script = f"ulimit -d 600000; yes 1,2,3 | {shell.program} info - --device cpu"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "longer than the host budget" in done.stderr
