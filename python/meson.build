@@ -11,6 +11,7 @@ endif
 extension_sources = files(
   'src/arguments.c',
   'src/batches.c',
+  'src/buffer.c',
   'src/calls.c',
   'src/cbow.c',
   'src/color.c',

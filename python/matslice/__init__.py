@@ -26,7 +26,7 @@ from matslice._context import (
     device_info,
     set_default_context,
 )
-from matslice._errors import DeviceError, FileWarning, FormatError, StateError
+from matslice._errors import DeviceError, FileWarning, FormatError, RangeError, StateError
 from matslice._files import File, FileInfo, ReadOptions, open, output_format
 from matslice._functions import from_dlpack, matmul, stack
 from matslice._lease import Lease, LeasedArray, LeasedBlock
@@ -61,6 +61,7 @@ __all__ = [
     "MatrixInfo",
     "Names",
     "Plan",
+    "RangeError",
     "ReadOptions",
     "Selector",
     "StateError",

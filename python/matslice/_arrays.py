@@ -1,6 +1,7 @@
 """Value types, and descriptions of other libraries' arrays."""
 
 import ctypes
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -109,7 +110,8 @@ def _describe(
 
 def view_numpy(array: NDArray[Any]) -> Array:
     """Describes an array as it is. NotImplementedError says that a contiguous copy would do."""
-    if not array.flags.aligned:
+    # NumPy calls an empty array aligned wherever it lies.
+    if not array.flags.aligned or array.ctypes.data % array.dtype.alignment:
         raise NotImplementedError("the array is not aligned: make a copy of it")
     data = (array.ctypes.data, not array.flags.writeable)
     return _describe(array, array.dtype, array.shape, array.strides, data, HOST)
@@ -129,11 +131,32 @@ def view_capsule(capsule: object, *, trusted: bool) -> Array:
     return Array(*dense, tensor, ndim, read_only or not (versioned or trusted), boolean)
 
 
+def _is_array_like(value: Any) -> bool:
+    if not hasattr(value, "__getitem__") or isinstance(value, Sequence):
+        return True
+    if hasattr(value, "__array__") or hasattr(value, "__array_interface__"):
+        return True
+    with suppress(TypeError), memoryview(value):
+        return True
+    return False
+
+
+def as_numpy(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """np.asarray, which would take any other object that can be indexed apart cell by cell."""
+    item = values
+    for _ in range(3):
+        if not isinstance(item, np.ndarray) and not _is_array_like(item):
+            raise TypeError(f"a {type(item).__name__} is not an array")
+        if isinstance(item, list | tuple) and item:
+            item = item[0]
+    return np.asarray(values, dtype)
+
+
 def host_array(values: object, dtype: DTypeLike | None = None) -> Array:
     """Anything that NumPy makes an array of, copied only if its type or its layout is not ours."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise TypeError("the array is masked: fill it first")
-    array = np.asarray(values, dtype)
+    array = as_numpy(values, dtype)
     if array.dtype not in _CODES:
         if array.dtype.name == "uint64" and array.size and array.max() >= 1 << 63:
             raise OverflowError(f"{array.max()} does not fit in int64, the widest integer type")
@@ -150,12 +173,15 @@ def new_array(shape: tuple[int, ...], code: int) -> Array:
     return view_numpy(np.empty(shape, _NAMES[U16 if code == BF16 else code]))._replace(dtype=code)
 
 
-def cast(array: Array, code: int) -> Array:
-    """A copy of a host array, cast as the library does."""
+def convert(array: Array, code: int) -> Array:
+    """A host array in another type, which its values must fit."""
+    if array.dtype == code:
+        return array
     result = new_array(array.shape, code)
     packed = array.row_stride == array.cols
     runs, length = (1, array.rows * array.cols) if packed else (array.rows, array.cols)
     for row in range(runs):
+        _core.vector_check_fit(_run(array, row, length), code)
         _core.vector_cast(_run(array, row, length), _run(result, row, length))
     return result
 

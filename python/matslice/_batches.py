@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import operator
 import threading
-from collections.abc import Iterator, Mapping
-from typing import Unpack
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from matslice import _core
-from matslice._call import Transform, origin
+from matslice._call import Transform
 from matslice._errors import whole_number
 from matslice._matrix import Matrix
-from matslice._names import Naming, host_selector
+
+Made = TypeVar("Made")
 
 
 class BatchOptions(Transform, total=False):
@@ -34,48 +36,86 @@ class BatchOptions(Transform, total=False):
     start: int
 
 
+class _Info(NamedTuple):
+    """As ms_batches_info."""
+
+    batch_count: int
+    batch_rows: int
+    cols: int
+    dtype: int
+    layout: int
+    order_hash: int
+    prefetching: bool
+    changes_unseen: bool
+
+
 class _Source:
     """Makes any batch of any epoch, though fastest the one after the last."""
 
-    def __init__(self, matrix: Matrix, handle: _core.Handle, columns: object) -> None:
-        self.matrix, self.handle, self.columns = matrix, handle, columns
-        self.count, self._batch_rows, _ = _core.batches_describe(handle)
+    def __init__(self, matrix: Matrix, handle: _core.Handle) -> None:
+        self.matrix, self.handle, self._readers = matrix, handle, matrix._readers
+        self.info = _Info(*_core.batches_describe(handle))
         self._position = (0, 0)
         self._lock = threading.Lock()
 
-    def make(self, epoch: int, index: int) -> tuple[_core.Handle, NDArray[np.int64]]:
-        rows = np.empty(self._batch_rows, np.int64)
-        with self._lock, self.matrix._call():
+    def may_wait(self) -> bool:
+        """Whether a batch is better made when it is first used, and would be the same then."""
+        now = _Info(*_core.batches_describe(self.handle))
+        return not now.prefetching and not now.changes_unseen
+
+    def _step(
+        self, epoch: int, index: int, step: Callable[..., Made], *more: object
+    ) -> tuple[Made, NDArray[np.int64]]:
+        rows = np.empty(self.info.batch_rows, np.int64)
+        with self._lock:
             if self._position != (epoch, index):
                 _core.batches_seek(self.handle, epoch, index)
             self._position = (-1, -1)  # in case of an interrupt
-            handle = _core.batches_next(self.handle, rows.ctypes.data)
+            made = step(self.handle, rows.ctypes.data, *more)
             self._position = (epoch, index + 1)
-        return handle, rows
+        return made, rows
+
+    def make(self, epoch: int, index: int) -> tuple[_core.Handle, NDArray[np.int64]]:
+        with self.matrix._call():
+            return self._step(epoch, index, _core.batches_next)
+
+    def write(self, epoch: int, index: int, out: Any) -> NDArray[np.int64]:
+        """Into the first rows of an array with room for a full batch. Returns the batch's rows."""
+        with self.matrix._call() as call:
+            count, rows = self._step(epoch, index, _core.batches_next_into, call.output(out, 2))
+        return rows[:count]
 
 
 class Batch(Matrix):
     """A matrix that knows where it came from: batch `index` of `epoch`."""
 
-    def __init__(self, source: _Source, epoch: int, index: int) -> None:
-        self.context, self.epoch, self.index = source.matrix.context, epoch, index
-        self._origin = (source.matrix._naming, source.columns)
+    def __init__(self, source: _Source, epoch: int, index: int, later: bool) -> None:
+        matrix = source.matrix
+        self.context, self.epoch, self.index = matrix.context, epoch, index
         self._made_from: _Source | tuple[_core.Handle, NDArray[np.int64]] = source
+        if not later:
+            self._make()
+            return
+        if matrix._unmade is None:
+            matrix._unmade = weakref.WeakValueDictionary()
+        matrix._unmade[id(self)] = self
 
     def _make(self) -> tuple[_core.Handle, NDArray[np.int64]]:
-        made = self._made_from
-        if isinstance(made, _Source):
-            made = self._made_from = made.make(self.epoch, self.index)
+        made = source = self._made_from
+        if isinstance(source, _Source):
+            made = self._made_from = source.make(self.epoch, self.index)
+            if source.matrix._unmade:
+                source.matrix._unmade.pop(id(self), None)
+        assert isinstance(made, tuple)
         return made
 
     @property
-    def _handle(self) -> _core.Handle:  # type: ignore[override]
+    def _handle(self) -> _core.Handle:
         return self._make()[0]
 
-    @property
-    def _naming(self) -> Naming | None:  # type: ignore[override]
-        naming, columns = self._origin
-        return naming and naming.select(host_selector(self.rows), columns)
+    @_handle.setter
+    def _handle(self, handle: _core.Handle) -> None:
+        self._made_from = (handle, self.rows)
 
     @property
     def rows(self) -> NDArray[np.int64]:
@@ -106,7 +146,7 @@ class Batches:
         start: int = 0,
         **transform: Unpack[Transform],
     ) -> None:
-        # All that the order depends on, but for the selection of rows and the rank.
+        # With the hash of the rows, all that the order depends on but for the rank.
         self._terms = {
             "matrix_rows": matrix.shape[0],
             "batch_size": whole_number("batch_size", batch_size, 1),
@@ -128,7 +168,7 @@ class Batches:
             handle = _core.batches_create(
                 matrix._handle, *selection, slicing, options, (rows, columns)
             )
-            self._source = _Source(matrix, handle, origin(columns, selection[1]))
+        self._source = _Source(matrix, handle)
         self._begin_at(epoch, start)
 
     def _begin_at(self, epoch: int, start: int) -> None:
@@ -139,22 +179,30 @@ class Batches:
         self._progress = list(self._beginning)
 
     def __len__(self) -> int:
-        return self._source.count
+        return self._source.info.batch_count
 
-    def __iter__(self) -> Iterator[Batch]:
+    def _loop(self, make: Callable[[int, int], Made]) -> Iterator[Made]:
         epoch, start = self._beginning
         self._beginning = (epoch + 1, 0)
         self._progress = progress = [epoch, start]
+        for index in range(start, len(self)):
+            made = make(epoch, index)
+            progress[1] = index + 1
+            yield made
+            del made
+        progress[:] = epoch + 1, 0
+
+    def __iter__(self) -> Iterator[Batch]:
+        later = True
+
         # A loop's variable holds its last batch until this one is handed out. Where room is short,
         # this one is therefore made only when it is used.
-        at_once = _core.batches_describe(self._source.handle)[2]
-        for index in range(start, len(self)):
-            batch = Batch(self._source, epoch, index)
-            if at_once:
-                batch._make()
-            progress[1] = index + 1
-            yield batch
-        progress[:] = epoch + 1, 0
+        def make(epoch: int, index: int) -> Batch:
+            nonlocal later
+            later = later and self._source.may_wait()
+            return Batch(self._source, epoch, index, later)
+
+        return self._loop(make)
 
     def set_epoch(self, epoch: int) -> None:
         """Has the next loop take that epoch: from its start, unless it is about to be resumed."""
@@ -162,12 +210,25 @@ class Batches:
 
     def state_dict(self) -> dict[str, int]:
         """Where to resume: after the last batch that was handed out. It suits every rank."""
-        return {"epoch": self._progress[0], "batch": self._progress[1], **self._terms}
+        epoch, batch = self._progress
+        return {
+            "epoch": epoch,
+            "batch": batch,
+            **self._terms,
+            "order": self._source.info.order_hash,
+        }
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Raises ValueError for the state of batches that come in another order."""
         for name, ours in self._terms.items():
             if state[name] != ours:
                 raise ValueError(
                     f"the state is of batches with {name}={state[name]}, but these have {ours}"
                 )
+        # States from 0.1 have no hash.
+        if "order" in state and state["order"] != self._source.info.order_hash:
+            raise ValueError(
+                "the state is of batches in another order: their rows differ, or the matrix is "
+                "stored otherwise"
+            )
         self._begin_at(state["epoch"], state["batch"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
@@ -18,6 +19,7 @@ from matslice._arrays import (
     I32,
     I64,
     Array,
+    as_numpy,
     dtype_code,
     host_array,
     new_array,
@@ -27,8 +29,15 @@ from matslice._arrays import (
 )
 from matslice._context import Context, as_context
 from matslice._errors import check_keywords
-from matslice._names import Naming, host_selector, lasting
-from matslice._streams import Partner, cupy_stream, partner_of, torch_stream
+from matslice._names import host_selector
+from matslice._streams import (
+    Partner,
+    cupy_stream,
+    on_device_of,
+    partner_of,
+    tell_autograd,
+    torch_stream,
+)
 
 if TYPE_CHECKING:
     from matslice._matrix import Matrix
@@ -83,12 +92,14 @@ class Call:
     """A `with` block around a call, which comes after the work that the libraries of its arrays
     have enqueued, and before what they enqueue next. It holds the arrays until then."""
 
-    __slots__ = ("_held", "_streams", "context", "must_wait", "partners")
+    __slots__ = ("_held", "_streams", "context", "in_place", "must_wait", "partners", "tensors")
 
     def __init__(self, context: Context, *matrices: Matrix) -> None:
         self.context = context
         self.partners: list[Partner] = []
         self.must_wait = False  # for an array of a library whose stream is not known
+        self.in_place = False  # arrays on the device are read again later, so no copy will do
+        self.tensors: list[Any] = []  # of PyTorch, in the order in which they were viewed
         self._streams: set[int] = set()
         self._held: list[Array] = []
         for matrix in matrices:
@@ -126,7 +137,8 @@ class Call:
             return view
         if partner := partner_of(array):
             self.follow(partner)
-            return view_capsule(_capsule(array, _NO_ORDERING), trusted=True)
+            with on_device_of(array, partner, gpu):
+                return view_capsule(_capsule(array, _NO_ORDERING), trusted=True)
         if getattr(array, "context", None) is context:
             for partner in array._partners:
                 self.follow(partner)
@@ -141,6 +153,7 @@ class Call:
         partner = partner_of(array)
         if partner is torch_stream:
             array = array.detach()
+            self.tensors.append(array)
         gpu = gpu_of(array)
         if gpu is not None:
             self._held.append(self._view_on_device(array, gpu))
@@ -159,6 +172,8 @@ class Call:
             return self.view(values)
         except (NotImplementedError, TypeError):
             partner, on_host = partner_of(values), gpu_of(values) is None
+            if self.in_place and not on_host:
+                raise
             if partner is torch_stream and not values.is_contiguous():
                 return self.array(values.contiguous())
             if partner is cupy_stream and not values.flags.c_contiguous:
@@ -173,7 +188,7 @@ class Call:
             raise ValueError(f"{name} has {vector.ndim} dimensions instead of 1")
         return vector
 
-    def output(self, out: object, ndim: int) -> Array:
+    def output(self, out: Any, ndim: int) -> Array:
         try:
             view = self.view(out)
         except NotImplementedError:
@@ -184,6 +199,10 @@ class Call:
             raise TypeError("out holds booleans: use uint8")
         if view.ndim != ndim:
             raise ValueError(f"out has {view.ndim} dimensions instead of {ndim}")
+        if partner_of(out) is torch_stream:
+            if out.requires_grad and sys.modules["torch"].is_grad_enabled():
+                raise ValueError("out requires a gradient, which writing to it would make wrong")
+            tell_autograd([out])
         return view
 
     def live(self, argument: Any) -> Any:
@@ -208,7 +227,7 @@ class Call:
             raise IndexError("an index on the device holds int32, int64 or booleans")
         return items
 
-    def index(self, index: Any, length: int, naming: Naming | None = None, axis: int = 0) -> Any:
+    def index(self, index: Any, length: int, named: Matrix | None = None, axis: int = 0) -> Any:
         """A slice, an int, an Array of any shape or a Selector. Names become numbers."""
         if index is None or index is ...:
             return slice(None)
@@ -217,9 +236,9 @@ class Call:
         if isinstance(index, int | np.integer) and not isinstance(index, bool):
             return int(index)
         if not isinstance(index, Array) and gpu_of(index) is None:
-            index = np.asarray(index)
+            index = as_numpy(index)
             if index.dtype.kind in "UOT" and index.size and isinstance(index.flat[0], str):
-                names = naming.get(axis) if naming else None
+                names = None if named is None else named._names(axis)
                 if names is None:
                     raise IndexError(f"the {('rows', 'columns')[axis]} have no names")
                 index = names.find(index.flat).reshape(index.shape)
@@ -228,16 +247,16 @@ class Call:
             raise IndexError(f"a mask of shape {items.shape} does not match an axis of {length}")
         return int(items.owner) if items.ndim == 0 and items.location == HOST else items
 
-    def selector(self, index: Any, length: int, naming: Naming | None = None, axis: int = 0) -> Any:
+    def selector(self, index: Any, length: int, named: Matrix | None = None, axis: int = 0) -> Any:
         """One axis of a selection, as the extension takes it."""
-        index = self.index(index, length, naming, axis)
+        index = self.index(index, length, named, axis)
         if isinstance(index, Array) and index.ndim > 1:
             raise IndexError("an index has 2 dimensions here, but only 1 is allowed")
         return index._handle if isinstance(index, Selector) else index
 
     def selection(self, matrix: Matrix, rows: object, cols: object) -> tuple[Any, Any]:
-        (height, width), naming = matrix.shape, matrix._naming
-        return self.selector(rows, height, naming, 0), self.selector(cols, width, naming, 1)
+        height, width = matrix.shape
+        return self.selector(rows, height, matrix, 0), self.selector(cols, width, matrix, 1)
 
     def _reals(self, name: str, values: Any) -> Array | None:
         if values is None:
@@ -272,13 +291,7 @@ class Selector:
         with Call(context) as call:
             selector = call.selector(index, length)
             self._handle: _core.Handle = _core.selector_prepare(context._handle, selector, length)
-        self._origin: object = origin(index, selector)
         self._count = _core.selector_count(self._handle, length)
 
     def __len__(self) -> int:
         return self._count
-
-
-def origin(index: object, selector: object) -> object:
-    """What selects the names that go with an index, given what `Call.selector` made of it."""
-    return index._origin if isinstance(index, Selector) else lasting(selector)

@@ -12,7 +12,7 @@ from matslice._context import Context, Path, as_context
 from matslice._errors import whole_number
 from matslice._files import Progress, _observer
 from matslice._matrix import Matrix
-from matslice._names import ROW_NAMES, Names, Naming
+from matslice._names import Names
 
 # A file's path, or sentences: each a line, or a list of words.
 Text: TypeAlias = Path | Iterable[str | Iterable[str]]
@@ -68,7 +68,9 @@ class CbowModel(NamedTuple):
 
 
 def _with_words(handle: _core.Handle, context: Context, words: Names) -> Matrix:
-    return Matrix._of(handle, context, Naming({ROW_NAMES: words}.get))
+    vectors = Matrix._of(handle, context)
+    vectors.row_names = words
+    return vectors
 
 
 def _words_of(vectors: Matrix) -> Names:

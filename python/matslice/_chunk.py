@@ -12,6 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from matslice._context import Context
+from matslice._core import ArrayBuffer
 from matslice._functions import stack
 from matslice._matrix import Matrix, _rebuild
 
@@ -36,7 +37,7 @@ def _as_numpy(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_as_numpy, value))
     if isinstance(value, Chunk):
-        value = np.asarray(value)
+        value = value.__array__()
         value.flags.writeable = False
     return value
 
@@ -56,14 +57,16 @@ def _dimensions(index: Any) -> int | None:
     return items.ndim if items.dtype.kind in kinds else None
 
 
-class Chunk(NDArrayOperatorsMixin):
+class Chunk(NDArrayOperatorsMixin, ArrayBuffer):
     """A matrix behind NumPy's rules.
 
     Indexing and concatenation run in matslice, and give a chunk of the same layout if they give two
-    dimensions. Everything else downloads the chunk, and gives what NumPy does.
+    dimensions. Everything else downloads the chunk, and gives what NumPy does. That includes taking
+    its buffer, by which a Dask cluster measures the pieces that it sends between workers.
     """
 
     ndim = 2
+    base = None  # as for an array that is no view
     __array_priority__ = 1.0
 
     def __init__(self, matrix: Matrix) -> None:
@@ -109,7 +112,7 @@ class Chunk(NDArrayOperatorsMixin):
         parts += [slice(None)] * (2 - len(parts))
         dimensions = [_dimensions(part) for part in parts]
         if len(parts) > 2 or None in dimensions:
-            return np.asarray(self)[_as_numpy(key)]
+            return np.asarray(self.matrix)[_as_numpy(key)]
         matrix = self.matrix
         if dimensions == [1, 1]:
             return np.asarray(matrix[parts[0], parts[1]])[0]
@@ -119,7 +122,7 @@ class Chunk(NDArrayOperatorsMixin):
         return np.asarray(matrix.slice(parts[0], parts[1]))[kept]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        cells = np.asarray(self)
+        cells = np.asarray(self.matrix)
         cells[_as_numpy(key)] = _as_numpy(value)
         changed = Matrix(cells, self.matrix.context)
         sparse = self.matrix.layout != "dense"

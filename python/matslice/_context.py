@@ -3,6 +3,7 @@
 import atexit
 import os
 import re
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
@@ -105,6 +106,7 @@ class Context:
             trace,
             None if allocator is None else manage,
         )
+        self._host_budget_bytes = host_budget_bytes or 0
         described = _core.context_describe(self._handle)
         self.info = _device_info(described)
         # The CUDA ordinal, or None on the CPU.
@@ -178,11 +180,15 @@ _defaults_lock = threading.RLock()
 
 
 @atexit.register
-def _write_stats() -> None:
+def _end_contexts() -> None:
     """A context does this when it ends, but the interpreter does not end all that it holds."""
-    if path := os.environ.get("MATSLICE_STATS"):
-        for context in list(_alive):
-            with suppress(OSError, RuntimeError):
+    for context in list(_alive):
+        with suppress(OSError, RuntimeError):
+            try:
+                context.synchronize()
+            except IndexError as error:
+                print(f"matslice: {error}", file=sys.stderr)
+            if path := os.environ.get("MATSLICE_STATS"):
                 context.stats().write(path)
 
 

@@ -1,5 +1,7 @@
 """Making the library's matrices from other libraries' arrays."""
 
+import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +21,7 @@ from matslice._arrays import (
 )
 from matslice._call import Call, check_gpu, gpu_of
 from matslice._context import Context, as_context
+from matslice._errors import RangeError
 from matslice._streams import LEGACY_STREAM, partner_of, torch_stream
 
 
@@ -27,6 +30,18 @@ def is_sparse(data: Any) -> bool:
     if partner_of(data) is torch_stream:
         return str(data.layout) != "torch.strided"
     return hasattr(data, "tocsr")
+
+
+def is_anndata(data: object) -> bool:
+    return isinstance(data, getattr(sys.modules.get("anndata"), "AnnData", ()))
+
+
+def values_of_anndata(data: Any) -> Any:
+    """Its X, in memory."""
+    values = data.X
+    if values is None:
+        raise TypeError("the AnnData has no X")
+    return values.to_memory() if hasattr(values, "to_memory") else values
 
 
 def context_for(data: Any, context: Context | str | None) -> Context:
@@ -103,6 +118,11 @@ def from_coo(call: Call, parts: tuple[Any, Any, Any], shape: tuple[int, int]) ->
     return _core.matrix_from_coo(call.context._handle, shape, rows, columns, values)
 
 
+def _may_wrap(coo: Any) -> bool:
+    """Whether PyTorch would add up repeats in an integer type."""
+    return not coo.is_coalesced() and "int" in str(coo.dtype)
+
+
 def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
     if len(data.shape) != 2:
         raise ValueError(f"the array has {len(data.shape)} dimensions, but a matrix has 2")
@@ -110,6 +130,9 @@ def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
     layout = str(data.layout).removeprefix("torch.sparse_") if from_torch else data.format
     if copy is False and layout != "csr":
         raise ValueError(f"a copy is forbidden, but the matrix is {layout} and not csr")
+    if from_torch and layout == "coo" and _may_wrap(data):
+        entries = data.cpu()
+        return from_coo(call, (entries._values(), *entries._indices()), shape)
     if from_torch:
         csr = data.detach().to_sparse_csr()
         return from_csr(call, (csr.values(), csr.col_indices(), csr.crow_indices()), shape, copy)
@@ -142,12 +165,24 @@ def from_capsule(capsule: object, context: Context | str | None) -> tuple[_core.
     return _core.matrix_borrow_dense(context._handle, array, array.read_only), context
 
 
-def _fill(address: int, name: str, values: object, shape: tuple[int, ...], dtype: Any) -> None:
+def _fill(address: int, name: str, values: object, shape: tuple[int, ...], kind: Any) -> None:
     array = np.asarray(values)
     if array.shape != shape:
         raise ValueError(f"the source gave {name} of shape {array.shape} instead of {shape}")
     if array.size > 0:
-        np.copyto(numpy_at(address, array.size, dtype).reshape(shape), array, "same_kind")
+        dtype = np.dtype(kind)
+        # The library cannot be called from here, so NumPy says whether they fit.
+        with np.errstate(all="ignore"):
+            converted = array.astype(
+                dtype, casting="unsafe" if array.dtype.kind in "iu" else "same_kind", copy=False
+            )
+        if converted is not array:
+            lost = (
+                np.isinf(converted) > np.isinf(array) if dtype.kind == "f" else converted != array
+            )
+            if lost.any():
+                raise RangeError(f"the source gave {array[lost][0]}, which does not fit {dtype}")
+        np.copyto(numpy_at(address, array.size, dtype).reshape(shape), converted)
 
 
 def from_source(
@@ -156,7 +191,9 @@ def from_source(
     shape: tuple[int, int],
     code: int,
     offsets: Any,
-) -> _core.Handle:
+) -> tuple[_core.Handle, object]:
+    """The matrix, and the reader that its users must hold. The library's reference is weak, since
+    the garbage collector could not see a cycle through it."""
     dtype = dtype_of(code)
     if offsets is not None:
         offsets = np.asarray(offsets).astype(np.int64, casting="same_kind")
@@ -174,4 +211,4 @@ def from_source(
         _fill(columns_at, "columns", columns, entries, np.int64)
 
     vector = None if offsets is None else host_array(offsets)
-    return _core.matrix_from_source(fill, context._handle, shape, code, vector)
+    return _core.matrix_from_source(weakref.proxy(fill), context._handle, shape, code, vector), fill

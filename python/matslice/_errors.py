@@ -18,6 +18,10 @@ class FormatError(ValueError):
     """A malformed file."""
 
 
+class RangeError(OverflowError, ValueError):
+    """A value does not fit the type that has to hold it."""
+
+
 class FileWarning(UserWarning):
     """Something in a file was ignored, or something was left out of one."""
 
@@ -35,6 +39,7 @@ _KINDS = (
     OSError,
     NotImplementedError,
     FloatingPointError,
+    RangeError,
 )
 
 

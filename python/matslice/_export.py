@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,15 +17,17 @@ from matslice._arrays import (
     DLPACK_CUDA,
     F16,
     F32,
+    F64,
     I32,
     I64,
+    dtype_of,
     new_array,
     numpy_dtype,
     to_numpy,
     view_numpy,
 )
-from matslice._context import default_context
-from matslice._errors import StateError
+from matslice._context import Context, default_context
+from matslice._errors import RangeError, StateError
 from matslice._streams import (
     LEGACY_STREAM,
     cupy_stream,
@@ -84,7 +87,13 @@ def _capsules(
     if gpu is not None and stream is not None:
         consumers = [partner for partner in loaded_partners() if partner(gpu) == stream]
         owners = [stream_owner(partner, gpu) for partner in consumers if partner is cupy_stream]
-    arguments = (matrix._handle, index_type != 0, stream, index_type)
+    # To be written through, read-only arrays would have to be copied first.
+    read_only = copy is False and matrix.info.read_only_bytes > 0
+    if read_only and not versioned:
+        raise BufferError("the matrix is read-only, which DLPack can say only from version 1.0")
+    if not copy:
+        matrix._make_batches()
+    arguments = (matrix._handle, index_type != 0, stream, index_type, read_only)
     with matrix._call():
         try:
             capsules = _core.dlpack_export(*arguments, copy, versioned, owners or None)
@@ -153,21 +162,59 @@ class _Exported:
         return self._device
 
 
+def unnamed_rows(matrix: Matrix, rows: slice | None) -> Matrix:
+    """A copy of some rows, CSR unless the matrix is dense, for which no names are read."""
+    with matrix._call() as call:
+        options = (*call.transform(matrix.layout != "dense"), True)
+        return matrix._derive(_core.matrix_slice(matrix._handle, rows, None, options))
+
+
 def _as_csr(matrix: Matrix) -> Matrix:
     return matrix if matrix.layout == "csr" else matrix.slice(sparse=True)
 
 
-def to_torch(matrix: Matrix) -> Any:
+def empty_tensor(shape: tuple[int, int], code: int, context: Context) -> Any:
+    """From PyTorch's allocator."""
     torch = importlib.import_module("torch")
-    if matrix.layout == "dense":
-        return torch.from_dlpack(matrix)
-    matrix, gpu = _as_csr(matrix), matrix.context._gpu
+    return torch.empty(shape, dtype=getattr(torch, str(dtype_of(code))), device=context.device)
+
+
+def csr_tensor(matrix: Matrix, own: bool) -> Any:
+    """Of a CSR matrix. It shares the matrix's values unless it is to `own` all of its arrays."""
+    torch, gpu = importlib.import_module("torch"), matrix.context._gpu
     if gpu is not None:
         torch.cuda.init()
     index = _index_type(matrix.nnz)
     capsules = _capsules(matrix, None if gpu is None else torch_stream(gpu), index, None, False)
-    values, columns, offsets = map(torch.from_dlpack, capsules)
+    values, columns, offsets = (x.clone() if own else x for x in map(torch.from_dlpack, capsules))
     return torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, check_invariants=False)
+
+
+def to_torch(matrix: Matrix, copy: bool) -> Any:
+    dense = matrix.layout == "dense"
+    if copy and dense:
+        return matrix.slice(out=empty_tensor(matrix.shape, matrix._code, matrix.context))
+    if copy:
+        return csr_tensor(unnamed_rows(matrix, None), own=True)
+    torch = importlib.import_module("torch")
+    tensor = torch.from_dlpack(matrix) if dense else csr_tensor(_as_csr(matrix), own=False)
+    matrix._tensors = (*(x for x in matrix._tensors if x() is not None), weakref.ref(tensor))
+    return tensor
+
+
+def _as_floats(matrix: Matrix, cupy: Any) -> Matrix:
+    """CuPy's sparse matrices hold float32 or float64."""
+    if matrix._code in (F32, F64):
+        return _as_csr(matrix)
+    if matrix._code == I64:
+        with matrix.slice(sparse=True).lease(joined=True) as lease:
+            values = cupy.asarray(lease.blocks[0].values)
+            floats = values.astype("float64")
+            if not ((floats < 2.0**63) & (floats.astype("int64") == values)).all():
+                raise RangeError(
+                    "CuPy's sparse matrices hold floats, which would round some values"
+                )
+    return matrix.slice(sparse=True, dtype=dtype_of(F64 if matrix._code in (I32, I64) else F32))
 
 
 def to_cupy(matrix: Matrix) -> Any:
@@ -177,7 +224,7 @@ def to_cupy(matrix: Matrix) -> Any:
     with cupy.cuda.Device(gpu):
         if matrix.layout == "dense":
             return cupy.from_dlpack(matrix)
-        capsules = _capsules(_as_csr(matrix), cupy_stream(gpu), I32, None, False)
+        capsules = _capsules(_as_floats(matrix, cupy), cupy_stream(gpu), I32, None, False)
         arrays = tuple(cupy.from_dlpack(_Exported(c, (DLPACK_CUDA, gpu))) for c in capsules)
         result = importlib.import_module("cupyx.scipy.sparse").csr_matrix(arrays, matrix.shape)
     result.has_canonical_format = True

@@ -7,14 +7,14 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, Unpack
 
 import matslice
 from matslice import _core
 from matslice._arrays import DType, dtype_code, dtype_of
 from matslice._context import Context, Path, as_context
 from matslice._errors import FileWarning, check_keywords, choice
-from matslice._names import KINDS, Names, Naming
+from matslice._names import names_handle
 
 if TYPE_CHECKING:
     from matslice._matrix import Matrix
@@ -52,6 +52,7 @@ class FileInfo(NamedTuple):
     lazy: bool  # rows are read when they are first needed
     member: str | None
     others: list[str]  # the file's other matrices, each as it would follow "FILE:"
+    stamp: int  # the same for as long as the file is unchanged
 
 
 @contextmanager
@@ -80,6 +81,9 @@ class File:
     """A file that is parsed or described but not yet loaded, which needs no context."""
 
     def __init__(self, path: Path, **options: Unpack[ReadOptions]) -> None:
+        self._open(path, options, 0)
+
+    def _open(self, path: Path, options: ReadOptions, host_budget_bytes: int) -> None:
         check_keywords(options, ReadOptions)
         self._lock = threading.Lock()
         with _observer(options.get("progress")) as observer:
@@ -96,21 +100,27 @@ class File:
                 _character("separator", options.get("separator")),
                 _character("decimal", options.get("decimal")),
                 options.get("skip_rows", 0),
+                host_budget_bytes,
             )
         format, shape, code, layout, *rest = _core.file_describe(self._handle)
         self.info = FileInfo(format, shape, dtype_of(code), LAYOUTS[layout], *rest)
-
-    def _names(self, kind: int) -> Names | None:
-        with self._lock:
-            handle = _core.file_names(self._handle, kind)
-        return None if handle is None else Names._of(handle)
 
     def load(self, context: Context | str | None = None) -> Matrix:
         """Hands the values to a new matrix, which can be done once."""
         context = as_context(context)
         with self._lock:
             handle = _core.file_load(self._handle, context._handle)
-        return matslice.Matrix._of(handle, context, Naming(self._names))
+        return matslice.Matrix._of(handle, context)
+
+    def close(self) -> None:
+        """Lets go of the file. A matrix that was loaded from it stays valid."""
+        self._handle = _core.CLOSED
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
 
 
 def open(
@@ -118,9 +128,13 @@ def open(
 ) -> Matrix:
     """The matrix in a file of any format, with its names. "FILE:member" picks one of several.
 
-    Large files are read lazily, and must not be changed in place meanwhile.
+    Large files are read lazily, and stay open until the matrix ends or is closed. If one is changed
+    in place meanwhile, reading from it raises OSError.
     """
-    return File(path, **options).load(context)
+    context = as_context(context)
+    with object.__new__(File) as file:
+        file._open(path, options, context._host_budget_bytes)
+        return file.load(context)
 
 
 def output_format(path: Path, format: str | None = None) -> str:
@@ -136,8 +150,7 @@ def write(
     base: int | None,
     progress: Progress | None,
 ) -> None:
-    lists = (matrix._names(kind) if given[kind] is None else given[kind] for kind in KINDS)
-    names = tuple(None if strings is None else Names(strings)._handle for strings in lists)
+    names = tuple(map(names_handle, given))
     with matrix._call(), _observer(progress) as observer:
         base_code = choice("base", base, _BASES)
         _core.matrix_write(matrix._handle, os.fsencode(path), format, observer, names, base_code)

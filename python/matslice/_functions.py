@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from matslice import _core, _create
+from matslice._arrays import as_numpy
 from matslice._call import Call, gpu_of
 from matslice._context import Context
 from matslice._matrix import Matrix
-from matslice._names import stack_namings
 
 
 def from_dlpack(
@@ -30,13 +28,17 @@ def from_dlpack(
 
 
 def stack(parts: Iterable[Matrix]) -> Matrix:
-    """The rows of the parts, one after another. Nothing is copied until either side is written."""
+    """The rows of the parts, one after another. Nothing is copied until either side is written.
+
+    Named columns are matched by name, which copies a part whose order differs from the first's.
+    """
     matrices = list(parts)
     if not all(isinstance(part, Matrix) for part in matrices):
         raise TypeError("the parts of a stack are matslice matrices")
     handle = _core.matrix_stack(*(part._handle for part in matrices))
-    result = matrices[0]._derive(handle, stack_namings([part._naming for part in matrices]))
+    result = matrices[0]._derive(handle)
     result._share_with(partner for part in matrices for partner in part._partners)
+    result._readers = frozenset().union(*(part._readers for part in matrices))
     return result
 
 
@@ -48,8 +50,13 @@ def matmul(
     transpose_left: bool = False,
     transpose_right: bool = False,
 ) -> Matrix:
-    """`left[rows] @ right`, for a dense `right` of the same floating type."""
-    if not isinstance(right, Matrix) and np.ndim(right) == 1:  # type: ignore[arg-type]
+    """`left[rows] @ right`, for a dense `right` of the same floating type.
+
+    If both name their inner axis, it is matched by name.
+    """
+    if not hasattr(right, "shape"):
+        right = as_numpy(right)
+    if len(getattr(right, "shape", ())) == 1:
         transpose_right = True
     other = left._operand(right)
     with Call(left.context, left, other) as call:

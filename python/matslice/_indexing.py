@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 import matslice
 from matslice import _core, _create
-from matslice._arrays import BF16, DEVICE, HOST, Array, host_array, numpy_dtype, to_numpy
+from matslice._arrays import DEVICE, HOST, Array, host_array, numpy_dtype
 from matslice._call import Call, Selector
+from matslice._errors import RangeError
 from matslice._names import host_selector
 
 if TYPE_CHECKING:
     from matslice._matrix import Matrix
-
-# Points are written by patching the block in which their rows cross their columns, so many at once.
-_POINTS_PER_PATCH = 2048
 
 
 class Points(NamedTuple):
@@ -82,8 +80,8 @@ def resolve(call: Call, matrix: Matrix, key: Any) -> Points | tuple[Any, Any]:
     if getattr(key, "ndim", 0) == 2 and (points := _masked_points(call, matrix, key)):
         return points
     (height, width), (rows, cols) = matrix.shape, _split(key)
-    rows = call.index(rows, height, matrix._naming, 0)
-    cols = call.index(cols, width, matrix._naming, 1)
+    rows = call.index(rows, height, matrix, 0)
+    cols = call.index(cols, width, matrix, 1)
     dimensions = [index.ndim if isinstance(index, Array) else 0 for index in (rows, cols)]
     if sum(dimensions) < 2:
         return rows, cols
@@ -109,12 +107,13 @@ def read_points(call: Call, matrix: Matrix, points: Points) -> _core.Handle:
 
 
 def _single_value(matrix: Matrix, value: Any) -> Array | None:
-    """Python's own numbers must fit the type, as in NumPy."""
-    if isinstance(value, np.generic):
-        return host_array([value])
-    if not isinstance(value, int | float):
+    if not isinstance(value, np.generic | int | float):
         return None
-    return host_array([value], np.float64 if matrix._code == BF16 else numpy_dtype(matrix._code))
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        if numpy_dtype(matrix._code).kind != "f":
+            raise RangeError(f"the value {value} does not fit {matrix.dtype}")
+        value = float(value)
+    return host_array([value])
 
 
 def count(call: Call, selector: Any, length: int) -> int:
@@ -125,7 +124,7 @@ def count(call: Call, selector: Any, length: int) -> int:
 
 def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _core.Handle:
     """The value as a matrix of the selection's shape."""
-    if isinstance(value, matslice.Matrix) or _create.is_sparse(value):
+    if isinstance(value, matslice.Matrix) or _create.is_sparse(value) or _create.is_anndata(value):
         value = matrix._operand(value)
         for partner in value._partners:
             call.follow(partner)
@@ -145,7 +144,11 @@ def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _
         None if have == need else host_selector(np.zeros(need, np.int32))
         for have, need in zip(given, shape, strict=True)
     )
-    return _core.matrix_slice(handle, rows, cols)
+    repeated = _core.matrix_slice(handle, rows, cols)
+    for axis in (0, 1):
+        if given[axis] != shape[axis]:  # one name cannot match many
+            _core.matrix_set_names(repeated, axis, None)
+    return repeated
 
 
 def write_block(call: Call, matrix: Matrix, rows: Any, cols: Any, value: object) -> None:
@@ -157,27 +160,10 @@ def write_block(call: Call, matrix: Matrix, rows: Any, cols: Any, value: object)
     _core.matrix_assign(matrix._handle, rows, cols, _source(call, matrix, value, shape))
 
 
-def _checked(call: Call, index: Array, length: int) -> NDArray[np.int64]:
-    items = np.array(call.on_host(index), np.int64)
-    _core.selector_count(host_selector(items), length)
-    return np.where(items < 0, items + length, items)
-
-
 def write_points(call: Call, matrix: Matrix, points: Points, value: object) -> None:
-    rows = _checked(call, points.rows, matrix.shape[0])
-    cols = _checked(call, points.cols, matrix.shape[1])
     if single := _single_value(matrix, value):
-        value = single.owner
-    height, width = (1, *points.shape)[-2:]
-    source = matrix._derive(_source(call, matrix, value, (height, width)))
-    values = to_numpy(host_array(np.asarray(source).ravel()), matrix._code)
-    # The last of repeated points wins.
-    order = np.lexsort((-np.arange(len(rows)), cols, rows))
-    order = order[(np.diff(rows[order], prepend=-1) != 0) | (np.diff(cols[order], prepend=-1) != 0)]
-    for first in range(0, len(order), _POINTS_PER_PATCH):
-        some = order[first : first + _POINTS_PER_PATCH]
-        patch_rows, row_places = np.unique(rows[some], return_inverse=True)
-        patch_cols, col_places = np.unique(cols[some], return_inverse=True)
-        patch = np.asarray(matrix.slice(patch_rows, patch_cols))
-        patch[row_places, col_places] = values[some]
-        write_block(call, matrix, patch_rows, patch_cols, patch)
+        values = np.repeat(single.owner, points.rows.cols)
+    else:
+        height, width = (1, *points.shape)[-2:]
+        values = np.asarray(matrix._derive(_source(call, matrix, value, (height, width)))).ravel()
+    _core.matrix_assign_points(matrix._handle, points.rows, points.cols, host_array(values))

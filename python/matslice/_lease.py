@@ -104,6 +104,8 @@ class Lease:
     """From `Matrix.lease`. The blocks stay put until it has ended and all its arrays are gone."""
 
     def __init__(self, matrix: Matrix, writable: bool, index_dtype: object, joined: bool) -> None:
+        if writable:
+            matrix._make_batches()
         with matrix._call():
             handle = _core.matrix_lease(matrix._handle, writable, dtype_code(index_dtype), joined)
         self._context = matrix.context

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, get_args, overload
 
@@ -11,14 +12,14 @@ from numpy.typing import DTypeLike, NDArray
 
 import matslice
 from matslice import _core, _create, _export, _files, _indexing
-from matslice._arrays import F64, HOST, Array, DType, cast, dtype_code, dtype_of
-from matslice._call import Call, Selector, Transform, origin, other_streams
+from matslice._arrays import F64, HOST, Array, DType, convert, dtype_code, dtype_of
+from matslice._call import Call, Selector, Transform, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
 from matslice._lease import Lease, LeasedArray
-from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, Naming
+from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, names_handle
 from matslice._plan import Plan
-from matslice._streams import Partner
+from matslice._streams import Partner, partner_of, tell_autograd, torch_stream
 
 Out = TypeVar("Out")
 # In the order of their enums.
@@ -40,23 +41,27 @@ class MatrixInfo(NamedTuple):
     host_bytes: int
     pinned_bytes: int
     borrowed: bool
+    read_only_bytes: int
 
 
 class Matrix:
     """A dense or CSR matrix on a context's device.
 
     `data` is an array or a sparse matrix of NumPy, SciPy, PyTorch, CuPy or JAX, anything else with
-    DLPack or `__cuda_array_interface__`, or nested lists. By default what is on a GPU is used in
-    place where possible, and what is on the host is copied. `copy=False` insists on the former.
+    DLPack or `__cuda_array_interface__`, nested lists, or an AnnData, which gives its X and its
+    names. By default what is on a GPU is used in place where possible, and what is on the host is
+    copied. `copy=False` insists on the former.
     """
 
     context: Context
     _handle: _core.Handle
     # The rest are set on an instance only when they differ, which keeps a result cheap to make.
-    _naming: Naming | None = None
     _partners: tuple[Partner, ...] = ()
     _head: tuple[tuple[int, int], int] | None = None
     _interface: LeasedArray | None = None
+    _tensors: tuple[Callable[[], Any], ...] = ()  # each gives one of PyTorch's that shares memory
+    _readers: frozenset[object] = frozenset()  # of the rows that come from `from_source`
+    _unmade: weakref.WeakValueDictionary[int, matslice.Batch] | None = None
 
     def __init__(
         self,
@@ -69,6 +74,11 @@ class Matrix:
         column_names: Iterable[str] | None = None,
     ) -> None:
         code = dtype_code(dtype)
+        if _create.is_anndata(data):
+            annotated: Any = data
+            data = _create.values_of_anndata(annotated)
+            row_names = map(str, annotated.obs_names) if row_names is None else row_names
+            column_names = map(str, annotated.var_names) if column_names is None else column_names
         if isinstance(data, Matrix):
             if copy is False:
                 raise ValueError("a copy is forbidden, but a Matrix is made from another by one")
@@ -82,21 +92,21 @@ class Matrix:
                 raise ValueError(f"a copy is forbidden, but the values are {made.dtype}")
             made = made.astype(dtype)
         vars(self).update(vars(made))
-        if row_names is not None or column_names is not None:
-            self._name([row_names, column_names, None, None])
+        self._name([row_names, column_names])
 
     @classmethod
-    def _of(cls, handle: _core.Handle, context: Context, naming: Naming | None = None) -> Self:
+    def _of(cls, handle: _core.Handle, context: Context) -> Self:
         """Wraps a matrix of the extension's."""
         matrix = object.__new__(cls)
-        matrix._handle, matrix.context, matrix._naming = handle, context, naming
+        matrix._handle, matrix.context = handle, context
         return matrix
 
     @classmethod
     def _made(cls, handle: _core.Handle, call: Call) -> Self:
         matrix = cls._of(handle, call.context)
-        if call.partners and matrix.info.borrowed:
+        if (call.partners or call.tensors) and matrix.info.borrowed:
             matrix._share_with(call.partners)
+            matrix._tensors = tuple(x.detach for x in call.tensors)
         return matrix
 
     @classmethod
@@ -144,10 +154,13 @@ class Matrix:
         """
         context = as_context(context)
         code = dtype_code(dtype) or F64
-        return cls._of(_create.from_source(context, read, shape, code, offsets), context)
+        handle, reader = _create.from_source(context, read, shape, code, offsets)
+        matrix = cls._of(handle, context)
+        matrix._readers = frozenset([reader])
+        return matrix
 
-    def _derive(self, handle: _core.Handle, naming: Naming | None = None) -> Matrix:
-        return Matrix._of(handle, self.context, naming)
+    def _derive(self, handle: _core.Handle) -> Matrix:
+        return Matrix._of(handle, self.context)
 
     def _operand(self, data: object) -> Matrix:
         return data if isinstance(data, Matrix) else Matrix(data, self.context)
@@ -158,6 +171,29 @@ class Matrix:
     def _share_with(self, partners: Iterable[Partner]) -> None:
         if self.context._gpu is not None:
             self._partners = tuple(dict.fromkeys((*self._partners, *partners)))
+
+    def _make_batches(self) -> None:
+        """Batches that were handed out but not made yet have to be, before its values change."""
+        for batch in list(self._unmade.values()) if self._unmade else ():
+            batch._make()
+
+    def _note_write(self) -> None:
+        self._make_batches()
+        tell_autograd(tensor() for tensor in self._tensors)
+
+    def close(self) -> None:
+        """Lets go of its memory and its file, after which it cannot be used.
+
+        Its results stay valid. So do its stacks, batches, plans and exports, which keep what they
+        share with it until they end.
+        """
+        self._handle, self._tensors, self._readers = _core.CLOSED, (), frozenset()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
 
     # What it is
 
@@ -202,29 +238,53 @@ class Matrix:
         return self.shape[0]
 
     def __repr__(self) -> str:
+        if self._handle is _core.CLOSED:
+            return "<matslice.Matrix: closed>"
         size = "{} x {}".format(*self.shape)
         return f"<matslice.Matrix: {size} {self.dtype}, {self.layout}, on {self.context.device}>"
 
     # Names
 
     def _names(self, kind: int) -> Names | None:
-        return self._naming.get(kind) if self._naming else None
+        handle = _core.matrix_names(self._handle, kind)
+        return None if handle is None else Names._of(handle)
+
+    def _set_names(self, kind: int, names: Iterable[str] | None) -> None:
+        self._make_batches()
+        _core.matrix_set_names(self._handle, kind, names_handle(names))
 
     def _name(self, lists: Iterable[Iterable[str] | None]) -> None:
-        names = [self._names(k) if x is None else Names(x) for k, x in enumerate(lists)]
-        for kind, given in enumerate(names):
-            length = self.shape[kind == COLUMN_NAMES]
-            if given is not None and len(given) != length:
-                raise ValueError(f"there are {len(given)} names for an axis of {length}")
-        self._naming = Naming(names.__getitem__)
+        """Sets the names of each kind that is given."""
+        for kind, names in enumerate(lists):
+            if names is not None:
+                self._set_names(kind, names)
+
+    def _aligned(self, other: Matrix, *axes: int) -> Matrix:
+        """The other matrix, or a copy of it in the order of this one's names."""
+        for axis in axes:
+            with other._call():
+                handle = _core.matrix_align(
+                    other._handle, axis, _core.matrix_names(self._handle, axis)
+                )
+            other = other if handle is None else other._derive(handle)
+        return other
 
     @property
     def row_names(self) -> Names | None:
+        """They can be set, as can those of the columns. None removes them."""
         return self._names(ROW_NAMES)
+
+    @row_names.setter
+    def row_names(self, names: Iterable[str] | None) -> None:
+        self._set_names(ROW_NAMES, names)
 
     @property
     def column_names(self) -> Names | None:
         return self._names(COLUMN_NAMES)
+
+    @column_names.setter
+    def column_names(self, names: Iterable[str] | None) -> None:
+        self._set_names(COLUMN_NAMES, names)
 
     @property
     def labels(self) -> Names | None:
@@ -248,7 +308,7 @@ class Matrix:
             handle = _core.matrix_slice(self._handle, rows, cols)
             for stream in streams:
                 _core.context_lead_stream(context._handle, stream)
-            return Matrix._of(handle, context, self._naming and self._naming.select(rows, cols))
+            return Matrix._of(handle, context)
         with self._call() as call:
             picked = _indexing.resolve(call, self, key)
             if isinstance(picked, _indexing.Points):
@@ -257,8 +317,7 @@ class Matrix:
 
     def _slice(self, call: Call, rows: object, cols: object, *transform: tuple[Any, ...]) -> Matrix:
         selection = call.selection(self, rows, cols)
-        naming = self._naming and self._naming.select(*map(origin, (rows, cols), selection))
-        return self._derive(_core.matrix_slice(self._handle, *selection, *transform), naming)
+        return self._derive(_core.matrix_slice(self._handle, *selection, *transform))
 
     @overload
     def slice(
@@ -310,7 +369,7 @@ class Matrix:
         """A `Selector` of columns or of rows, which may be given by their names."""
         length = self.shape[choice("axis", axis, (0, 1))]
         with Call(self.context) as call:
-            return Selector(call.index(index, length, self._naming, axis), length, self.context)
+            return Selector(call.index(index, length, self, axis), length, self.context)
 
     def lookup(self, rows: object, cols: object, *, out: Any = None) -> Any:
         """The values at (rows[k], cols[k]), in a NumPy vector or in `out`."""
@@ -344,7 +403,7 @@ class Matrix:
             return out
 
     def astype(self, dtype: object) -> Matrix:
-        """A copy, cast as all casts here are: integers saturate, and NaN becomes 0."""
+        """A copy, cast as a slice is: integers saturate, and NaN becomes 0."""
         return self.slice(sparse=self.layout != "dense", dtype=dtype)
 
     def copy(self) -> Matrix:
@@ -353,8 +412,7 @@ class Matrix:
     def transpose(self) -> Matrix:
         """A new matrix, not a view."""
         with self._call():
-            handle = _core.matrix_transpose(self._handle)
-        return self._derive(handle, self._naming and self._naming.transpose())
+            return self._derive(_core.matrix_transpose(self._handle))
 
     @property
     def T(self) -> Matrix:
@@ -366,7 +424,12 @@ class Matrix:
     # Writing
 
     def __setitem__(self, key: object, value: object) -> None:
-        """Assigns a number, or an array or matrix that is broadcast to the selection."""
+        """Assigns a number, or an array or matrix that is broadcast to the selection.
+
+        The values must fit the type. A named matrix is matched by name, unless it is a slice of
+        this one.
+        """
+        self._note_write()
         with self._call() as call:
             picked = _indexing.resolve(call, self, key)
             if isinstance(picked, _indexing.Points):
@@ -380,9 +443,15 @@ class Matrix:
         rows = call.indices(indices)
         if rows.ndim != 1 or rows.boolean:
             raise IndexError("a scatter takes one list of integers")
-        values = call.array(updates)
-        if values.location == HOST and values.dtype != self._code:
-            values = cast(values, self._code)
+        self._note_write()
+        aligned = self._aligned(updates, COLUMN_NAMES) if isinstance(updates, Matrix) else updates
+        if aligned is not updates and call.in_place:
+            raise ValueError(
+                "a plan reads its updates in place, but their columns are in another order"
+            )
+        values = call.array(aligned)
+        if values.location == HOST:
+            values = convert(values, self._code)
         if values.ndim == 1 and self.shape[1] == 1:
             values = values.as_column()
         return rows, values, choice("op", op, _SCATTER_OPS), factor is not None, factor or 0.0
@@ -398,7 +467,8 @@ class Matrix:
     ) -> None:
         """`self[indices[k]] op= factor * updates[k]` for every k, in a dense matrix.
 
-        Updates on a device have the matrix's type. `repeatable` gives the same bits on every run.
+        Updates on a device have the matrix's type, and those on the host must fit it. Integer
+        results wrap around, as NumPy's do. `repeatable` gives the same bits on every run.
         """
         with self._call() as call:
             arguments = self._scattering(call, indices, updates, op, factor)
@@ -416,12 +486,14 @@ class Matrix:
     ) -> Plan:
         """Prepares `slice` for an `out` on the context's device."""
         with self._call() as call:
+            call.in_place = True
             rows, cols = map(call.live, call.selection(self, rows, cols))
             options = tuple(map(call.live, call.transform(**transform)))
             handle = _core.plan_slice(
                 self._handle, rows, cols, options, call.live(call.output(out, 2))
             )
-            return Plan(handle, call, self)
+            written = [out] if partner_of(out) is torch_stream else []
+            return Plan(handle, call, self, lambda: tell_autograd(written))
 
     def plan_scatter(
         self,
@@ -434,10 +506,11 @@ class Matrix:
     ) -> Plan:
         """Prepares `scatter`."""
         with self._call() as call:
+            call.in_place = True
             rows, values, code, scaled, by = self._scattering(call, indices, updates, op, factor)
             rows, values = call.live(rows), call.live(values)
             handle = _core.plan_scatter(self._handle, rows, values, code, scaled, by, repeatable)
-            return Plan(handle, call, self)
+            return Plan(handle, call, self, self._note_write)
 
     # Residency
 
@@ -490,12 +563,18 @@ class Matrix:
     def __bool__(self) -> bool:
         return bool(self.item())
 
+    def _comparable(self, other: object) -> object:
+        if not isinstance(other, Matrix):
+            return other
+        axes = [axis for axis in (0, 1) if other.shape[axis] == self.shape[axis]]
+        return np.asarray(self._aligned(other, *axes))
+
     def __eq__(self, other: object) -> Any:
-        """Downloads it, and compares cell by cell."""
-        return np.asarray(self) == other
+        """Downloads it, and compares cell by cell. A named matrix is matched by name."""
+        return np.asarray(self) == self._comparable(other)
 
     def __ne__(self, other: object) -> Any:
-        return np.asarray(self) != other
+        return np.asarray(self) != self._comparable(other)
 
     __hash__ = object.__hash__
 
@@ -503,12 +582,14 @@ class Matrix:
         """Downloads it as a `scipy.sparse.csr_matrix`. The 16-bit floats become float32."""
         return _export.to_scipy(self)
 
-    def to_torch(self) -> Any:
-        """A dense or a sparse CSR tensor that shares the matrix's values."""
-        return _export.to_torch(self)
+    def to_torch(self, *, copy: bool = True) -> Any:
+        """A dense or a sparse CSR tensor in memory of PyTorch's own. With `copy=False` it shares
+        the matrix's values instead, as through DLPack."""
+        return _export.to_torch(self, copy)
 
     def to_cupy(self) -> Any:
-        """An array or a `cupyx.scipy.sparse.csr_matrix` that shares the matrix's values."""
+        """An array or a `cupyx.scipy.sparse.csr_matrix` that shares the matrix's values. The latter
+        holds only float32 or float64, so other types are copied into one that is exact."""
         return _export.to_cupy(self)
 
     def __dlpack__(
@@ -540,7 +621,10 @@ class Matrix:
         base: Literal[0, 1] | None = None,
         progress: _files.Progress | None = None,
     ) -> None:
-        """Writes a file, whole or not at all, with the matrix's names unless others are given."""
+        """Writes a file, whole or not at all, with the matrix's names unless others are given.
+
+        Over a file that this process has read, it raises OSError if anything else would be lost.
+        """
         names = (row_names, column_names, labels, query_ids)
         _files.write(self, path, format, names, base, progress)
 
@@ -569,12 +653,12 @@ def _rebuild(
     names: list[Names | None],
     context: Context | str | None,
 ) -> Matrix:
+    """Stored pickles name this function, and call it with these arguments."""
     if isinstance(arrays, tuple):
         matrix = Matrix.from_csr(arrays[0], arrays[1], arrays[2], shape, context)
     else:
         matrix = Matrix(arrays, context)
     if dtype_code(dtype) != matrix._code:
         matrix = matrix.astype(dtype)
-    if any(given is not None for given in names):
-        matrix._name(names)
+    matrix._name(names)
     return matrix

@@ -1,14 +1,14 @@
 """The names of rows and columns."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matslice import _core
-from matslice._arrays import HOST, I32, I64, Array, host_array, to_numpy, view_numpy
+from matslice._arrays import Array, as_numpy, host_array, view_numpy
 
 # In the order of ms_names_kind.
 ROW_NAMES, COLUMN_NAMES, LABELS, QUERY_IDS = KINDS = range(4)
@@ -25,7 +25,7 @@ def _encode(names: Iterable[str]) -> tuple[bytes, ...]:
 
 def host_selector(index: object) -> Array:
     """A list of integers or a mask, from anything that NumPy makes an array of."""
-    array = np.asarray(index)
+    array = as_numpy(index)
     kind = array.dtype.kind
     if array.ndim > 2:
         raise IndexError(f"an index has {array.ndim} dimensions, but a result has 2")
@@ -92,55 +92,5 @@ class Names(Sequence[str]):
         return f"<{len(self)} matslice.Names: {', '.join(shown)}>"
 
 
-def lasting(selector: object) -> object:
-    """A selector that later changes to the caller's array leave alone; failing that, Ellipsis."""
-    if not isinstance(selector, Array):
-        return selector
-    if selector.location != HOST:
-        return ...
-    items = to_numpy(selector)
-    return host_selector(items if selector.dtype in (I32, I64) else items != 0)
-
-
-class Naming:
-    """A matrix's names of each kind, which are read or selected when they are first asked for."""
-
-    __slots__ = ("_fetch", "_known")
-
-    def __init__(self, fetch: Callable[[int], Names | None]) -> None:
-        self._fetch = fetch
-        self._known: dict[int, Names | None] = {}
-
-    def get(self, kind: int) -> Names | None:
-        if kind not in self._known:
-            self._known[kind] = self._fetch(kind)
-        return self._known[kind]
-
-    def select(self, rows: object, cols: object) -> "Naming":
-        """For a slice by two lasting selectors."""
-
-        def fetch(kind: int) -> Names | None:
-            selector = cols if kind == COLUMN_NAMES else rows
-            names = None if selector is ... else self.get(kind)
-            return None if names is None else Names._of(_core.names_select(names._handle, selector))
-
-        return Naming(fetch)
-
-    def transpose(self) -> "Naming":
-        turned = {ROW_NAMES: COLUMN_NAMES, COLUMN_NAMES: ROW_NAMES}
-        return Naming(lambda kind: self.get(turned[kind]) if kind in turned else None)
-
-
-def stack_namings(parts: Sequence[Naming | None]) -> Naming | None:
-    """A stack has the kinds of names that every part has, and those of columns if they agree."""
-    namings = [part for part in parts if part]
-
-    def fetch(kind: int) -> Names | None:
-        lists = [found for naming in namings if (found := naming.get(kind)) is not None]
-        if len(lists) < len(namings):
-            return None
-        if kind == COLUMN_NAMES:
-            return lists[0] if all(other == lists[0] for other in lists[1:]) else None
-        return Names(name for part in lists for name in part)
-
-    return Naming(fetch) if len(namings) == len(parts) else None
+def names_handle(names: Iterable[str] | None) -> _core.Handle | None:
+    return None if names is None else Names(names)._handle

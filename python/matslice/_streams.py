@@ -7,8 +7,9 @@ the stream that a library is using just now. Neither library is ever imported he
 
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias, cast
 
 Partner: TypeAlias = Callable[[int], int]
 
@@ -40,6 +41,22 @@ def partner_of(array: object) -> Partner | None:
 
 def loaded_partners() -> list[Partner]:
     return [partner for library, _, partner in _LIBRARIES if sys.modules.get(library)]
+
+
+def on_device_of(array: Any, partner: Partner, device: int) -> AbstractContextManager[object]:
+    """Either library exports an array only while its GPU is the current one."""
+    if partner is cupy_stream:
+        return cast("AbstractContextManager[object]", array.device)
+    cuda = sys.modules["torch"].cuda
+    return nullcontext() if cuda.current_device() == device else cuda.device(device)
+
+
+def tell_autograd(tensors: Iterable[Any]) -> None:
+    """Says that PyTorch's tensors are changed in place, so that a backward pass that needs their
+    old values fails. None stands for one that has ended."""
+    for tensor in tensors:
+        if tensor is not None and not tensor.is_inference():
+            sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
 def stream_owner(partner: Partner, device: int) -> object:

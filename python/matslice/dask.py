@@ -3,6 +3,7 @@
 import operator
 import os
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from itertools import accumulate
@@ -16,6 +17,7 @@ from dask.utils import parse_bytes
 import matslice
 from matslice._chunk import Chunk, context
 from matslice._context import Path
+from matslice._export import unnamed_rows
 
 __all__ = ["Chunk", "context", "from_matrix", "open", "stats"]
 
@@ -24,10 +26,12 @@ register_chunk_type(Chunk)
 # Arithmetic makes a chunk dense, so a sparse row counts as dense, up to this many times its size.
 _MOST_GROWTH = 16
 
+# The longest tick of the clock that gives files their times on Linux.
+_CLOCK_TICK_SECONDS = 0.01
+
 
 def _cut(matrix: matslice.Matrix, rows: slice) -> Chunk:
-    part = matrix.slice(rows, sparse=matrix.layout != "dense")
-    return Chunk(matrix._derive(part._handle))  # without the names, and the file that has them
+    return Chunk(unnamed_rows(matrix, rows))
 
 
 def _array(
@@ -71,7 +75,7 @@ class _File:
         with self._lock:
             if self._matrix is None:
                 file = matslice.File(self._path, **self._options)
-                if file.info[:4] != self._info[:4]:
+                if file.info.stamp != self._info.stamp:
                     raise matslice.FormatError(f"{self._path} has changed since it was opened")
                 self._matrix = file.load(context())
             chunk = _cut(self._matrix, rows)
@@ -83,6 +87,7 @@ def open(
     path: Path, rows_per_chunk: int | None = None, **options: Unpack[matslice.ReadOptions]
 ) -> dask.array.Array:
     """The matrix in a file, of which each worker reads its own rows, from the same path.
+    If the file has changed by then, computing raises.
 
     A file that cannot be read lazily is parsed here, and its chunks are sent to the workers.
     """
@@ -91,6 +96,8 @@ def open(
     if not file.info.lazy:
         return from_matrix(matrix, rows_per_chunk)
     options.pop("progress", None)
+    # Workers know the file by its times, which have to differ for any write from now on.
+    time.sleep(_CLOCK_TICK_SECONDS)
     key = f"matslice-file-{uuid.uuid4().hex}"
     graph = {key: (_File, os.path.abspath(path), options, file.info)}
     return _array(matrix, rows_per_chunk, graph, lambda rows: (_File.read, key, rows))

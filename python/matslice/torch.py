@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn, Unpack
 
-import numpy as np
 import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 import matslice
+from matslice import _core, _export
+from matslice._call import Call
 from matslice._context import Path
 
 __all__ = ["BatchDataset", "Embedding"]
@@ -20,6 +21,8 @@ _ONE_PROCESS = (
 
 class BatchDataset(IterableDataset[Any]):
     """`Matrix.batches` as tensors on the matrix's device, for `DataLoader(batch_size=None)`.
+
+    The tensors come from PyTorch's allocator, and are made in the order of its current stream.
 
     The rank and the world size are by default those of `torch.distributed` at first use. Given
     `targets`, one per row of the matrix, it yields pairs of a batch and its targets.
@@ -66,17 +69,30 @@ class BatchDataset(IterableDataset[Any]):
     def __len__(self) -> int:
         return len(self.batches)
 
-    def _tensors(self, batch: matslice.Batch) -> Any:
+    def _make(self, epoch: int, index: int) -> Any:
+        source = self.batches._source
+        info = source.info
+        if info.layout:
+            batch = matslice.Batch(source, epoch, index, later=False)
+            tensor, rows = _export.csr_tensor(batch, own=True), batch.rows
+        else:
+            tensor = _export.empty_tensor(
+                (info.batch_rows, info.cols), info.dtype, self.matrix.context
+            )
+            rows = source.write(epoch, index, tensor)
+            if len(rows) < info.batch_rows:
+                tensor.resize_(len(rows), info.cols)
         if self.targets is None:
-            return batch.to_torch()
-        rows = torch.from_numpy(batch.rows).to(self.targets.device, non_blocking=True)
-        return batch.to_torch(), self.targets[rows]
+            return tensor
+        return tensor, self.targets[
+            torch.from_numpy(rows).to(self.targets.device, non_blocking=True)
+        ]
 
     def __iter__(self) -> Iterator[Any]:
         # A generator, so that a worker reports the error as it would any other.
         if get_worker_info() is not None:
             raise RuntimeError(_ONE_PROCESS)
-        yield from map(self._tensors, self.batches)
+        yield from self.batches._loop(self._make)
 
     def __getstate__(self) -> NoReturn:
         raise RuntimeError(_ONE_PROCESS)
@@ -91,61 +107,52 @@ class BatchDataset(IterableDataset[Any]):
         self.batches.load_state_dict(state)
 
 
-class _Table:
-    """A weight as a matrix. It is kept between steps, since ending a loan waits for the device."""
-
-    def __init__(self, weight: torch.Tensor) -> None:
-        self.weight = weight.detach()
-        self.matrix = matslice.Matrix(self.weight, str(weight.device), copy=False)
-        offsets = np.zeros(len(weight) + 1, np.int64)
-        self._zeros = matslice.Matrix.from_csr(
-            np.empty(0, np.float32), offsets[:0], offsets, self.matrix.shape, self.matrix.context
-        )
-
-    def zeros(self) -> matslice.Matrix:
-        return self._zeros.slice(dtype=self.weight.dtype)
-
-    def holds(self, weight: torch.Tensor) -> bool:
-        alike = (weight.device, weight.dtype) == (self.weight.device, self.weight.dtype)
-        return alike and self.weight.is_set_to(weight)
+def _as_matrix(tensor: torch.Tensor) -> matslice.Matrix:
+    """A matrix for one call. It neither holds the tensor nor waits for the device when it ends: the
+    call comes before PyTorch's later work, so the memory is not used again too soon."""
+    with Call(matslice.default_context(str(tensor.device))) as call:
+        handle = _core.matrix_view_dense(call.context._handle, call.view(tensor))
+    matrix = matslice.Matrix._of(handle, call.context)
+    matrix._share_with(call.partners)
+    return matrix
 
 
 class _Lookup(torch.autograd.Function):
+    """It keeps nothing of the weight, whose memory FSDP and others free and replace."""
+
     @staticmethod
     def forward(
-        ctx: Any, weight: torch.Tensor, indices: torch.Tensor, table: _Table, padding: int | None
+        ctx: Any, weight: torch.Tensor, indices: torch.Tensor, padding: int | None
     ) -> torch.Tensor:
         ctx.save_for_backward(indices)
-        ctx.table, ctx.padding = table, padding
+        ctx.shape, ctx.padding = weight.shape, padding
         rows = weight.new_empty((*indices.shape, weight.shape[1]))
         if rows.numel() > 0:
-            table.matrix.slice(indices.flatten(), out=rows.view(-1, weight.shape[1]))
+            _as_matrix(weight).slice(indices.flatten(), out=rows.view(-1, weight.shape[1]))
         return rows
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, updates: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
-        sums = ctx.table.zeros()
+    def backward(ctx: Any, updates: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        gradient = updates.new_zeros(ctx.shape)
         if updates.numel() > 0:
-            sums.scatter(
+            _as_matrix(gradient).scatter(
                 ctx.saved_tensors[0].flatten(),
-                updates.reshape(-1, sums.shape[1]).contiguous(),
+                updates.reshape(-1, ctx.shape[1]).contiguous(),
                 repeatable=torch.are_deterministic_algorithms_enabled(),
             )
-        gradient = sums.to_torch()
         if ctx.padding is not None:
             gradient[ctx.padding] = 0
-        return gradient, None, None, None
+        return gradient, None, None
 
 
 class Embedding(torch.nn.Embedding):
     """`torch.nn.Embedding` with a backward pass that no distribution of indices slows down.
 
-    It is repeatable under `torch.use_deterministic_algorithms`. Negative indices count from the
-    end. `max_norm`, `scale_grad_by_freq` and `sparse` are refused.
+    It is repeatable under `torch.use_deterministic_algorithms`. `max_norm`, `scale_grad_by_freq`
+    and `sparse` are refused. An index that is negative or too large raises IndexError. On a GPU it
+    gives a row of NaN, and the first call after its kernel has run raises.
     """
-
-    _table: _Table | None = None
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -159,14 +166,10 @@ class Embedding(torch.nn.Embedding):
         weight = self.weight.contiguous()
         if input.dtype not in (torch.int32, torch.int64):
             raise TypeError(f"indices are int32 or int64, not {input.dtype}")
-        if self._table is None or not self._table.holds(weight):
-            self._table = _Table(weight)
-        rows: torch.Tensor = _Lookup.apply(weight, input, self._table, self.padding_idx)
+        # matslice would count a negative index from the end.
+        if input.is_cuda:
+            input = input.masked_fill(input < 0, torch.iinfo(input.dtype).min)
+        elif input.numel() > 0 and input.min() < 0:
+            raise IndexError(f"index {int(input.min())} of an embedding is negative")
+        rows: torch.Tensor = _Lookup.apply(weight, input, self.padding_idx)
         return rows
-
-    def _apply(self, *arguments: Any, **options: Any) -> Any:
-        self._table = None  # or it would hold the old weight after `to`
-        return super()._apply(*arguments, **options)  # type: ignore[no-untyped-call]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_table": None}  # type: ignore[no-untyped-call]

@@ -24,7 +24,9 @@ static FUNCTION(batches_describe) {
     ms_batches_info info = {.size = sizeof info};
     PARSE("O&", to_batches, &batches);
     TRY(ms_batches_describe, batches, &info);
-    return Py_BuildValue("LLN", info.count, info.batch_rows, PyBool_FromLong(info.prefetching));
+    return Py_BuildValue("LLLiiLNN", info.count, info.batch_rows, info.cols, info.dtype,
+                         info.layout, info.order_hash, PyBool_FromLong(info.prefetching),
+                         PyBool_FromLong(info.changes_unseen));
 }
 
 static FUNCTION(batches_seek) {
@@ -44,6 +46,17 @@ static FUNCTION(batches_next) {
     return wrap_matrix(batch, NULL);
 }
 
+static FUNCTION(batches_next_into) {
+    ms_batches *batches;
+    ms_dense out;
+    void *rows;
+    int64_t count = 0;
+    PARSE("O&O&O&", to_batches, &batches, to_address, &rows, to_dense, &out);
+    TRY(ms_batches_next_into, batches, &out, rows, &count);
+    return PyLong_FromLongLong(count);
+}
+
 PyMethodDef batches_functions[] = {
-    ENTRY(batches_create), ENTRY(batches_describe), ENTRY(batches_seek), ENTRY(batches_next), {0},
+    ENTRY(batches_create), ENTRY(batches_describe),  ENTRY(batches_seek),
+    ENTRY(batches_next),   ENTRY(batches_next_into), {0},
 };

@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <stdarg.h>
+#include <unistd.h>
 
 /* An object whose end had to be put off. */
 typedef struct remains {
@@ -64,6 +65,10 @@ PyObject *handle_wrap(const handle_kind *kind, void *object, PyObject *keep) {
 }
 
 int handle_unwrap(const handle_kind *kind, PyObject *handle, void *result) {
+    if (handle == Py_Ellipsis) {
+        PyErr_Format(PyExc_ValueError, "the %s is closed", strchr(kind->name, '.') + 1);
+        return false;
+    }
     void *object = handle == Py_None ? NULL : PyCapsule_GetPointer(handle, kind->name);
     memcpy(result, &object, sizeof object);
     return object || handle == Py_None;
@@ -71,7 +76,8 @@ int handle_unwrap(const handle_kind *kind, PyObject *handle, void *result) {
 
 bool call_begin(library_call *call) {
     if (this_thread.in_callback) {
-        PyErr_SetString(PyExc_RuntimeError, "a row source or an allocator must not call matslice");
+        PyErr_SetString(PyExc_RuntimeError, "a row source, an allocator or a signal handler that "
+                                            "interrupts matslice must not call it");
         return false;
     }
     call->exception = NULL;
@@ -144,6 +150,20 @@ bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *res
     PyErr_Restore(type, value, traceback);
     PyGILState_Release(state);
     return succeeded;
+}
+
+bool signal_handler_raised(void *unused) {
+    (void)unused;
+    if (gettid() != getpid() || !Py_IsInitialized()) /* handlers run only on the main thread */
+        return false;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    this_thread.in_callback = true;
+    const bool raised = PyErr_CheckSignals() < 0;
+    if (raised)
+        set_exception_aside();
+    this_thread.in_callback = false;
+    PyGILState_Release(state);
+    return raised;
 }
 
 void let_go(void *object) {

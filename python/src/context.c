@@ -38,7 +38,7 @@ static void release(void *function, void *memory, size_t bytes, void *stream) {
 }
 
 static FUNCTION(context_create) {
-    ms_context_options options = {.size = sizeof options};
+    ms_context_options options = {.size = sizeof options, .interrupted = signal_handler_raised};
     PyObject *allocator;
     ms_context *context = NULL;
     PARSE("iiLLLLiO&O&O", &options.backend, &options.device, &options.budget_bytes,

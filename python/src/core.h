@@ -47,8 +47,14 @@ bool call_end(library_call *call, ms_status status);
 bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *result,
                const char *format, ...);
 
+/* A context's `interrupted`. It runs Python's signal handlers as a callback, so that Ctrl-C stops a
+ * long call with KeyboardInterrupt. */
+bool signal_handler_raised(void *unused);
+
 /* Gives up a reference on any thread, unless the interpreter has ended. */
 void let_go(void *object);
+
+bool add_array_buffer(PyObject *module);
 
 /* The library's objects travel in capsules, which destroy them. */
 typedef struct {
@@ -59,7 +65,7 @@ typedef struct {
 /* Owns `object` even if it fails. `keep`, which may be NULL, lives until the object has ended. */
 PyObject *handle_wrap(const handle_kind *kind, void *object, PyObject *keep);
 
-/* Sets the pointer at `result`. None gives NULL. */
+/* Sets the pointer at `result`. None gives NULL, and Ellipsis stands for a closed object. */
 int handle_unwrap(const handle_kind *kind, PyObject *handle, void *result);
 
 /* HANDLE(plan, ms_plan_destroy) defines `wrap_plan(plan, keep)` and the converter `to_plan`. */

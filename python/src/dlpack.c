@@ -38,8 +38,9 @@ static FUNCTION(dlpack_export) {
     ms_export_options options = {.size = sizeof options};
     bool csr, versioned;
     PyObject *keep;
-    PARSE("O&O&O&iO&O&O", to_matrix, &matrix, to_flag, &csr, to_address, &options.stream,
-          &options.index_type, to_flag, &options.copy, to_flag, &versioned, &keep);
+    PARSE("O&O&O&iO&O&O&O", to_matrix, &matrix, to_flag, &csr, to_address, &options.stream,
+          &options.index_type, to_flag, &options.read_only, to_flag, &options.copy, to_flag,
+          &versioned, &keep);
     if (keep != Py_None) {
         options.release = let_go;
         options.state = keep;

@@ -30,9 +30,9 @@ static FUNCTION(file_open) {
     const char *path;
     ms_read_options o = {.size = sizeof o};
     ms_file *file = NULL;
-    PARSE("yO&iO&O&iLiiccL", &path, to_format, &o.format, &o.dtype, to_flag, &o.transpose,
+    PARSE("yO&iO&O&iLiiccLL", &path, to_format, &o.format, &o.dtype, to_flag, &o.transpose,
           to_observer, &o.observer, &o.base, &o.cols, &o.header, &o.row_names, &o.separator,
-          &o.decimal, &o.skip_rows);
+          &o.decimal, &o.skip_rows, &o.host_budget_bytes);
     TRY(ms_file_open, path, &o, &file);
     return wrap_file(file, NULL);
 }
@@ -42,10 +42,10 @@ static FUNCTION(file_describe) {
     ms_file_info info = {.size = sizeof info};
     PARSE("O&", to_file, &file);
     TRY(ms_file_describe, file, &info);
-    return Py_BuildValue("s(LL)iiNNNN", ms_format_name(info.format), info.rows, info.cols,
+    return Py_BuildValue("s(LL)iiNNNNK", ms_format_name(info.format), info.rows, info.cols,
                          info.dtype, info.layout, PyBool_FromLong(info.boolean),
                          PyBool_FromLong(info.lazy), from_text(info.member),
-                         from_texts(info.others, info.other_count));
+                         from_texts(info.others, info.other_count), (unsigned long long)info.stamp);
 }
 
 static FUNCTION(file_load) {
@@ -55,19 +55,6 @@ static FUNCTION(file_load) {
     PARSE("O&O&", to_file, &file, to_context, &context);
     TRY(ms_file_load, file, context, &matrix);
     return wrap_matrix(matrix, NULL);
-}
-
-/* A copy, so that the names need not keep the file open. */
-static FUNCTION(file_names) {
-    ms_file *file;
-    ms_names_kind kind;
-    const ms_names *names = NULL;
-    ms_names *copy = NULL;
-    const ms_selector all = ms_select_all();
-    PARSE("O&i", to_file, &file, &kind);
-    TRY(ms_file_names, file, kind, &names);
-    TRY(ms_names_select, names, &all, &copy);
-    return wrap_names(copy, NULL);
 }
 
 static FUNCTION(format_for_output) {
@@ -91,11 +78,7 @@ static FUNCTION(matrix_write) {
 }
 
 PyMethodDef file_functions[] = {
-    ENTRY(file_open),
-    ENTRY(file_describe),
-    ENTRY(file_load),
-    ENTRY(file_names),
-    ENTRY(format_for_output),
-    ENTRY(matrix_write),
-    {0},
+    ENTRY(file_open),         ENTRY(file_describe), ENTRY(file_load),
+
+    ENTRY(format_for_output), ENTRY(matrix_write),  {0},
 };

@@ -68,6 +68,16 @@ static FUNCTION(matrix_borrow_dense) {
                 &matrix);
 }
 
+/* The caller keeps the array alive, so the end of this matrix does not wait for the work on it. */
+static FUNCTION(matrix_view_dense) {
+    ms_context *context;
+    ms_dense dense;
+    ms_matrix *matrix = NULL;
+    PARSE("O&O&", to_context, &context, to_dense, &dense);
+    TRY(ms_matrix_borrow_dense, context, &dense, NULL, &matrix);
+    return wrap_matrix(matrix, NULL);
+}
+
 static FUNCTION(matrix_borrow_csr) {
     ms_context *context;
     ms_csr csr;
@@ -118,9 +128,9 @@ static FUNCTION(matrix_describe) {
     ms_matrix_info info = {.size = sizeof info};
     PARSE("O&", to_matrix, &matrix);
     TRY(ms_matrix_describe, matrix, &info);
-    return Py_BuildValue("LLiiLLLLLLN", info.rows, info.cols, info.dtype, info.layout, info.nnz,
+    return Py_BuildValue("LLiiLLLLLLNL", info.rows, info.cols, info.dtype, info.layout, info.nnz,
                          info.blocks, info.bytes, info.device_bytes, info.host_bytes,
-                         info.pinned_bytes, PyBool_FromLong(info.borrowed));
+                         info.pinned_bytes, PyBool_FromLong(info.borrowed), info.read_only_bytes);
 }
 
 static FUNCTION(matrix_download_dense) {
@@ -140,15 +150,8 @@ static FUNCTION(matrix_download_csr) {
 }
 
 PyMethodDef matrix_functions[] = {
-    ENTRY(matrix_from_dense),
-    ENTRY(matrix_from_csr),
-    ENTRY(matrix_from_coo),
-    ENTRY(matrix_borrow_dense),
-    ENTRY(matrix_borrow_csr),
-    ENTRY(matrix_from_source),
-    ENTRY(matrix_stack),
-    ENTRY(matrix_describe),
-    ENTRY(matrix_download_dense),
-    ENTRY(matrix_download_csr),
-    {0},
+    ENTRY(matrix_from_dense),     ENTRY(matrix_from_csr),     ENTRY(matrix_from_coo),
+    ENTRY(matrix_borrow_dense),   ENTRY(matrix_view_dense),   ENTRY(matrix_borrow_csr),
+    ENTRY(matrix_from_source),    ENTRY(matrix_stack),        ENTRY(matrix_describe),
+    ENTRY(matrix_download_dense), ENTRY(matrix_download_csr), {0},
 };

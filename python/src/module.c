@@ -25,7 +25,9 @@ static bool fill(PyObject *module) {
     for (PyMethodDef *const *table = tables; *table; table++)
         if (PyModule_AddFunctions(module, *table) < 0)
             return false;
-    return PyModule_AddObjectRef(module, "Handle", (PyObject *)&PyCapsule_Type) == 0 &&
+    return add_array_buffer(module) &&
+           PyModule_AddObjectRef(module, "Handle", (PyObject *)&PyCapsule_Type) == 0 &&
+           PyModule_AddObjectRef(module, "CLOSED", Py_Ellipsis) == 0 &&
            PyModule_AddStringConstant(module, "VERSION", ms_version()) == 0 &&
            PyModule_AddIntConstant(module, "COUNTERS", MS_COUNTER_GARBAGE_COLLECTION + 1) == 0;
 }

@@ -69,7 +69,43 @@ static FUNCTION(names_select) {
     return wrap_names(selected, NULL);
 }
 
+static FUNCTION(matrix_names) {
+    ms_matrix *matrix;
+    ms_names_kind kind;
+    ms_names *names = NULL;
+    PARSE("O&i", to_matrix, &matrix, &kind);
+    TRY(ms_matrix_names, matrix, kind, &names);
+    return wrap_names(names, NULL);
+}
+
+static FUNCTION(matrix_set_names) {
+    ms_matrix *matrix;
+    ms_names_kind kind;
+    const ms_names *names;
+    PARSE("O&iO&", to_matrix, &matrix, &kind, to_names, &names);
+    TRY(ms_matrix_set_names, matrix, kind, names);
+    Py_RETURN_NONE;
+}
+
+static FUNCTION(matrix_align) {
+    ms_matrix *matrix, *aligned = NULL;
+    ms_names_kind axis;
+    const ms_names *names;
+    PARSE("O&iO&", to_matrix, &matrix, &axis, to_names, &names);
+    TRY(ms_matrix_align, matrix, axis, names, &aligned);
+    return wrap_matrix(aligned, NULL);
+}
+
 PyMethodDef names_functions[] = {
-    ENTRY(names_create), ENTRY(names_find), ENTRY(names_read),   ENTRY(names_write),
-    ENTRY(names_count),  ENTRY(names_get),  ENTRY(names_select), {0},
+    ENTRY(names_create),
+    ENTRY(names_find),
+    ENTRY(names_read),
+    ENTRY(names_write),
+    ENTRY(names_count),
+    ENTRY(names_get),
+    ENTRY(names_select),
+    ENTRY(matrix_names),
+    ENTRY(matrix_set_names),
+    ENTRY(matrix_align),
+    {0},
 };

@@ -101,6 +101,14 @@ static FUNCTION(matrix_fill) {
     Py_RETURN_NONE;
 }
 
+static FUNCTION(matrix_assign_points) {
+    ms_matrix *target;
+    ms_vector rows, cols, values;
+    PARSE("O&O&O&O&", to_matrix, &target, to_vector, &rows, to_vector, &cols, to_vector, &values);
+    TRY(ms_matrix_assign_points, target, &rows, &cols, &values);
+    Py_RETURN_NONE;
+}
+
 typedef struct {
     ms_matrix *table;
     ms_vector indices;
@@ -156,9 +164,20 @@ static FUNCTION(matrix_matmul) {
 }
 
 PyMethodDef operation_functions[] = {
-    ENTRY(selector_prepare),  ENTRY(selector_count), ENTRY(matrix_slice),
-    ENTRY(matrix_slice_into), ENTRY(matrix_lookup),  ENTRY(matrix_reduce),
-    ENTRY(matrix_assign),     ENTRY(matrix_fill),    ENTRY(matrix_scatter),
-    ENTRY(matrix_transpose),  ENTRY(matrix_matmul),  ENTRY(plan_slice),
-    ENTRY(plan_scatter),      ENTRY(plan_run),       {0},
+    ENTRY(selector_prepare),
+    ENTRY(selector_count),
+    ENTRY(matrix_slice),
+    ENTRY(matrix_slice_into),
+    ENTRY(matrix_lookup),
+    ENTRY(matrix_reduce),
+    ENTRY(matrix_assign),
+    ENTRY(matrix_fill),
+    ENTRY(matrix_assign_points),
+    ENTRY(matrix_scatter),
+    ENTRY(matrix_transpose),
+    ENTRY(matrix_matmul),
+    ENTRY(plan_slice),
+    ENTRY(plan_scatter),
+    ENTRY(plan_run),
+    {0},
 };

@@ -16,6 +16,14 @@ static FUNCTION(vector_cast) {
     Py_RETURN_NONE;
 }
 
+static FUNCTION(vector_check_fit) {
+    ms_vector vector;
+    ms_dtype dtype;
+    PARSE("O&i", to_vector, &vector, &dtype);
+    TRY(ms_vector_check_fit, &vector, dtype);
+    Py_RETURN_NONE;
+}
+
 static FUNCTION(value_format) {
     ms_vector value;
     char text[MS_VALUE_TEXT_BYTES];
@@ -33,5 +41,6 @@ static FUNCTION(value_parse) {
 }
 
 PyMethodDef value_functions[] = {
-    ENTRY(dtype_parse), ENTRY(vector_cast), ENTRY(value_format), ENTRY(value_parse), {0},
+    ENTRY(dtype_parse),  ENTRY(vector_cast), ENTRY(vector_check_fit),
+    ENTRY(value_format), ENTRY(value_parse), {0},
 };

@@ -182,3 +182,46 @@ def test_statistics_are_pickled_and_merged(matrix, tmp_path):
     assert (read.info.contexts, read.operations["batch"].count) == (2, 22)
     with pytest.raises(ValueError, match="no statistics"):
         matslice.Stats.merge([])
+
+
+def test_a_state_of_another_order_is_refused(context, tmp_path):
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, (100, 100_000))
+    lazy, held = matslice.open(tmp_path / "a.npy", context), matslice.Matrix(COUNTS[:100], context)
+    options = {"shuffle": True, "window_rows": 20, "columns": [0]}
+    state = held.batches(10, rows=np.arange(80), **options).state_dict()
+    held.batches(10, rows=np.arange(100) < 80, **options).load_state_dict(state)
+    for matrix, rows in [
+        (held, np.arange(20, 100)),
+        (held, np.arange(80)[::-1]),
+        (held, [1, 0, *range(2, 80)]),
+        (held, None),
+        (lazy, np.arange(80)),
+    ]:
+        with pytest.raises(ValueError, match="another order"):
+            matrix.batches(10, rows=rows, **options).load_state_dict(state)
+
+
+def writer_of(way, context):
+    """A matrix of zeros, and a function that adds 1 to all of it."""
+    cells, rows, ones = np.zeros((8, 3), np.float32), np.arange(8), np.ones((8, 3), np.float32)
+    matrix = matslice.Matrix(cells, context, copy=way != "borrowed")
+    plan = matrix.plan_scatter(rows, ones) if way == "plan" else None
+    return matrix, {
+        "assignment": lambda: matrix.__setitem__(..., float(matrix[0, 0]) + 1),
+        "points": lambda: matrix.__setitem__(ones > 0, float(matrix[0, 0]) + 1),
+        "scatter": lambda: matrix.scatter(rows, ones),
+        "plan": lambda: plan.run(),
+        "borrowed": lambda: np.add(cells, 1, out=cells),
+        "export": lambda: pytest.importorskip("torch").from_dlpack(matrix).add_(1),
+    }[way]
+
+
+@pytest.mark.parametrize("prefetch", [True, False])
+@pytest.mark.parametrize("way", ["assignment", "points", "scatter", "plan", "borrowed", "export"])
+def test_a_batch_has_the_values_of_the_moment_it_is_handed_out(context, way, prefetch):
+    matrix, add_one = writer_of(way, context)
+    kept = []
+    for batch in matrix.batches(2, prefetch=prefetch):
+        kept.append(batch)
+        add_one()
+    assert [np.unique(batch).tolist() for batch in kept] == [[0], [1], [2], [3]]

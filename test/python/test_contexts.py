@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def test_the_extension_reaches_the_whole_c_api():
     declared = set(re.findall(r"MS_API [^;(]*\b(ms_\w+)\(", text("include/matslice/*.h")))
     # Python does what these do by way of others.
     shortcuts = {"ms_matrix_read", "ms_matrix_context", "ms_dtype_name", "ms_dtype_size"}
-    shortcuts |= {"ms_dlpack_import", "ms_dlpack_import_csr"}
+    shortcuts |= {"ms_dlpack_import", "ms_dlpack_import_csr", "ms_file_names"}
+    # These serve programs with several outputs, or that choose a wider type.
+    shortcuts |= {"ms_write_together", "ms_path_check_writable", "ms_matrix_check_fit"}
     assert declared - set(re.findall(r"ms_\w+", text("python/src/*.c"))) == shortcuts
     bound = set(re.findall(r"ENTRY\((\w+)\)", text("python/src/*.c")))
     assert bound == set(re.findall(r"^def (\w+)", text("python/matslice/_core.pyi"), re.M))
@@ -200,3 +203,37 @@ def test_the_interpreter_may_end_with_everything_alive(device, tmp_path, monkeyp
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     assert matslice.Stats.read(tmp_path / "run.json").operations["slice"].count == 1
+
+
+def test_the_dump_of_a_process_has_all_of_its_contexts(device, tmp_path, monkeypatch):
+    monkeypatch.setenv("MATSLICE_STATS", str(tmp_path / "run.json"))
+    script = f"""if True:
+        import matslice
+        for _ in range(3):
+            matslice.Matrix([[1.0]], matslice.Context({device!r}))[:, :]
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert matslice.Stats.read(tmp_path / "run.json").operations["slice"].count == 3
+
+
+def test_a_source_that_holds_its_own_matrix_is_collected(context):
+    class Table:
+        def __init__(self):
+            self.matrix = dense_source(context, self.read)
+
+        def read(self, start, stop):
+            return A[start:stop]
+
+    table = weakref.ref(Table())
+    gc.collect()
+    assert table() is None
+
+
+def test_a_source_lasts_as_long_as_its_stacks_and_batches(context):
+    users = []
+    for use in (lambda m: matslice.stack([matslice.stack([m])]), lambda m: m.batches(100), Matrix):
+        with dense_source(context) as m:
+            users.append(use(m))
+    gc.collect()
+    for matrix in (users[0], next(iter(users[1])), users[2]):
+        assert_array_equal(matrix, A)

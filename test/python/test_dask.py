@@ -196,3 +196,19 @@ def test_a_job_survives_a_killed_worker(client, counts, tmp_path):
     assert_same(result, data[rows, 100:200].toarray())
     assert int((tmp_path / "died").read_text()) not in client.run(os.getpid).values()
     assert_same(x[::7].compute(), data[::7].toarray())
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_cluster_rechunks_many_chunks_into_columns(client, sparse):
+    cells = np.random.default_rng(0).poisson(0.02, (700, 30)).astype(np.float32)
+    x = from_matrix(matslice.Matrix(cells).slice(sparse=sparse), 10)
+    for method in (None, "p2p"):
+        assert np.array_equal(x.rechunk((-1, 10), method=method).compute(), cells)
+
+
+def test_a_file_that_changes_under_an_array_is_an_error(tmp_path):
+    np.save(tmp_path / "a.npy", CELLS)
+    x = matslice.dask.open(tmp_path / "a.npy", 5)
+    np.save(tmp_path / "a.npy", CELLS + 1)
+    with pytest.raises(matslice.FormatError, match="has changed"):
+        x.compute(scheduler="threads")

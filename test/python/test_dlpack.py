@@ -165,7 +165,7 @@ def test_tensors_are_arguments_of_every_kind(torch, device):
 def test_csr_goes_to_torch_and_back(torch, context, device, rows):
     m = Matrix(scipy.sparse.csr_array(A), context).slice(rows, sparse=True)
     context.reset_stats()
-    tensor = m.to_torch()
+    tensor = m.to_torch(copy=False)
     assert (tensor.layout, tensor.device.type) == (torch.sparse_csr, device)
     assert not any(c.bytes for name, c in context.stats().counters.items() if "from" in name)
     assert_array_equal(tensor.to_dense().cpu(), A[rows])
@@ -177,3 +177,14 @@ def test_csr_goes_to_torch_and_back(torch, context, device, rows):
         assert_array_equal(again, 2 * A[rows])
     del tensor
     assert m.info.pinned_bytes == 0
+
+
+def test_read_only_memory_is_exported_with_no_copy():
+    cells = A.copy()
+    cells.flags.writeable = False
+    m = Matrix(cells, "cpu", copy=False)
+    again = np.from_dlpack(m, copy=False)
+    assert np.shares_memory(again, cells)
+    assert not again.flags.writeable
+    with pytest.raises(BufferError, match="read-only"):
+        m.__dlpack__(copy=False)

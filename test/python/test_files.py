@@ -120,3 +120,21 @@ def test_warnings_and_progress(tmp_path):
     with pytest.warns(matslice.FileWarning, match="empty cells") as caught:
         matslice.open(path)
     assert caught[0].filename == __file__
+
+
+def test_writing_over_an_input_is_refused_by_any_route(context, tmp_path):
+    path = tmp_path / "two.npz"
+    np.savez(path, a=np.eye(2), b=np.eye(3))
+    before = path.read_bytes()
+    matrix = matslice.open(f"{path}:a", context)
+    for result in (matrix, matrix[:1, :].T, matslice.Matrix(np.asarray(matrix), "cpu")):
+        with pytest.raises(OSError, match="would be lost"):
+            result.write(path)
+    assert path.read_bytes() == before
+
+
+def test_features_keep_their_numbers(context, tmp_path):
+    (tmp_path / "a.libsvm").write_text("1 0:2 2:3\n-1 1:4\n")
+    matrix = matslice.open(tmp_path / "a.libsvm", context)
+    matslice.stack([matrix[1:, :], matrix[:1, :]]).write(tmp_path / "b.libsvm")
+    assert (tmp_path / "b.libsvm").read_text() == "-1 1:4\n1 0:2 2:3\n"

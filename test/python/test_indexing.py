@@ -1,5 +1,7 @@
 """m[key] against NumPy and SciPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -222,3 +224,32 @@ def test_more_points_than_one_patch_holds(context):
     m[rows, cols] = array[rows, cols] = values
     assert_array_equal(np.asarray(m), array)
     assert_array_equal(m.lookup(rows, cols), array[rows, cols], strict=True)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_threads_that_assign_different_points_keep_them_all(context, sparse):
+    matrix = matslice.Matrix(np.zeros((300, 300), np.float32), context).slice(sparse=sparse)
+    shares = np.random.default_rng(0).permutation(300 * 300)[:32_000].reshape(4, -1)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda points: matrix.__setitem__(divmod(points, 300), 1), shares))
+    assert np.array_equal(np.flatnonzero(matrix), np.sort(shares.ravel()))
+
+
+def test_an_odd_object_is_refused_without_being_taken_apart(context):
+    class Odd:
+        def __len__(self):
+            return 3000
+
+        def __getitem__(self, key):
+            pytest.fail("it was indexed")
+
+    matrix = matslice.Matrix([[1.0]], context)
+    for use in (
+        lambda: matslice.Matrix(Odd(), context),
+        lambda: matslice.Matrix([Odd()], context),
+        lambda: matrix[Odd(), :],
+        lambda: matrix.__setitem__(0, Odd()),
+        lambda: matrix @ Odd(),
+    ):
+        with pytest.raises(TypeError, match="Odd is not an array"):
+            use()

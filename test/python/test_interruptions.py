@@ -79,3 +79,26 @@ def test_a_message_is_one_printable_line(matrix):
     with pytest.raises(FileNotFoundError) as caught:
         matrix.write("\x1b[2J\n\x9b\udcff/a.csv")
     assert "?[2J????/a.csv" in str(caught.value)
+
+
+def long_product():
+    square = matslice.Matrix(np.ones((2500, 2500)), "cpu")
+    return lambda: square @ square
+
+
+def long_sum():
+    row = matslice.Matrix(np.ones((1, 100_000)), "cpu")
+    return lambda: row.reduce("column_sum", np.zeros(10**6, int), log1p=True)
+
+
+@pytest.mark.parametrize("prepare", [long_product, long_sum])
+def test_ctrl_c_stops_a_computation(prepare):
+    """The statistics show that the call was cut short, and not that Python raised after it."""
+    work, context = prepare(), matslice.default_context("cpu")
+    context.reset_stats()
+    usual = signal.signal(signal.SIGALRM, press_ctrl_c)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    signal.signal(signal.SIGALRM, usual)
+    assert not any(entry.count for entry in context.stats().operations.values())

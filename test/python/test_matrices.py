@@ -226,10 +226,10 @@ def test_a_plan_reads_its_arrays_anew_on_the_cpu():
     updates *= 2
     plan.run()
     assert_array_equal(m, A + np.array([[3], [0], [3], [0]]))
-    rows[0] = 7
-    plan.run()
-    with pytest.raises(IndexError, match="7"):
-        m.context.synchronize()
+    rows[1] = 7
+    with pytest.raises(IndexError, match="row 7"):
+        plan.run()
+    assert_array_equal(m, A + np.array([[3], [0], [3], [0]]))
 
 
 def test_values_as_text():
@@ -237,3 +237,14 @@ def test_values_as_text():
     assert matslice.parse_value("9007199254740993", "int64") == 2**53 + 1
     with pytest.raises(ValueError, match="abc"):
         matslice.parse_value("abc")
+
+
+@pytest.mark.parametrize("cells", [A, np.zeros((4, 5))], ids=["entries", "none"])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_pickle_may_have_misaligned_buffers(context, sparse, cells):
+    buffers = []
+    stored = pickle.dumps(
+        Matrix(cells, context).slice(sparse=sparse), 5, buffer_callback=buffers.append
+    )
+    shifted = [memoryview(bytearray(b"." + bytes(buffer)))[1:] for buffer in buffers]
+    assert_array_equal(pickle.loads(stored, buffers=shifted), cells)

@@ -217,7 +217,7 @@ def test_a_bad_index_on_the_device_is_reported_at_the_next_wait(gpu, peer):
     part = Matrix(S, gpu)[peer.array([1, 64])]
     with pytest.raises(IndexError, match="64"):
         gpu.synchronize()
-    assert_array_equal(part, [A[1], 0 * A[1]])
+    assert_array_equal(part, [A[1], np.nan * A[1]])
     with pytest.raises(ValueError, match="context is on cpu"):
         Matrix(A, "cpu")[peer.array([1])]
 
@@ -355,3 +355,19 @@ def test_the_interpreter_may_end_while_others_hold_exports(torch, cupy, jax):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert (done.returncode, done.stdout) == (0, b"9.0\n"), done.stderr
     assert b"Exception" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "floats"),
+    [
+        ("uint8", 255, "float32"),
+        ("float16", 0.5, "float32"),
+        ("int32", 2**31 - 1, "float64"),
+        ("int64", 2**60, "float64"),
+    ],
+)
+def test_csr_goes_to_cupy_as_floats_that_are_exact(gpu, cupy, dtype, value, floats):
+    result = Matrix(np.array([[0, value]], dtype), gpu).slice(sparse=True).to_cupy()
+    assert (result.dtype, result.toarray().tolist()) == (floats, [[0, value]])
+    with pytest.raises(matslice.RangeError):
+        Matrix(np.array([[2**53 + 1]]), gpu).slice(sparse=True).to_cupy()
