@@ -6,9 +6,13 @@ namespace {
 
 __global__ void link_columns(const ms_map_job job) {
     const int64_t k = thread_index();
-    const int column = k < job.cols.count ? int(ms_axis_at(&job.cols, k)) : -1;
-    if (column < 0)
+    if (k >= job.cols.count)
         return;
+    const int column = int(ms_axis_at(&job.cols, k));
+    if (column < 0) {
+        atomicMax(ms_column_bad_position(&job.map), int(k));
+        return;
+    }
     const uint32_t part = ms_column_part(&job.map, column);
     atomicAnd(job.map.vacant + part / 32, ~(1U << part % 32));
     job.map.links[k] = {column, atomicExch(job.map.heads + (part >> MS_BUCKET_PARTS_LOG2), int(k))};

@@ -1,24 +1,13 @@
 // Slices and lookups in which each cell finds its own value: by its column in a dense row, and by a
 // search in a sparse one.
-#include "kernels/search.cuh"
+#include "kernels/cell.cuh"
 #include "kernels/slice.cuh"
-#include "kernels/transform.cuh"
 
 namespace ms {
 namespace {
 
 // Cells of one dense row that a thread takes, to share the work of finding the row.
 constexpr int thread_cells = 4;
-
-template <class Op>
-__device__ void write_cell(const ms_slice_job &job, int64_t i, int j, bool stored, bool bad,
-                           typename Op::Raw bits) {
-    using Cell = typename Op::Cell;
-    const Cell cell =
-        stored ? Op::stored(job.transform, bits, i, j) : Op::unstored(job.transform, j);
-    __stcs(static_cast<Cell *>(job.out) + i * job.out_stride + j,
-           bad ? Cell(cell | ms_bad_index_bits(job.transform.to)) : cell);
-}
 
 // A team of neighbouring threads takes a strip of a row, and its threads take turns along it.
 template <class Op>
@@ -42,11 +31,11 @@ __global__ void pick_cells(const __grid_constant__ ms_slice_job job, const Dense
         bits[k] =
             (row[0] | columns[k]) < 0 ? 0 : Op::read(values, Op::width(job.transform), columns[k]);
 #pragma unroll
-    for (int k = 0; k < thread_cells; k++) {
-        const bool bad = (row[0] | columns[k]) < 0;
-        if (first + k * team < cols)
-            write_cell<Op>(job, at.whole, first + k * team, !bad, bad, bits[k]);
-    }
+    for (int k = 0; k < thread_cells; k++)
+        if (const unsigned j = first + k * team; j < cols)
+            write_cell(job, at.whole, j,
+                       (row[0] | columns[k]) < 0 ? bad_cell<Op>(job)
+                                                 : Op::stored(job.transform, bits[k], at.whole, j));
 }
 
 // The blocks that fill a multiprocessor. Only the chips for data centres hold 2,048 threads.
@@ -61,17 +50,9 @@ constexpr int most_resident_blocks = 1536 / block_threads;
 template <class Op, int probes>
 __global__ void __launch_bounds__(block_threads, Op::computes ? 4 : most_resident_blocks)
     search_cells(const __grid_constant__ ms_slice_job job, Divisor cols) {
-    const ms_region &region = job.region;
     const Quotient at = cols.divide(thread_index());
-    if (at.whole >= region.rows.count)
-        return;
-    const int width = Op::width(job.transform);
-    const int64_t i = ms_axis_at(&region.rows, at.whole);
-    const ms_row row = ms_view_row(&region.matrix, i, width);
-    const int j = int(ms_axis_at(&region.cols, at.rest));
-    const int entry = find_alone<probes>(row, j, int(region.matrix.cols));
-    write_cell<Op>(job, at.whole, int(at.rest), entry >= 0, i < 0 || j < 0,
-                   entry < 0 ? 0 : Op::read(row.values, width, entry));
+    if (at.whole < job.region.rows.count)
+        search_cell<Op, probes>(job, at.whole, int(at.rest));
 }
 
 __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {

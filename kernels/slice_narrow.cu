@@ -3,7 +3,7 @@
 // A warp builds a band of 32 or more rows in one tile. If they are neighbours in one block and
 // nearly empty, the warp reads their entries in order and each entry finds its row, so an empty row
 // costs nothing. Otherwise each lane takes a row, and 32 searches wait at once.
-#include "kernels/search.cuh"
+#include "kernels/cell.cuh"
 #include "kernels/slice.cuh"
 #include "kernels/tile.cuh"
 
@@ -77,11 +77,10 @@ public:
 
     __device__ void walk_row(int r) {
         const int64_t index = ms_axis_at(&region_.rows, run_.first_row + r);
-        if (index < 0 && ms_is_floating(job_.transform.to))
+        if (index < 0)
 #pragma unroll 1
             for (int j = 0; j < run_.cols; j++)
-                tile_.put(tile_.place(r, j),
-                          typename Op::Cell(ms_bad_index_bits(job_.transform.to)));
+                tile_.put(tile_.place(r, j), bad_cell<Op>(job_));
         const ms_row row = ms_view_row(&region_.matrix, index, width_);
         unsigned next = rank_alone(row, int(region_.cols.start), int(region_.matrix.cols));
         for (; next < row.length; next += lane_entries) {

@@ -7,8 +7,8 @@
 //
 // Warps share nothing and meet at no barrier. While one waits for its offsets, its search or its
 // entries, dozens of others on the same processor are storing.
+#include "kernels/cell.cuh"
 #include "kernels/column_chains.cuh"
-#include "kernels/search.cuh"
 #include "kernels/slice.cuh"
 #include "kernels/tile.cuh"
 
@@ -191,30 +191,14 @@ __device__ void place_listed(const ms_slice_job &job, const Run &run,
         tile.advance();
 }
 
-// Once a run is written, the rows of bad indices are written again. They had no entries.
-template <class Cell>
-__device__ void mark_bad_rows(const ms_slice_job &job, const Run &run) {
-    if (!ms_is_floating(job.transform.to))
-        return;
-    __syncwarp();
-#pragma unroll 1
-    for (int64_t i = run.first_row; i < run.first_row + run.rows; i++) {
-        Cell *out = static_cast<Cell *>(job.out) + i * job.out_stride + run.first_column;
-        if (ms_axis_at(&job.region.rows, i) < 0)
-#pragma unroll 1
-            for (int j = lane_index(); j < run.cols; j += warp_size)
-                out[j] = Cell(ms_bad_index_bits(job.transform.to));
-    }
-}
-
-// No entry leads to the column of a bad index, so a kernel of its own looks, a thread to a column.
-__global__ void mark_bad_columns(const __grid_constant__ ms_slice_job job) {
-    const int64_t j = thread_index();
-    if (j >= job.region.cols.count || ms_axis_at(&job.region.cols, j) >= 0)
-        return;
-    for (int64_t i = 0; i < job.region.rows.count; i++)
-        ms_bits_store(job.out, ms_width(job.transform.to), i * job.out_stride + j,
-                      ms_bad_index_bits(job.transform.to));
+// No entry leads to the cell of a bad index, so in a run that has one each cell searches for
+// itself. Marking such cells afterwards would hold a register all through the main loop, which then
+// spills.
+template <class Op>
+__device__ __noinline__ void search_run(const ms_slice_job &job, Run run) {
+    for (int r = 0; r < run.rows; r++)
+        for (int j = lane_index(); j < run.cols; j += warp_size)
+            search_cell<Op, 1>(job, run.first_row + r, run.first_column + j);
 }
 
 template <class Op, bool one_row, bool listed>
@@ -229,8 +213,12 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
     const Run run = layout.locate(region, index, one_row);
     const int team_log2 = one_row ? 4 : layout.team_log2, r = lane_index() >> (team_log2 + 1);
     const int64_t row_index = r < run.rows ? ms_axis_at(&region.rows, run.first_row + r) : -1;
-    const bool has_bad_row = __any_sync(all_lanes, r < run.rows && row_index < 0);
+    const bool bad_column =
+        listed && region.cols.fault && __ldg(ms_column_bad_position(&region.map)) >= 0;
     const ms_row row = ms_view_row(&region.matrix, row_index, Op::width(job.transform));
+    if (__any_sync(all_lanes, bad_column || (r < run.rows && row_index < 0)))
+        return search_run<Op>(job, run);
+
     auto *segments = reinterpret_cast<Segment *>(reinterpret_cast<char *>(shared) +
                                                  warp * layout.warp_shared_bytes);
     Tile<Op, listed ? 0 : sliding_stripes> tile(job, run, one_row ? nullptr : &layout.pitch,
@@ -248,9 +236,6 @@ __global__ void __launch_bounds__(most_block_warps *warp_size, least_resident_bl
         else
             merge_in_order<Op>(job, layout, run, entries, last_batch, tile);
     }
-    if (has_bad_row)
-        mark_bad_rows<typename Op::Cell>(
-            job, layout.locate(region, thread_index() / warp_size, one_row));
 }
 
 // A warp waits for each batch of entries in turn, so a full matrix needs short runs.
@@ -319,16 +304,13 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job) {
         most_block_warps));
     const Grid grid{ms_divide_up(layout.runs, warps), warps * warp_size,
                     warps * layout.warp_shared_bytes};
-    MS_CUDA_TRY(with_transform(job.transform, [&](auto op) {
+    return with_transform(job.transform, [&](auto op) {
         using Op = decltype(op);
         const std::array kernels{build_runs<Op, false, false>, build_runs<Op, false, true>,
                                  build_runs<Op, true, false>, build_runs<Op, true, true>};
         const bool one_row = layout.rows == 1, listed = job.region.cols.list;
         return launch(gpu, kernels[2 * one_row + listed], grid, job, layout);
-    }));
-    if (!job.region.cols.fault || !ms_is_floating(job.transform.to))
-        return cudaSuccess;
-    return launch(gpu, mark_bad_columns, grid_over(job.region.cols.count), job);
+    });
 }
 
 } // namespace ms

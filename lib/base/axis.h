@@ -101,7 +101,7 @@ typedef struct {
 
 typedef struct {
     ms_column_link *links;
-    int32_t *heads; /* 2^bits positions, or -1 */
+    int32_t *heads; /* positions, or -1: one for each of 2^bits buckets, then one of a bad index */
     /* Follows the heads. A bit for each eighth of a bucket, set if no listed column falls there. It
      * turns most columns away, and is small enough to stay in the nearest cache. */
     uint32_t *vacant;
@@ -114,7 +114,12 @@ enum { MS_BUCKET_PARTS_LOG2 = 3 };
 
 /* What the heads and the bits of a map take together. All of it is 0xff while the map is empty. */
 MS_INLINE int64_t ms_column_table_bytes(int bits) {
-    return (int64_t)(sizeof(int32_t) + 1) << bits;
+    return ((int64_t)(sizeof(int32_t) + 1) << bits) + (int64_t)sizeof(int32_t);
+}
+
+/* Holds a position whose index is outside the axis, or -1 if there is none. */
+MS_INLINE int32_t *ms_column_bad_position(const ms_column_map *map) {
+    return map->heads + ((int64_t)1 << map->bits);
 }
 
 /* Fibonacci hashing, which spreads runs and strides of columns evenly. */

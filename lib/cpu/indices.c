@@ -13,8 +13,10 @@ void ms_cpu_map_columns(const ms_map_job *job) {
     memset(map->heads, 0xff, (size_t)ms_column_table_bytes(map->bits));
     for (int32_t k = 0; k < job->cols.count; k++) {
         const int32_t column = (int32_t)ms_axis_at(&job->cols, k);
-        if (column < 0)
+        if (column < 0) {
+            *ms_column_bad_position(map) = k;
             continue;
+        }
         const uint32_t part = ms_column_part(map, column);
         int32_t *head = &map->heads[part >> MS_BUCKET_PARTS_LOG2];
         map->vacant[part / 32] &= ~(1U << part % 32);

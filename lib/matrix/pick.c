@@ -167,7 +167,7 @@ ms_status ms_pick_map(ms_call *call, ms_pick *pick) {
     const int64_t bytes = link_bytes + ms_column_table_bytes(map.bits);
     MS_TRY(ms_scope_scratch(&call->scope, bytes, 1, &map.links, call->error));
     map.heads = (int32_t *)(map.links + pick->count);
-    map.vacant = (uint32_t *)map.heads + ((int64_t)1 << map.bits);
+    map.vacant = (uint32_t *)ms_column_bad_position(&map) + 1;
     pick->map = map;
     ms_job job = {.kind = MS_JOB_MAP_COLUMNS, .map = {pick->device, map}};
     return ms_call_run(call, &job, bytes);
