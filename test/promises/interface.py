@@ -1,7 +1,7 @@
 """Describes what programs and files depend on, one fact to a line.
 
-promised.txt has the facts that are promised. Run this file to add the new ones to it. It removes
-none, since a fact that no longer holds is a break.
+promised.txt has the facts that are promised. Run this file to add the new ones to it. A fact that
+no longer holds is a break, and is dropped only if the changelog names what was removed.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pycparser import c_ast, c_generator, c_parser
 
 ROOT = Path(__file__).resolve().parents[2]
 PROMISED = Path(__file__).with_name("promised.txt")
+CHANGELOG = ROOT / "CHANGELOG.md"
 DUMP = Path(__file__).with_name("dump-1.json")
 
 # Only the package makes these, so their constructors are no promise.
@@ -170,6 +171,31 @@ def breaks(promised, facts):
     return sorted(found)
 
 
+def words_of(name):
+    return " ".join(re.findall(r"[\w-]+", name))
+
+
+def subject_of(fact):
+    """The words that say what a fact is about, such as "matslice Matrix slice out"."""
+    match = re.match(r"flag (\S+ \S+)|python (\S+ takes \**\w+)|\w+ (\S+)", fact)
+    return words_of(match[match.lastindex].replace(" takes ", " "))
+
+
+def removed_names(changelog):
+    """The names in backquotes that begin the entries under the newest release's "Removed"."""
+    newest = changelog.split("\n## ")[1]
+    section = "".join(re.findall(r"^#+ Removed\n(.*?)(?=^#|\Z)", newest, re.M | re.S))
+    openings = re.findall(r"^[-|] ((?:`[^`]+`,? ?(?:and )?)+)", section, re.M)
+    return {words_of(name) for name in re.findall(r"`([^`]+)`", "".join(openings))}
+
+
+def still_promised(promised, facts, changelog):
+    """Leaves out the facts that no longer hold because of a removal that the changelog names."""
+    names = removed_names(changelog)
+    gone = promised - facts
+    return promised - {f for f in gone if any(f" {n} " in f" {subject_of(f)} " for n in names)}
+
+
 def read_promised():
     return set(PROMISED.read_text().splitlines())
 
@@ -177,7 +203,8 @@ def read_promised():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=ROOT / "build")
-    promised, facts = read_promised(), all_facts(parser.parse_args().build.resolve())
+    facts = all_facts(parser.parse_args().build.resolve())
+    promised = still_promised(read_promised(), facts, CHANGELOG.read_text())
     if broken := breaks(promised, facts):
         sys.exit("\n".join(broken))
     PROMISED.write_text("".join(f"{fact}\n" for fact in sorted(promised | facts)))

@@ -5,7 +5,17 @@ import re
 import shutil
 
 import pytest
-from interface import DUMP, ROOT, all_facts, breaks, c_facts, output_of, read_promised
+from interface import (
+    CHANGELOG,
+    DUMP,
+    ROOT,
+    all_facts,
+    breaks,
+    c_facts,
+    output_of,
+    read_promised,
+    still_promised,
+)
 
 pytestmark = pytest.mark.release_build
 
@@ -16,7 +26,41 @@ def facts(build_dir):
 
 
 def test_no_promise_is_broken(facts):
-    assert breaks(read_promised(), facts) == []
+    promised = still_promised(read_promised(), facts, CHANGELOG.read_text())
+    assert breaks(promised, facts) == [], 'if it is meant, name it under "Removed" in CHANGELOG.md'
+
+
+@pytest.mark.parametrize(
+    ("name", "about"),
+    [
+        ("ms_matrix_evict", "function ms_matrix_evict "),
+        ("MS_EVICT_MRU", ".MS_EVICT_MRU "),
+        ("ms_lease_block", r"^\w+ ms_lease_block\b"),
+        ("--by-name", " --by-name"),
+        ("Matrix.evict()", r"Matrix\.evict\b"),
+        ("Matrix.scatter(repeatable=)", r"Matrix\.scatter takes repeatable"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("entry", "accepted"),
+    [
+        ("### Removed\n\n- `{}` is gone. Use `other`.", True),
+        (
+            "### Removed\n\n| Name | To upgrade |\n|---|---|\n| `other` and `{}` | Do without. |",
+            True,
+        ),
+        ("### Removed\n\n- `other` is gone. Use `{}`.", False),
+        ("### Removed\n\n- `other` is gone.\n\n### Added\n\n- `{}` is faster.", False),
+        ("## 1.0\n\n### Removed\n\n- `{}` is gone.", False),
+    ],
+)
+def test_a_removal_is_accepted_if_the_changelog_names_it(name, about, entry, accepted):
+    promised = read_promised()
+    facts = {fact for fact in promised if not re.search(about, fact)}
+    changelog = f"# Changelog\n\n## 2.0\n\n{entry.format(name)}\n"
+    assert (breaks(still_promised(promised, facts, changelog), facts) == []) == accepted
+    facts = {fact for fact in facts if "ms_matrix_pin " not in fact}
+    assert breaks(still_promised(promised, facts, changelog), facts) != []
 
 
 def test_all_that_is_public_is_promised(facts):
