@@ -182,14 +182,16 @@ _defaults_lock = threading.RLock()
 @atexit.register
 def _end_contexts() -> None:
     """A context does this when it ends, but the interpreter does not end all that it holds."""
-    for context in list(_alive):
-        with suppress(OSError, RuntimeError):
-            try:
+    contexts = list(_alive)
+    for context in contexts:
+        try:
+            with suppress(RuntimeError):
                 context.synchronize()
-            except IndexError as error:
-                print(f"matslice: {error}", file=sys.stderr)
-            if path := os.environ.get("MATSLICE_STATS"):
-                context.stats().write(path)
+        except IndexError as error:
+            print(f"matslice: {error}", file=sys.stderr)
+    if contexts and (path := os.environ.get("MATSLICE_STATS")):
+        with suppress(OSError, RuntimeError):
+            Stats.merge(context.stats() for context in contexts).write(path)
 
 
 def default_context(device: str = "auto") -> Context:

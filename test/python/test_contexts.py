@@ -205,12 +205,15 @@ def test_the_interpreter_may_end_with_everything_alive(device, tmp_path, monkeyp
     assert matslice.Stats.read(tmp_path / "run.json").operations["slice"].count == 1
 
 
-def test_the_dump_of_a_process_has_all_of_its_contexts(device, tmp_path, monkeypatch):
+@pytest.mark.parametrize("keep", ["", "ctypes.pythonapi.Py_IncRef(ctypes.py_object(context))"])
+def test_the_dump_of_a_process_has_all_of_its_contexts(device, keep, tmp_path, monkeypatch):
     monkeypatch.setenv("MATSLICE_STATS", str(tmp_path / "run.json"))
     script = f"""if True:
-        import matslice
+        import ctypes, matslice
         for _ in range(3):
-            matslice.Matrix([[1.0]], matslice.Context({device!r}))[:, :]
+            context = matslice.Context({device!r})
+            matslice.Matrix([[1.0]], context)[:, :]
+            {keep}
     """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert matslice.Stats.read(tmp_path / "run.json").operations["slice"].count == 3
