@@ -40,8 +40,10 @@ typedef struct {
 typedef struct {
     size_t size;
     ms_backend_kind backend;
-    int device;                /* the CUDA ordinal */
-    int64_t budget_bytes;      /* device memory; by default 90% of what is free */
+    int device; /* the CUDA ordinal */
+    /* Device memory; by default 90% of what is free. With that default, copies of host and file
+     * data leave a quarter of the device free, and at most 1 GiB of freed memory is kept. */
+    int64_t budget_bytes;
     int64_t host_budget_bytes; /* host memory for blocks; by default 80% of the process's limit */
     int64_t block_bytes;       /* by default 1/64 of the budget, at most 1 GiB */
     int64_t cache_bytes;       /* of the host budget, for rows of files; by default all */

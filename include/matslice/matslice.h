@@ -9,12 +9,14 @@
  * destroy, in any order. Destructors accept NULL.
  *
  * Waiting. A function waits for the device only if it says so. Any that uses a matrix may first
- * have to read its rows from a file, upload them, or make room by writing others back.
+ * have to read its rows from a file, upload them, or make room by writing others back. Without
+ * an explicit budget, any may also wait to give memory back to the device.
  *
  * Failing. status.h says what a failure leaves behind. A NULL or malformed argument gives
  * MS_ERROR_ARGUMENT, and a lack of memory MS_ERROR_MEMORY. A function that uses a context can also
  * give MS_ERROR_DEVICE, the error of a matrix's row source, or MS_ERROR_STATE while the stream is
- * capturing. One that takes a selector gives MS_ERROR_INDEX for an index outside its axis.
+ * capturing. One that takes a selector gives MS_ERROR_INDEX for an index outside its axis. If that
+ * index is on a GPU, a later call gives the error instead: see ms_select_list.
  *
  * Growing. A struct that begins with `size` may gain fields in a later version. Set `size` to its
  * sizeof, and leave zero the options that you do not need; NULL options are all defaults. An enum

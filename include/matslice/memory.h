@@ -7,7 +7,8 @@
 #include <matslice/selection.h>
 
 /* Starts uploading the blocks that hold `rows` (NULL for all), as many as fit, on the context's
- * copy stream. Work enqueued later overlaps with the upload until it needs one of them. */
+ * copy stream. Work enqueued later overlaps with the upload until it needs one of them. The copy of
+ * a borrowed host array, made here or by a pin, is a snapshot: it lasts until it is evicted. */
 MS_API ms_status ms_matrix_prefetch(ms_matrix *matrix, const ms_selector *rows, ms_error *error);
 
 /* Uploads the matrix and keeps it on the device until as many calls of ms_matrix_unpin. Fails with

@@ -25,7 +25,8 @@ MS_API ms_status ms_plan_scatter(ms_matrix *table, const ms_vector *indices,
                                  const ms_dense *updates, const ms_scatter_options *options,
                                  ms_plan **plan, ms_error *error);
 
-/* Enqueues the operation on the context's current stream. Never allocates or waits. */
+/* Enqueues the operation on the context's current stream. Never allocates or waits. A bad
+ * index is reported as ms_select_list describes. */
 MS_API ms_status ms_plan_run(ms_plan *plan, ms_error *error);
 
 /* Graphs that captured the plan must have finished, or be ordered before the context's stream. */
