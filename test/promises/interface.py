@@ -122,7 +122,8 @@ def python_facts(name, thing):
     if inspect.isfunction(thing) or inspect.ismethod(thing):
         yield from callable_facts(name, thing)
     elif inspect.isclass(thing):
-        yield from (f"python {name} is a {base.__name__}" for base in thing.__bases__)
+        bases = (base for base in thing.__bases__ if base.__module__ != "matslice._core")
+        yield from (f"python {name} is a {base.__name__}" for base in bases)
         fields = getattr(thing, "_fields", ())
         yield from (f"python {name}.{field} at {place}" for place, field in enumerate(fields))
         own = {*vars(thing), *inspect.get_annotations(thing)} - {*fields}
