@@ -38,6 +38,7 @@ subdir('test')
 
 # Defined here, so that it is build/matslice. Linked statically, it starts sooner and needs no rpath.
 executable('matslice', program_sources,
+  include_directories: tool_includes,
   dependencies: matslice_static,
   link_language: 'cpp',
   install: true,

@@ -1,9 +1,8 @@
-/* The kernels, behind C launchers. base/job.h says what each job computes. A launcher enqueues and
- * returns: it never allocates and never waits. */
-#ifndef MS_KERNELS_LAUNCH_H
-#define MS_KERNELS_LAUNCH_H
+/* The kernels, behind C launchers. backend/job.h says what each job computes. A launcher enqueues
+ * and returns: it never allocates and never waits. */
+#pragma once
 
-#include "base/job.h"
+#include "backend/job.h"
 
 #include <cuda_runtime_api.h>
 
@@ -19,40 +18,22 @@ typedef struct {
     cudaStream_t stream;
     int processors;
     int shared_bytes; /* the most dynamic shared memory that a block can have */
+    void *workspace;  /* the job's */
 } ms_gpu;
 
-cudaError_t ms_launch_slice(const ms_gpu *gpu, const ms_slice_job *job);
-cudaError_t ms_launch_lookup(const ms_gpu *gpu, const ms_slice_job *job);
-cudaError_t ms_launch_transpose(const ms_gpu *gpu, const ms_slice_job *job);
-cudaError_t ms_launch_sum_rows(const ms_gpu *gpu, const ms_sum_job *job);
-cudaError_t ms_launch_sum_columns(const ms_gpu *gpu, const ms_sum_job *job);
-cudaError_t ms_launch_map_columns(const ms_gpu *gpu, const ms_map_job *job);
-cudaError_t ms_launch_reindex(const ms_gpu *gpu, const ms_reindex_job *job);
-cudaError_t ms_launch_check(const ms_gpu *gpu, const ms_check_job *job, void *workspace);
-cudaError_t ms_launch_fit(const ms_gpu *gpu, const ms_fit_job *job);
-cudaError_t ms_launch_assign(const ms_gpu *gpu, const ms_assign_job *job);
-cudaError_t ms_launch_merge(const ms_gpu *gpu, const ms_assign_job *job);
-cudaError_t ms_launch_cbow_start(const ms_gpu *gpu, const ms_cbow_job *job);
-cudaError_t ms_launch_cbow(const ms_gpu *gpu, const ms_cbow_job *job);
+#define MS_DECLARE_LAUNCHER(KIND, name, arguments, layouts)                                        \
+    cudaError_t ms_launch_##name(const ms_gpu *gpu, const ms_##arguments##_job *job);
+MS_KERNEL_JOBS(MS_DECLARE_LAUNCHER)
 
-cudaError_t ms_launch_count(const ms_gpu *gpu, const ms_pack_job *job, void *workspace);
-cudaError_t ms_launch_pack(const ms_gpu *gpu, const ms_pack_job *job, void *workspace);
-cudaError_t ms_launch_merge_count(const ms_gpu *gpu, const ms_assign_job *job, void *workspace);
-cudaError_t ms_launch_flip(const ms_gpu *gpu, const ms_flip_job *job, void *workspace);
-cudaError_t ms_launch_scatter(const ms_gpu *gpu, const ms_scatter_job *job, void *workspace);
-cudaError_t ms_launch_graph(const ms_gpu *gpu, const ms_graph_job *job, void *workspace);
-
-/* The bytes of each of those workspaces. */
+/* The bytes of workspace, for the jobs that need any. */
 int64_t ms_check_workspace(void);
-int64_t ms_count_workspace(const ms_pack_job *job);
-int64_t ms_pack_workspace(const ms_pack_job *job);
+int64_t ms_count_entries_workspace(const ms_slice_csr_job *job);
+int64_t ms_slice_csr_workspace(const ms_slice_csr_job *job);
 int64_t ms_merge_count_workspace(const ms_assign_job *job);
-int64_t ms_flip_workspace(const ms_flip_job *job);
+int64_t ms_transpose_csr_workspace(const ms_transpose_csr_job *job);
 int64_t ms_scatter_workspace(const ms_scatter_job *job);
 int64_t ms_graph_workspace(const ms_graph_job *job);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

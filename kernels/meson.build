@@ -31,30 +31,32 @@ endforeach
 nvcc_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gpu_archs')[-1])
 
 # Turns .cu files into objects: compile_cuda.process('name.cu').
-compile_cuda = generator(nvcc,
+ccache = find_program('ccache', required: false)
+compile_cuda = generator(ccache.found() ? ccache : nvcc,
   output: '@BASENAME@.o',
   depfile: '@BASENAME@.d',
-  arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  arguments: (ccache.found() ? [nvcc.full_path()] : []) + nvcc_args +
+             ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 
 library_sources += compile_cuda.process(
-  'assign.cu',
-  'cbow.cu',
-  'color_in_order.cu',
-  'color_rounds.cu',
-  'device_wide.cu',
-  'graph.cu',
-  'indices.cu',
-  'pack.cu',
-  'resident_sort.cu',
-  'scatter.cu',
-  'scatter_atomics.cu',
-  'scatter_fold.cu',
-  'scatter_sort.cu',
-  'slice.cu',
-  'slice_cells.cu',
-  'slice_copy.cu',
-  'slice_narrow.cu',
-  'slice_runs.cu',
-  'sum.cu',
-  'transpose.cu',
+  'apps/cbow.cu',
+  'apps/color_in_order.cu',
+  'apps/color_rounds.cu',
+  'apps/graph.cu',
+  'common/device_wide.cu',
+  'common/indices.cu',
+  'reduce/sum.cu',
+  'scatter/assign.cu',
+  'scatter/resident_sort.cu',
+  'scatter/scatter.cu',
+  'scatter/scatter_atomics.cu',
+  'scatter/scatter_fold.cu',
+  'scatter/scatter_sort.cu',
+  'slice/slice.cu',
+  'slice/slice_cells.cu',
+  'slice/slice_copy.cu',
+  'slice/slice_csr.cu',
+  'slice/slice_narrow.cu',
+  'slice/slice_runs.cu',
+  'slice/transpose.cu',
 )

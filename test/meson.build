@@ -6,7 +6,7 @@ endif
 
 test_includes = [private_includes, include_directories('.')]
 test_deps = [matslice_static, gtest, gmock]
-test_args = []
+test_args = optional_part_args
 
 # Each folder adds its own.
 test_sources = []

@@ -1,6 +1,5 @@
 /* Reporting failure in the library's manner, and passing it up. */
-#ifndef TOOLS_FAILURE_H
-#define TOOLS_FAILURE_H
+#pragma once
 
 #include <matslice/status.h>
 
@@ -22,5 +21,3 @@
 
 /* The arguments may include the message that is being replaced. */
 __attribute__((format(printf, 2, 3))) void error_set(ms_error *error, const char *format, ...);
-
-#endif

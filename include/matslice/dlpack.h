@@ -67,6 +67,10 @@ MS_API ms_status ms_dlpack_to_legacy(ms_tensor *tensor, ms_legacy_tensor **legac
 MS_API ms_status ms_dlpack_from_legacy(ms_legacy_tensor *legacy, ms_tensor **tensor,
                                        ms_error *error);
 
+/* Sets a tensor's read-only flag, as suits a legacy one from a library whose arrays are immutable.
+ */
+MS_API void ms_dlpack_mark_read_only(ms_tensor *tensor);
+
 /* Call the tensor's deleter, if it has one. */
 MS_API void ms_dlpack_delete(ms_tensor *tensor);
 MS_API void ms_dlpack_delete_legacy(ms_legacy_tensor *legacy);

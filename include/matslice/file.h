@@ -30,6 +30,16 @@ MS_API const char *ms_format_name(ms_format format);
 /* The reverse, in any case. An unknown name gives MS_ERROR_ARGUMENT. */
 MS_API ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error);
 
+typedef struct {
+    size_t size;
+    const char *extension;   /* its usual one, such as ".mtx"; the string is static */
+    bool readable, writable; /* in a build that has all the libraries */
+    bool writes_names;       /* of rows and columns */
+} ms_format_info;
+
+/* Formats are numbered from 1 with no gaps. Any other number gives MS_ERROR_ARGUMENT. */
+MS_API ms_status ms_format_describe(ms_format format, ms_format_info *info, ms_error *error);
+
 /* What a read or a write tells its caller on the way. Either function may be NULL. They run on the
  * calling thread, and only until the call that was given them returns. */
 typedef struct {

@@ -21,6 +21,10 @@ MS_API ms_status ms_names_create(const char *const *strings, int64_t count, ms_n
  * MS_ERROR_FORMAT. */
 MS_API ms_status ms_names_read(const char *path, ms_names **names, ms_error *error);
 
+/* The same for a list that a person typed or a spreadsheet saved. Each line loses the blanks,
+ * commas and semicolons at its ends, and then its CSV quotes. */
+MS_API ms_status ms_names_read_items(const char *path, ms_names **names, ms_error *error);
+
 /* Writes the names as they are, one to a line. The file appears whole or not at all. Fails with
  * MS_ERROR_IO. */
 MS_API ms_status ms_names_write(const ms_names *names, const char *path, ms_error *error);

@@ -1,6 +1,5 @@
 /* Checks on the caller's descriptions of arrays. They look at no array's contents. */
-#ifndef MS_BASE_ARRAYS_H
-#define MS_BASE_ARRAYS_H
+#pragma once
 
 #include <matslice/arrays.h>
 
@@ -27,5 +26,3 @@ int64_t ms_values_in(int64_t bytes, ms_dtype dtype);
 
 /* The rows from `first` on of a checked description. */
 ms_dense ms_dense_rows(const ms_dense *dense, int64_t first, int64_t rows);
-
-#endif

@@ -1,6 +1,5 @@
 /* Time, on the host and on a device. */
-#ifndef MS_BASE_CLOCK_H
-#define MS_BASE_CLOCK_H
+#pragma once
 
 #include <stdbool.h>
 #include <time.h>
@@ -14,21 +13,19 @@ static inline double ms_now_seconds(void) {
 
 /* The two queues of a device. */
 typedef enum {
-    MS_LANE_WORK = 0, /* the context's current stream */
-    MS_LANE_COPY,     /* its private stream, for prefetching */
-} ms_lane;
+    MS_STREAM_WORK = 0, /* the context's current stream */
+    MS_STREAM_COPY,     /* its private stream, for prefetching */
+} ms_stream_role;
 
 /* Timestamps that a device takes in the order of its work. None of the functions waits. */
 typedef struct {
     /* A reusable mark, or NULL if none can be made. */
     void *(*create)(void *state);
     void (*destroy)(void *state, void *mark);
-    /* Sets the mark when the work now enqueued on `lane` is done. Costs the device a microsecond
+    /* Sets the mark when the work now enqueued on `role` is done. Costs the device a microsecond
      * or two. */
-    void (*record)(void *state, void *mark, ms_lane lane);
+    void (*record)(void *state, void *mark, ms_stream_role role);
     /* False until both marks are set. The result has the precision of a float. */
     bool (*elapsed)(void *state, void *from, void *to, double *seconds);
     void *state;
 } ms_device_clock;
-
-#endif

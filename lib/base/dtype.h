@@ -1,6 +1,5 @@
 /* Value types: their sizes, and single values on the host. */
-#ifndef MS_BASE_DTYPE_H
-#define MS_BASE_DTYPE_H
+#pragma once
 
 #include "base/sizes.h"
 
@@ -93,5 +92,3 @@ double ms_value_load(const void *values, ms_dtype dtype, int64_t k);
 void ms_value_store(void *values, ms_dtype dtype, int64_t k, double value);
 
 ms_status ms_dtype_check(ms_dtype dtype, ms_error *error);
-
-#endif

@@ -27,3 +27,7 @@ void ms_error_prefix(ms_error *error, const char *format, ...) {
     va_end(arguments);
     ms_error_set(error, "%s%s", prefix, cause.message);
 }
+
+const char *ms_version(void) {
+    return MS_VERSION;
+}

@@ -1,6 +1,5 @@
 /* Reporting failure, and passing it up. */
-#ifndef MS_BASE_ERROR_H
-#define MS_BASE_ERROR_H
+#pragma once
 
 #include <matslice/status.h>
 
@@ -32,5 +31,3 @@ __attribute__((format(printf, 2, 3))) void ms_error_set(ms_error *error, const c
 /* Puts text, such as a file's name, before the message. */
 __attribute__((format(printf, 2, 3))) void ms_error_prefix(ms_error *error, const char *format,
                                                            ...);
-
-#endif

@@ -24,8 +24,8 @@ bool ms_always_fits(ms_dtype from, ms_dtype to) {
     return given.above <= room.above && (given.whole || !room.whole);
 }
 
-int64_t ms_first_misfit(const void *values, int64_t count, ms_dtype dtype,
-                        const ms_value_range *range) {
+int64_t ms_first_out_of_range(const void *values, int64_t count, ms_dtype dtype,
+                              const ms_value_range *range) {
     int64_t first = count;
 #pragma omp parallel for reduction(min : first) if (count > MS_PARALLEL_VALUES)
     for (int64_t k = 0; k < count; k++)
@@ -34,8 +34,8 @@ int64_t ms_first_misfit(const void *values, int64_t count, ms_dtype dtype,
     return first < count ? first : -1;
 }
 
-ms_status ms_fail_misfit(ms_error *error, double value, int64_t row, int64_t column,
-                         ms_dtype dtype) {
+ms_status ms_fail_out_of_range(ms_error *error, double value, int64_t row, int64_t column,
+                               ms_dtype dtype) {
     return ms_fail(error, MS_ERROR_RANGE,
                    "the value %.15g in row %" PRId64 ", column %" PRId64 " does not fit %s", value,
                    row, column, ms_dtype_name(dtype));
@@ -50,7 +50,7 @@ ms_status ms_vector_check_fit(const ms_vector *vector, ms_dtype dtype, ms_error 
     if (ms_always_fits(vector->dtype, dtype))
         return MS_OK;
     const ms_value_range range = ms_range_of(dtype);
-    const int64_t k = ms_first_misfit(vector->data, vector->count, vector->dtype, &range);
+    const int64_t k = ms_first_out_of_range(vector->data, vector->count, vector->dtype, &range);
     return k < 0 ? MS_OK
                  : ms_fail(error, MS_ERROR_RANGE, "the value %.15g does not fit %s",
                            ms_value_load(vector->data, vector->dtype, k), ms_dtype_name(dtype));

@@ -1,6 +1,5 @@
 /* Whether values fit another type, as ms_vector_check_fit defines that. */
-#ifndef MS_BASE_FIT_H
-#define MS_BASE_FIT_H
+#pragma once
 
 #include "base/dtype.h"
 
@@ -23,11 +22,9 @@ ms_value_range ms_range_of(ms_dtype dtype);
 bool ms_always_fits(ms_dtype from, ms_dtype to);
 
 /* The place of the first of `count` values that the range does not hold, or -1. */
-int64_t ms_first_misfit(const void *values, int64_t count, ms_dtype dtype,
-                        const ms_value_range *range);
+int64_t ms_first_out_of_range(const void *values, int64_t count, ms_dtype dtype,
+                              const ms_value_range *range);
 
 /* The error for a cell's value. */
-ms_status ms_fail_misfit(ms_error *error, double value, int64_t row, int64_t column,
-                         ms_dtype dtype);
-
-#endif
+ms_status ms_fail_out_of_range(ms_error *error, double value, int64_t row, int64_t column,
+                               ms_dtype dtype);

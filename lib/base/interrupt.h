@@ -1,6 +1,5 @@
 /* Asking the host program, now and then during a long call, whether to go on. */
-#ifndef MS_BASE_INTERRUPT_H
-#define MS_BASE_INTERRUPT_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -30,5 +29,3 @@ static inline ms_status ms_interrupt_check(ms_interrupt *interrupt, ms_error *er
     interrupt->due_seconds = now + MS_INTERRUPT_SECONDS;
     return !first && interrupt->interrupted(interrupt->state) ? ms_fail_stopped(error) : MS_OK;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Structs that begin with their size, so that old programs and new libraries understand each
  * other. */
-#ifndef MS_BASE_OPTIONS_H
-#define MS_BASE_OPTIONS_H
+#pragma once
 
 #include <matslice/status.h>
 
@@ -13,5 +12,3 @@ ms_status ms_options_read(void *ours, size_t size, const void *theirs, ms_error 
 
 /* Copies as much of our struct of `size` bytes as the caller's has room for. */
 ms_status ms_info_write(void *theirs, const void *ours, size_t size, ms_error *error);
-
-#endif

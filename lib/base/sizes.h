@@ -1,6 +1,5 @@
 /* Arithmetic on counts and byte sizes. */
-#ifndef MS_BASE_SIZES_H
-#define MS_BASE_SIZES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,5 +67,3 @@ typedef struct {
 
 /* "1.5 GiB", for messages: ms_bytes(n).text lives to the end of the expression. */
 ms_bytes_text ms_bytes(int64_t bytes);
-
-#endif

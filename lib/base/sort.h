@@ -1,15 +1,12 @@
 /* Sorting on the host. */
-#ifndef MS_BASE_SORT_H
-#define MS_BASE_SORT_H
+#pragma once
 
 #include <stdint.h>
 
 typedef struct {
     int64_t key;
     uint64_t item;
-} ms_keyed;
+} ms_key_value;
 
 /* Sorts by key, keeping the order of equal keys. `spare` has room for `count` too. */
-void ms_sort(ms_keyed *pairs, ms_keyed *spare, int64_t count);
-
-#endif
+void ms_sort(ms_key_value *pairs, ms_key_value *spare, int64_t count);

@@ -1,6 +1,5 @@
 /* Telling text from what would break JSON or steer a terminal. */
-#ifndef MS_BASE_UTF8_H
-#define MS_BASE_UTF8_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ size_t ms_printable_length(const char *text, size_t bytes);
 
 /* Puts '?' for each byte that is neither part of a printable character nor in `allowed`. */
 void ms_make_printable(char *text, size_t bytes, const char *allowed);
-
-#endif

@@ -4,11 +4,11 @@
 #include "base/options.h"
 #include "batches/loader.h"
 #include "batches/order.h"
-#include "matrix/fence.h"
-#include "matrix/slice.h"
+#include "matrix/access/fence.h"
 #include "memory/host.h"
+#include "memory/lru.h"
 #include "memory/policy.h"
-#include "memory/roster.h"
+#include "ops/slice.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ struct ms_batches {
     bool no_prefetch;
 
     int64_t epoch, next_batch;
-    window current, coming;
+    window current, upcoming;
     ms_matrix *ahead;       /* the next batch, if it is made; its rows are in the current window */
     uint64_t ahead_version; /* the matrix's, at that time */
 };
@@ -47,16 +47,16 @@ static bool is_window(const ms_batches *self, const window *some, int64_t index)
     return some->open && some->epoch == self->epoch && some->index == index;
 }
 
-static ms_status open_coming(ms_batches *self, int64_t index, ms_error *error) {
-    window *coming = &self->coming;
-    close_window(coming);
-    coming->epoch = self->epoch;
-    coming->index = index;
-    coming->count = ms_order_window(&self->order, self->epoch, index, coming->rows);
+static ms_status open_upcoming(ms_batches *self, int64_t index, ms_error *error) {
+    window *upcoming = &self->upcoming;
+    close_window(upcoming);
+    upcoming->epoch = self->epoch;
+    upcoming->index = index;
+    upcoming->count = ms_order_window(&self->order, self->epoch, index, upcoming->rows);
     if (self->order.reads_ahead)
-        MS_TRY(ms_loader_open(self->query.matrix, coming->rows, coming->count, &coming->loader,
-                              error));
-    coming->open = true;
+        MS_TRY(ms_loader_open(self->query.matrix, upcoming->rows, upcoming->count,
+                              &upcoming->loader, error));
+    upcoming->open = true;
     return MS_OK;
 }
 
@@ -70,15 +70,15 @@ static ms_status enter_next_window(ms_batches *self, ms_error *error) {
     const int64_t index = next_window(self);
     if (is_window(self, &self->current, index))
         return MS_OK;
-    if (!is_window(self, &self->coming, index))
-        MS_TRY(open_coming(self, index, error));
+    if (!is_window(self, &self->upcoming, index))
+        MS_TRY(open_upcoming(self, index, error));
     close_window(&self->current);
     const window spare = self->current;
-    self->current = self->coming;
-    self->coming = spare;
+    self->current = self->upcoming;
+    self->upcoming = spare;
     ms_loader_finish(self->current.loader);
     if (order->reads_ahead && (index + 1) * order->window_batches < order->batch_count)
-        (void)open_coming(self, index + 1, NULL); /* it is tried again when it is needed */
+        (void)open_upcoming(self, index + 1, NULL); /* it is tried again when it is needed */
     return MS_OK;
 }
 
@@ -98,15 +98,15 @@ static ms_status gather_scale(ms_call *call, const ms_vector *all, const int64_t
     for (int64_t k = 0; k < count; k++)
         ms_bits_store(some.data, width, k, ms_bits_load(all->data, width, rows[k]));
     scale->wide = all->dtype == MS_F64;
-    return ms_call_reach_vector(call, &some, &scale->data);
+    return ms_call_acquire_vector(call, &some, &scale->data);
 }
 
 /* The next batch then finds its room at the cost of the matrix's blocks, which are clean, and not
  * of a batch that would have to be written back. */
 static void mark_recent(ms_memory *memory, ms_matrix *batch) {
-    const bool fenced = ms_matrix_standing_fence(batch) != NULL;
+    const bool fenced = ms_matrix_valid_fence(batch) != NULL;
     for (int64_t k = 0; k < batch->slot_count; k++)
-        ms_block_touch(memory, batch->slots[k].block);
+        ms_lru_touch(memory, batch->slots[k].block);
     if (fenced) /* this is no use, so the fence stands */
         batch->fence_clock = memory->clock;
 }
@@ -115,7 +115,7 @@ static ms_status query_next(ms_call *call, const ms_batches *self, ms_query *que
     int64_t count = 0;
     const int64_t *rows = next_rows(self, &count);
     *query = self->query;
-    query->rows = ms_pick_list(rows, sizeof *rows, count, query->matrix->rows);
+    query->rows = ms_selector_of_list(rows, sizeof *rows, count, query->matrix->rows);
     return self->row_scale.data
                ? gather_scale(call, &self->row_scale, rows, count, &query->transform.row_scale)
                : MS_OK;
@@ -169,8 +169,8 @@ static ms_status look(const ms_batches *self, conditions *now, ms_error *error) 
     MS_TRY(ms_call_begin(&call, matrix->context, NULL, error));
     const ms_memory *memory = call.memory;
     const int64_t needed = ms_times(batch_bytes(self), BATCHES_OF_ROOM_TO_PREFETCH);
-    const int64_t room =
-        ms_memory_is_shared(memory) ? ms_host_room(memory, needed) : ms_claim_room(memory, NULL);
+    const int64_t room = ms_memory_is_shared(memory) ? ms_host_room(memory, needed)
+                                                     : ms_memory_available(memory, NULL);
     now->version = matrix->version;
     now->changes_unseen = ms_matrix_changes_unseen(matrix);
     now->prefetch = !self->no_prefetch && needed <= room && !now->changes_unseen;
@@ -179,7 +179,7 @@ static ms_status look(const ms_batches *self, conditions *now, ms_error *error) 
 
 static bool waits_for_reading(const ms_batches *self) {
     return !is_window(self, &self->current, next_window(self)) &&
-           ms_loader_is_busy(self->coming.loader);
+           ms_loader_is_busy(self->upcoming.loader);
 }
 
 /* Moves past the next batch, and returns how many rows it had. */
@@ -341,10 +341,10 @@ static ms_status copy_reals(ms_call *call, ms_vector *vector, const char *name, 
 
 static ms_status prepare_query(ms_call *call, ms_matrix *matrix, const ms_selector *columns,
                                ms_slice_options slicing, ms_batches *self) {
-    const ms_pick no_rows = ms_pick_range(0, 0, matrix->rows);
-    ms_pick cols;
+    const ms_resolved_selector no_rows = ms_selector_of_range(0, 0, matrix->rows);
+    ms_resolved_selector cols;
     MS_TRY(ms_slice_check_layout(&slicing, call->error));
-    MS_TRY(ms_pick_resolve_on_host(call, columns, matrix->cols, "column", &cols));
+    MS_TRY(ms_selector_resolve_on_host(call, columns, matrix->cols, "column", &cols));
     MS_TRY(copy_reals(call, &slicing.row_scale, "row_scale", matrix->rows));
     MS_TRY(copy_reals(call, &slicing.column_shift, "column_shift", cols.count));
     MS_TRY(copy_reals(call, &slicing.column_scale, "column_scale", cols.count));
@@ -358,21 +358,21 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
                         const ms_slice_options *slicing, const ms_batches_options *options,
                         ms_batches **result) {
     ms_batches draft = {.lock = PTHREAD_MUTEX_INITIALIZER, .no_prefetch = options->no_prefetch};
-    ms_pick rows;
+    ms_resolved_selector rows;
     MS_TRY(ms_matrix_hold(call, matrix));
-    MS_TRY(ms_pick_resolve_on_host(call, &selection->rows, matrix->rows, "row", &rows));
+    MS_TRY(ms_selector_resolve_on_host(call, &selection->rows, matrix->rows, "row", &rows));
     MS_TRY(prepare_query(call, matrix, &selection->cols, *slicing, &draft));
     MS_TRY(ms_order_make(call, matrix, &rows, options, &draft.order));
     MS_TRY(ms_shape_check(draft.order.batch_rows, draft.query.cols.count, call->error));
     const int64_t capacity = draft.order.window_capacity;
     MS_TRY(ms_scope_host(&call->scope, 2 * capacity, sizeof(int64_t), &draft.current.rows,
                          call->error));
-    draft.coming.rows = draft.current.rows + capacity;
+    draft.upcoming.rows = draft.current.rows + capacity;
     ms_batches *batches = malloc(sizeof *batches);
     if (!batches)
         return ms_fail_no_memory(call->error);
     *batches = draft;
-    ms_call_bequeath(call, &batches->scope);
+    ms_call_move_scope(call, &batches->scope);
     *result = batches;
     return MS_OK;
 }
@@ -397,7 +397,7 @@ ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
 void ms_batches_destroy(ms_batches *batches) {
     if (!batches)
         return;
-    close_window(&batches->coming);
+    close_window(&batches->upcoming);
     close_window(&batches->current);
     ms_matrix_destroy(batches->ahead);
     (void)pthread_mutex_destroy(&batches->lock);

@@ -1,7 +1,7 @@
 #include "batches/loader.h"
 
-#include "matrix/host_rows.h"
-#include "matrix/tally.h"
+#include "matrix/access/host_rows.h"
+#include "matrix/access/rows_per_block.h"
 #include "memory/host.h"
 #include "memory/residency.h"
 
@@ -38,7 +38,7 @@ static void *fill_copies(void *state) {
 
 static void keep(ms_block *block) {
     block->owners++;
-    block->keepers++;
+    block->host_pins++;
 }
 
 static ms_block *make_copy(ms_memory *memory, const ms_block *block) {
@@ -48,7 +48,7 @@ static ms_block *make_copy(ms_memory *memory, const ms_block *block) {
         ms_block_create(memory, &block->shape, &copy, NULL) != MS_OK)
         return NULL;
     copy->in_source = true; /* so that it counts as cached */
-    copy->keepers = 1;
+    copy->host_pins = 1;
     if (ms_block_allocate_host(memory, copy, NULL) == MS_OK)
         return copy;
     ms_block_release(memory, copy);
@@ -88,7 +88,7 @@ static void let_go(ms_loader *loader, ms_memory *memory) {
     const bool fits_device = bytes <= ms_memory_copy_limit(memory);
     for (int64_t k = 0; k < loader->count; k++) {
         ms_block *block = loader->loads[k].block;
-        const bool idle = --block->keepers == 0 && block->pins == 0;
+        const bool idle = --block->host_pins == 0 && block->pins == 0;
         if (idle && block->in_source && !fits_host && !memory->capturing) {
             if (block->device_buffer && !fits_device)
                 (void)ms_block_evict(memory, block, MS_EVENT_EVICTION_BUDGET, NULL);
@@ -106,16 +106,17 @@ static void with_context(ms_loader *loader, void (*step)(ms_loader *, ms_memory 
     (void)ms_call_end(&call, MS_OK);
 }
 
-static ms_status keep_blocks(ms_call *call, ms_matrix *matrix, ms_pick *rows, ms_loader **result) {
-    ms_tally tally;
-    MS_TRY(ms_tally_rows(call, matrix, rows, &tally));
-    ms_loader *loader = calloc(1, sizeof *loader + (size_t)tally.slot_count * sizeof(load));
+static ms_status keep_blocks(ms_call *call, ms_matrix *matrix, ms_resolved_selector *rows,
+                             ms_loader **result) {
+    ms_rows_per_block per_block;
+    MS_TRY(ms_count_rows_per_block(call, matrix, rows, &per_block));
+    ms_loader *loader = calloc(1, sizeof *loader + (size_t)per_block.slot_count * sizeof(load));
     if (!loader)
         return ms_fail_no_memory(call->error);
     loader->matrix = matrix;
-    for (int64_t k = 0; k < tally.slot_count; k++) {
-        ms_block *block = matrix->slots[tally.first_slot + k].block;
-        if (tally.rows[k] > 0 && block->in_source) {
+    for (int64_t k = 0; k < per_block.slot_count; k++) {
+        ms_block *block = matrix->slots[per_block.first_slot + k].block;
+        if (per_block.rows[k] > 0 && block->in_source) {
             keep(block);
             loader->loads[loader->count++].block = block;
         }
@@ -127,11 +128,11 @@ static ms_status keep_blocks(ms_call *call, ms_matrix *matrix, ms_pick *rows, ms
 
 ms_status ms_loader_open(ms_matrix *matrix, const int64_t *rows, int64_t count, ms_loader **loader,
                          ms_error *error) {
-    ms_pick pick = ms_pick_list(rows, sizeof *rows, count, matrix->rows);
+    ms_resolved_selector resolved = ms_selector_of_list(rows, sizeof *rows, count, matrix->rows);
     ms_loader *made = NULL;
     ms_call call;
     MS_TRY(ms_call_begin_ahead(&call, matrix->context, NULL, error));
-    const ms_status status = keep_blocks(&call, matrix, &pick, &made);
+    const ms_status status = keep_blocks(&call, matrix, &resolved, &made);
     (void)ms_call_end(&call, status);
     MS_TRY(status);
     /* Without a thread, finishing does the reading. */

@@ -3,8 +3,7 @@
  * That thread never touches the context: it fills copies, whose memory the blocks take over
  * afterwards. What finds no room or fails to be read is left to the slice that needs it, which
  * reports the error. None of these is for use within a call. */
-#ifndef MS_BATCHES_LOADER_H
-#define MS_BATCHES_LOADER_H
+#pragma once
 
 #include "matrix/matrix.h"
 
@@ -22,5 +21,3 @@ void ms_loader_finish(ms_loader *loader);
 
 /* Stops reading. Blocks are dropped from wherever the matrix is too large to stay. */
 void ms_loader_close(ms_loader *loader);
-
-#endif

@@ -1,7 +1,6 @@
 #include "batches/order.h"
 
 #include "base/random.h"
-#include "base/shuffle.h"
 #include "base/sort.h"
 
 /* A window of 64 runs is 256 MiB, and every batch draws on 64 places in the file. Rows that stay in
@@ -33,12 +32,12 @@ static ms_status sort_rows(ms_call *call, ms_axis *rows) {
         return MS_OK;
     }
     int64_t *sorted = NULL;
-    ms_keyed *pairs = NULL;
+    ms_key_value *pairs = NULL;
     MS_TRY(ms_scope_host(&call->scope, rows->count, sizeof *sorted, &sorted, call->error));
     const int64_t mark = ms_call_mark(call);
     MS_TRY(ms_scope_host(&call->scope, 2 * rows->count, sizeof *pairs, &pairs, call->error));
     for (int64_t k = 0; k < rows->count; k++)
-        pairs[k] = (ms_keyed){ms_axis_given(rows, k), 0};
+        pairs[k] = (ms_key_value){ms_axis_given(rows, k), 0};
     ms_sort(pairs, pairs + rows->count, rows->count);
     for (int64_t k = 0; k < rows->count; k++)
         sorted[k] = pairs[k].key;
@@ -80,16 +79,17 @@ static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t 
 }
 
 /* Rows in memory need no windows, and rows of a source in the caller's own order can have none. */
-static ms_status cut_windows(ms_call *call, const ms_matrix *matrix, const ms_pick *pick,
+static ms_status cut_windows(ms_call *call, const ms_matrix *matrix,
+                             const ms_resolved_selector *resolved,
                              const ms_batches_options *options, ms_order *order) {
-    const int64_t run_rows = source_run_rows(matrix), total = pick->count;
+    const int64_t run_rows = source_run_rows(matrix), total = resolved->count;
     order->window_batches = 1;
-    order->reads_ahead = run_rows > 0 && total > 0 && (options->shuffle || pick->rising);
+    order->reads_ahead = run_rows > 0 && total > 0 && (options->shuffle || resolved->rising);
     if (!order->reads_ahead)
         return MS_OK;
-    ms_axis sorted = pick->host;
+    ms_axis sorted = resolved->host;
     int64_t *bounds = NULL;
-    if (!pick->rising)
+    if (!resolved->rising)
         MS_TRY(sort_rows(call, &sorted));
     MS_TRY(ms_scope_host(&call->scope, matrix->slot_count + matrix->rows / run_rows + 2,
                          sizeof *bounds, &bounds, call->error));
@@ -126,7 +126,7 @@ static int64_t hash_order(const ms_order *order) {
     return (int64_t)((order->run_bounds ? mix(hash, order->window_batches) : hash) >> 11);
 }
 
-ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
+ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_resolved_selector *rows,
                         const ms_batches_options *options, ms_order *order) {
     *order = (ms_order){.rows = rows->host, .seed = options->seed, .epoch = -1};
     take_share(order, options);

@@ -1,11 +1,10 @@
 /* Which rows make which batch. An epoch is one sequence of the selected rows, of which each rank
  * takes a stretch. That is cut into windows of whole batches, and each window can be worked out
  * without those before it. */
-#ifndef MS_BATCHES_ORDER_H
-#define MS_BATCHES_ORDER_H
+#pragma once
 
 #include "matrix/matrix.h"
-#include "matrix/pick.h"
+#include "matrix/selector.h"
 
 #include <matslice/batches.h>
 
@@ -29,10 +28,8 @@ typedef struct {
 } ms_order;
 
 /* `options` are checked, and `rows` are on the host. The arrays are the scope's. */
-ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_pick *rows,
+ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_resolved_selector *rows,
                         const ms_batches_options *options, ms_order *order);
 
 /* Writes a window's rows, and returns how many its batches have. */
 int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows);
-
-#endif

@@ -2,15 +2,18 @@
 #include "base/arrays.h"
 #include "cpu/jobs.h"
 
-void ms_cpu_fit(const ms_fit_job *job) {
+ms_status ms_cpu_fit(const ms_cpu *cpu, const ms_fit_job *job) {
+    (void)cpu;
     const ms_dense *all = &job->values;
     for (int64_t i = 0; i < all->rows; i++)
-        if (ms_first_misfit(ms_dense_rows(all, i, 1).values, all->cols, all->dtype, &job->range) >=
-            0)
-            *job->misfit = 1;
+        if (ms_first_out_of_range(ms_dense_rows(all, i, 1).values, all->cols, all->dtype,
+                                  &job->range) >= 0)
+            *job->out_of_range = 1;
+    return MS_OK;
 }
 
-void ms_cpu_assign(const ms_assign_job *job) {
+ms_status ms_cpu_assign(const ms_cpu *cpu, const ms_assign_job *job) {
+    (void)cpu;
     const int width = ms_width(job->source.dtype);
 #pragma omp parallel for if (job->rows.count * job->cols.count > MS_PARALLEL_VALUES)
     for (int64_t i = 0; i < job->rows.count; i++) {
@@ -22,6 +25,7 @@ void ms_cpu_assign(const ms_assign_job *job) {
             ms_bits_store(job->block.values, width, begin + ms_axis_given(&job->cols, j),
                           source ? ms_bits_load(source, width, j) : job->constant);
     }
+    return MS_OK;
 }
 
 /* Merges row r into `out` from entry `begin` on, or only counts if there is no `out`. */
@@ -53,16 +57,20 @@ static bool is_large(const ms_assign_job *job) {
     return job->block_rows * 16 > MS_PARALLEL_VALUES;
 }
 
-void ms_cpu_merge_count(const ms_assign_job *job) {
+ms_status ms_cpu_merge_count(const ms_cpu *cpu, const ms_assign_job *job) {
+    (void)cpu;
 #pragma omp parallel for schedule(guided) if (is_large(job))
     for (int64_t r = 0; r < job->block_rows; r++)
         job->offsets[r + 1] = merge_row(job, r, NULL, 0);
     *job->total = ms_cpu_scan(job->offsets, job->block_rows);
+    return MS_OK;
 }
 
-void ms_cpu_merge(const ms_assign_job *job) {
+ms_status ms_cpu_merge(const ms_cpu *cpu, const ms_assign_job *job) {
+    (void)cpu;
     memcpy(job->out.offsets, job->offsets, (size_t)(job->block_rows + 1) * sizeof *job->offsets);
 #pragma omp parallel for schedule(guided) if (is_large(job))
     for (int64_t r = 0; r < job->block_rows; r++)
         (void)merge_row(job, r, &job->out, job->offsets[r]);
+    return MS_OK;
 }

@@ -11,47 +11,28 @@
 typedef struct {
     ms_device device;
     ms_fault fault;
-    int64_t answer;
+    int64_t scalar;
 } cpu_device;
 
-static void dismiss_threads(void) {
+static void stop_threads(void) {
     (void)omp_pause_resource_all(omp_pause_soft);
 }
 
 /* In a forked child, GNU OpenMP would wait for ever for the threads that its parent had. */
 __attribute__((constructor)) static void guard_forks(void) {
-    (void)pthread_atfork(dismiss_threads, NULL, NULL);
+    (void)pthread_atfork(stop_threads, NULL, NULL);
 }
 
-static ms_status run_job(const ms_job *job, ms_interrupt *interrupt, ms_error *error) {
-    bool done = true;
-    switch (job->kind) {
-    case MS_JOB_SLICE: ms_cpu_slice(&job->slice); break;
-    case MS_JOB_TRANSPOSE: ms_cpu_transpose(&job->slice); break;
-    case MS_JOB_LOOKUP: ms_cpu_lookup(&job->slice); break;
-    case MS_JOB_COUNT: ms_cpu_count(&job->pack); break;
-    case MS_JOB_PACK: done = ms_cpu_pack(&job->pack); break;
-    case MS_JOB_SUM_ROWS: ms_cpu_sum_rows(&job->sum); break;
-    case MS_JOB_SUM_COLUMNS: ms_cpu_sum_columns(&job->sum); break;
-    case MS_JOB_MAP_COLUMNS: ms_cpu_map_columns(&job->map); break;
-    case MS_JOB_REINDEX: ms_cpu_reindex(&job->reindex); break;
-    case MS_JOB_CHECK: ms_cpu_check(&job->check); break;
-    case MS_JOB_FIT: ms_cpu_fit(&job->fit); break;
-    case MS_JOB_ASSIGN: ms_cpu_assign(&job->assign); break;
-    case MS_JOB_MERGE_COUNT: ms_cpu_merge_count(&job->assign); break;
-    case MS_JOB_MERGE: ms_cpu_merge(&job->assign); break;
-    case MS_JOB_FLIP: ms_cpu_flip(&job->flip); break;
-    case MS_JOB_PRODUCT: return ms_cpu_product(&job->product, interrupt, error);
-    case MS_JOB_SCATTER: done = ms_cpu_scatter(&job->scatter); break;
-    case MS_JOB_GRAPH: done = ms_cpu_graph(&job->graph); break;
-    case MS_JOB_CBOW_START: ms_cpu_cbow_start(&job->cbow); break;
-    case MS_JOB_CBOW: ms_cpu_cbow(&job->cbow); break;
-    }
-    return done ? MS_OK : ms_fail_no_memory(error);
+#define RUN(KIND, name, arguments, layouts)                                                        \
+    case MS_JOB_##KIND: return ms_cpu_##name(cpu, &job->arguments);
+
+static ms_status run_job(const ms_cpu *cpu, const ms_job *job) {
+    switch (job->kind) { MS_JOBS(RUN) }
+    __builtin_unreachable();
 }
 
 ms_status ms_cpu_run(const ms_job *job, ms_error *error) {
-    return run_job(job, &(ms_interrupt){0}, error);
+    return run_job(&(ms_cpu){&(ms_interrupt){0}, error}, job);
 }
 
 static void close_device(ms_device *device) {
@@ -96,7 +77,7 @@ static ms_status size_workspace(ms_device *device, ms_job *job, ms_error *error)
 }
 
 static ms_status run(ms_device *device, const ms_job *job, ms_error *error) {
-    return run_job(job, &device->interrupt, error);
+    return run_job(&(ms_cpu){&device->interrupt, error}, job);
 }
 
 static const ms_backend backend = {
@@ -121,7 +102,7 @@ ms_status ms_cpu_open(ms_device **device, ms_error *error) {
     cpu->device = (ms_device){.backend = &backend,
                               .info = ms_cpu_describe(),
                               .fault = &cpu->fault,
-                              .answer = &cpu->answer};
+                              .scalar = &cpu->scalar};
     cpu->device.free_bytes = cpu->device.info.memory_bytes;
     *device = &cpu->device;
     return MS_OK;

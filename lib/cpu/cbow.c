@@ -21,7 +21,7 @@ enum {
 
 typedef struct {
     const ms_cbow_job *job;
-    ms_cbow_turn turn;
+    ms_cbow_pass pass;
     int32_t kept[MS_PASSAGE_TOKENS];
     int32_t noise[NOISE_AHEAD]; /* the nth is at n % NOISE_AHEAD */
     int drawn;
@@ -64,7 +64,7 @@ IN_CALLER float dot(const float *a, const float *b, int count) {
 /* `n` never falls. */
 IN_CALLER int32_t noise_word(worker *self, int n) {
     for (self->drawn = (int)ms_max(self->drawn, n); self->drawn < n + NOISE_AHEAD; self->drawn++) {
-        const int32_t word = ms_cbow_noise(self->job, &self->turn, self->drawn);
+        const int32_t word = ms_cbow_noise(self->job, &self->pass, self->drawn);
         fetch_row(self->job, self->job->weights, word);
         self->noise[self->drawn % NOISE_AHEAD] = word;
     }
@@ -87,11 +87,11 @@ IN_CALLER float learn_word(worker *self, int k, ms_cbow_window window) {
         if (t > 0 && word == self->kept[k])
             continue;
         float *weights = row_of(job, job->weights, word);
-        const ms_cbow_verdict verdict =
-            ms_cbow_judge(dot(self->hidden, weights, dimensions), t == 0, self->turn.rate);
-        add_scaled(self->change, weights, verdict.step, dimensions);
-        add_scaled(weights, self->hidden, verdict.step, dimensions);
-        loss += verdict.loss;
+        const ms_cbow_gradient gradient =
+            ms_cbow_gradient_of(dot(self->hidden, weights, dimensions), t == 0, self->pass.rate);
+        add_scaled(self->change, weights, gradient.step, dimensions);
+        add_scaled(weights, self->hidden, gradient.step, dimensions);
+        loss += gradient.loss;
     }
     for (int j = 0; j < window.count; j++)
         add_scaled(row_of(job, job->vectors, ms_cbow_neighbor(self->kept, k, window, j)),
@@ -100,12 +100,12 @@ IN_CALLER float learn_word(worker *self, int k, ms_cbow_window window) {
 }
 
 FOR_EACH_VECTOR_WIDTH static ms_cbow_totals learn_passage(const ms_cbow_job *job, int64_t passage) {
-    worker self = {.job = job, .turn = ms_cbow_turn_of(job, passage)};
+    worker self = {.job = job, .pass = ms_cbow_pass_of(job, passage)};
     const int32_t *tokens = job->tokens + passage * MS_PASSAGE_TOKENS;
     int count = 0;
     for (int place = 0; place < MS_PASSAGE_TOKENS; place++) {
         self.kept[count] = tokens[place];
-        count += ms_cbow_keeps(job, &self.turn, place, tokens[place]);
+        count += ms_cbow_keeps(job, &self.pass, place, tokens[place]);
     }
     ms_cbow_totals totals = {0};
     for (int k = 0; k < count; k++) {
@@ -114,7 +114,7 @@ FOR_EACH_VECTOR_WIDTH static ms_cbow_totals learn_passage(const ms_cbow_job *job
         if (k + 1 < count)
             fetch_row(job, job->weights, self.kept[k + 1]);
         const ms_cbow_window window =
-            ms_cbow_window_of(self.kept, count, k, ms_cbow_radius(job, &self.turn, k));
+            ms_cbow_window_of(self.kept, count, k, ms_cbow_radius(job, &self.pass, k));
         if (window.count > 0) {
             totals.loss += learn_word(&self, k, window);
             totals.predictions++;
@@ -123,7 +123,8 @@ FOR_EACH_VECTOR_WIDTH static ms_cbow_totals learn_passage(const ms_cbow_job *job
     return totals;
 }
 
-void ms_cpu_cbow(const ms_cbow_job *job) {
+ms_status ms_cpu_cbow(const ms_cpu *cpu, const ms_cbow_job *job) {
+    (void)cpu;
     double loss = 0;
     int64_t predictions = 0;
 #pragma omp parallel for schedule(dynamic) num_threads(job->workers) reduction(+ : loss, predictions)
@@ -133,13 +134,16 @@ void ms_cpu_cbow(const ms_cbow_job *job) {
         predictions += totals.predictions;
     }
     *job->totals = (ms_cbow_totals){.loss = loss, .predictions = predictions};
+    return MS_OK;
 }
 
-void ms_cpu_cbow_start(const ms_cbow_job *job) {
+ms_status ms_cpu_cbow_start(const ms_cpu *cpu, const ms_cbow_job *job) {
+    (void)cpu;
     const int64_t values = (int64_t)job->words * job->dimensions;
 #pragma omp parallel for if (values > MS_PARALLEL_VALUES)
     for (int64_t k = 0; k < values; k++) {
         job->vectors[k] = ms_cbow_first_value(job, k);
         job->weights[k] = 0;
     }
+    return MS_OK;
 }

@@ -1,4 +1,4 @@
-/* The three ways to colour, in threads. base/coloring.h has their rules. */
+/* The three ways to colour, in threads. backend/coloring.h has their rules. */
 #include "base/sort.h"
 #include "cpu/graph.h"
 
@@ -45,7 +45,7 @@ static int32_t await_color(const ms_graph_job *job, int32_t vertex, int32_t degr
 }
 
 /* Threads take runs of the order by turns, so the earliest vertex in progress waits for none. */
-static void color_sorted(const ms_graph_job *job, const ms_keyed *order) {
+static void color_sorted(const ms_graph_job *job, const ms_key_value *order) {
     const ms_graph *graph = &job->graph;
 #pragma omp parallel for schedule(monotonic                                                        \
                                   : dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
@@ -63,7 +63,7 @@ static void color_sorted(const ms_graph_job *job, const ms_keyed *order) {
 
 bool ms_cpu_color_in_order(const ms_graph_job *job) {
     const int64_t count = job->graph.vertices;
-    ms_keyed *order = malloc(2 * (size_t)count * sizeof *order);
+    ms_key_value *order = malloc(2 * (size_t)count * sizeof *order);
     if (!order)
         return false;
 #pragma omp parallel if (ms_graph_is_large(&job->graph))
@@ -74,7 +74,8 @@ bool ms_cpu_color_in_order(const ms_graph_job *job) {
 #pragma omp for
         for (int64_t place = 0; place < count; place++) {
             const int32_t vertex = ms_vertex_in_place((uint32_t)place, (uint32_t)count);
-            order[place] = (ms_keyed){(int64_t)job->colors[vertex] - INT32_MIN, (uint64_t)vertex};
+            order[place] =
+                (ms_key_value){(int64_t)job->colors[vertex] - INT32_MIN, (uint64_t)vertex};
         }
     }
     ms_sort(order, order + count, count);
@@ -84,7 +85,7 @@ bool ms_cpu_color_in_order(const ms_graph_job *job) {
 }
 
 /* Writes the items of one tile that the next round needs to `carried`. Returns how many. */
-static int64_t sift(const ms_graph_job *job, int64_t first, uint32_t *carried) {
+static int64_t compact(const ms_graph_job *job, int64_t first, uint32_t *carried) {
     int64_t count = 0;
     for (int64_t k = first; k < ms_min(first + TILE_ITEMS, job->round.count); k++) {
         carried[count] = ms_round_item(&job->round, k);
@@ -95,12 +96,12 @@ static int64_t sift(const ms_graph_job *job, int64_t first, uint32_t *carried) {
 
 static void carry_through_counter(const ms_graph_job *job) {
     const ms_round *round = &job->round;
-    *job->tally = 0;
+    *job->counter = 0;
 #pragma omp parallel for schedule(dynamic) if (round->count > MS_PARALLEL_VALUES)
     for (int64_t first = 0; first < round->count; first += TILE_ITEMS) {
         uint32_t carried[TILE_ITEMS];
-        const int64_t count = sift(job, first, carried);
-        const int64_t start = __atomic_fetch_add(job->tally, count, __ATOMIC_RELAXED);
+        const int64_t count = compact(job, first, carried);
+        const int64_t start = __atomic_fetch_add(job->counter, count, __ATOMIC_RELAXED);
         if (round->next)
             memcpy(round->next + start, carried, (size_t)count * sizeof *carried);
     }
@@ -109,15 +110,15 @@ static void carry_through_counter(const ms_graph_job *job) {
 /* One scan: each tile is sifted on its own, and then starts where the one before it ended. */
 static void carry_through_scan(const ms_graph_job *job) {
     const ms_round *round = &job->round;
-    *job->tally = 0;
+    *job->counter = 0;
 #pragma omp parallel for ordered schedule(dynamic) if (round->count > MS_PARALLEL_VALUES)
     for (int64_t first = 0; first < round->count; first += TILE_ITEMS) {
         uint32_t carried[TILE_ITEMS], *start = NULL;
-        const int64_t count = sift(job, first, carried);
+        const int64_t count = compact(job, first, carried);
 #pragma omp ordered
         {
-            start = round->next + *job->tally;
-            *job->tally += count;
+            start = round->next + *job->counter;
+            *job->counter += count;
         }
         memcpy(start, carried, (size_t)count * sizeof *carried);
     }
@@ -197,6 +198,6 @@ void ms_cpu_edge_round(const ms_graph_job *job) {
     ms_cpu_edge_propose(job);
 #pragma omp parallel for if (round->count > MS_PARALLEL_VALUES)
     for (int64_t k = 0; k < round->count; k++)
-        ms_edge_contest(job, ms_round_item(round, k));
+        ms_edge_resolve(job, ms_round_item(round, k));
     carry(job);
 }

@@ -1,8 +1,7 @@
 /* The CPU backend. */
-#ifndef MS_CPU_CPU_H
-#define MS_CPU_CPU_H
+#pragma once
 
-#include "base/backend.h"
+#include "backend/backend.h"
 
 /* `memory_bytes` is what this process may use: the machine's memory, or its container's limit. */
 ms_device_info ms_cpu_describe(void);
@@ -12,5 +11,3 @@ ms_status ms_cpu_open(ms_device **device, ms_error *error);
 /* This needs no device, so it also serves data that is on the host anyway. A job needs no
  * workspace, and fails only if the host is out of memory. */
 ms_status ms_cpu_run(const ms_job *job, ms_error *error);
-
-#endif

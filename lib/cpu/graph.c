@@ -1,7 +1,7 @@
 /* The steps before and after colouring. */
 #include "cpu/graph.h"
 
-static void survey(const ms_graph_job *job) {
+static void compute_stats(const ms_graph_job *job) {
     const ms_graph *graph = &job->graph;
     uint64_t imbalance = 0;
     int64_t sizes[MS_DEGREE_CLASSES] = {0};
@@ -11,15 +11,15 @@ static void survey(const ms_graph_job *job) {
         const ms_row row = ms_graph_row(graph, vertex);
         sizes[ms_bit_width(row.length - 1)]++;
         for (int32_t k = 0; k < row.length; k++)
-            imbalance += ms_entry_imbalance(vertex, ms_row_column(&row, k), job->survey.key);
+            imbalance += ms_entry_imbalance(vertex, ms_row_column(&row, k), job->stats.key);
     }
-    job->survey.result->imbalance = imbalance;
-    memcpy(job->survey.result->class_sizes, sizes, sizeof sizes);
+    job->stats.result->imbalance = imbalance;
+    memcpy(job->stats.result->class_sizes, sizes, sizeof sizes);
 }
 
-static void mirror_offsets(const ms_graph_job *job) {
+static void symmetrize_offsets(const ms_graph_job *job) {
     const ms_graph *graph = &job->graph;
-    int32_t *added = job->mirror.added;
+    int32_t *added = job->symmetrize.added;
     memset(added, 0, (size_t)graph->vertices * sizeof *added);
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
     for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
@@ -29,15 +29,15 @@ static void mirror_offsets(const ms_graph_job *job) {
                 __atomic_fetch_add(&added[ms_row_column(&row, k)], 1, __ATOMIC_RELAXED);
     }
     for (int64_t vertex = 0; vertex < graph->vertices; vertex++)
-        job->mirror.offsets[vertex + 1] = ms_graph_degree(graph, vertex) + added[vertex];
-    (void)ms_cpu_scan(job->mirror.offsets, graph->vertices);
+        job->symmetrize.offsets[vertex + 1] = ms_graph_degree(graph, vertex) + added[vertex];
+    (void)ms_cpu_scan(job->symmetrize.offsets, graph->vertices);
 }
 
-/* A row keeps its own entries at its start, and the mirror images count its end down. */
-static void mirror_columns(const ms_graph_job *job) {
+/* A row keeps its own entries at its start, and the reverse edges count its end down. */
+static void symmetrize_columns(const ms_graph_job *job) {
     const ms_graph *graph = &job->graph;
-    const int64_t *offsets = job->mirror.offsets;
-    int32_t *columns = job->mirror.columns, *added = job->mirror.added;
+    const int64_t *offsets = job->symmetrize.offsets;
+    int32_t *columns = job->symmetrize.columns, *added = job->symmetrize.added;
 #pragma omp parallel for schedule(dynamic, MS_ROWS_PER_RUN) if (ms_graph_is_large(graph))
     for (int32_t vertex = 0; vertex < (int32_t)graph->vertices; vertex++) {
         const ms_row row = ms_graph_row(graph, vertex);
@@ -62,14 +62,14 @@ static void count_conflicts(const ms_graph_job *job) {
             conflicts += neighbor != vertex && job->colors[neighbor] == job->colors[vertex];
         }
     }
-    *job->tally = conflicts;
+    *job->counter = conflicts;
 }
 
 static void count_colors(const ms_graph_job *job) {
     int64_t highest = 0;
     for (int64_t vertex = 0; vertex < job->graph.vertices; vertex++)
         highest = ms_max(highest, job->colors[vertex]);
-    *job->tally = highest + 1;
+    *job->counter = highest + 1;
 }
 
 /* A counting sort. Each offset serves as its colour's cursor, one place to the right, so that it
@@ -86,18 +86,19 @@ static void group(const ms_graph_job *job) {
         job->group.rows[offsets[job->colors[vertex] + 1]++] = vertex;
 }
 
-bool ms_cpu_graph(const ms_graph_job *job) {
+ms_status ms_cpu_graph(const ms_cpu *cpu, const ms_graph_job *job) {
     switch (job->step) {
-    case MS_GRAPH_SURVEY: survey(job); break;
-    case MS_GRAPH_MIRROR_OFFSETS: mirror_offsets(job); break;
-    case MS_GRAPH_MIRROR_COLUMNS: mirror_columns(job); break;
+    case MS_GRAPH_STATS: compute_stats(job); break;
+    case MS_GRAPH_SYMMETRIZE_OFFSETS: symmetrize_offsets(job); break;
+    case MS_GRAPH_SYMMETRIZE_COLUMNS: symmetrize_columns(job); break;
     case MS_GRAPH_COUNT_CONFLICTS: count_conflicts(job); break;
-    case MS_GRAPH_COLOR_IN_ORDER: return ms_cpu_color_in_order(job);
+    case MS_GRAPH_COLOR_IN_ORDER:
+        return ms_cpu_color_in_order(job) ? MS_OK : ms_fail_no_memory(cpu->error);
     case MS_GRAPH_VERTEX_ROUND: ms_cpu_vertex_round(job); break;
     case MS_GRAPH_EDGE_ROUND: ms_cpu_edge_round(job); break;
     case MS_GRAPH_EDGE_FINISH: ms_cpu_edge_propose(job); break;
     case MS_GRAPH_COUNT_COLORS: count_colors(job); break;
     case MS_GRAPH_GROUP: group(job); break;
     }
-    return true;
+    return MS_OK;
 }

@@ -1,8 +1,7 @@
 /* The steps of a graph job that have files of their own. */
-#ifndef MS_CPU_GRAPH_H
-#define MS_CPU_GRAPH_H
+#pragma once
 
-#include "base/coloring.h"
+#include "backend/coloring.h"
 #include "cpu/jobs.h"
 
 /* Threads take rows in runs of this many: enough to pay for the taking, and few enough to even out
@@ -19,5 +18,3 @@ bool ms_cpu_color_in_order(const ms_graph_job *job);
 void ms_cpu_vertex_round(const ms_graph_job *job);
 void ms_cpu_edge_round(const ms_graph_job *job);
 void ms_cpu_edge_propose(const ms_graph_job *job);
-
-#endif

@@ -1,39 +1,19 @@
-/* The CPU's jobs, which base/job.h describes. Those that return false ran out of memory. */
-#ifndef MS_CPU_JOBS_H
-#define MS_CPU_JOBS_H
+/* The CPU's jobs, which backend/job.h describes. */
+#pragma once
 
+#include "backend/job.h"
 #include "base/interrupt.h"
-#include "base/job.h"
 #include "base/threads.h"
 
-void ms_cpu_slice(const ms_slice_job *job);
-void ms_cpu_transpose(const ms_slice_job *job);
-void ms_cpu_lookup(const ms_slice_job *job);
+/* A long job checks `interrupt`. No job fails for another reason than that, or lack of memory. */
+typedef struct {
+    ms_interrupt *interrupt;
+    ms_error *error;
+} ms_cpu;
 
-void ms_cpu_count(const ms_pack_job *job);
-bool ms_cpu_pack(const ms_pack_job *job);
-
-void ms_cpu_sum_rows(const ms_sum_job *job);
-void ms_cpu_sum_columns(const ms_sum_job *job);
-
-void ms_cpu_map_columns(const ms_map_job *job);
-void ms_cpu_reindex(const ms_reindex_job *job);
-void ms_cpu_check(const ms_check_job *job);
-void ms_cpu_flip(const ms_flip_job *job);
-
-void ms_cpu_fit(const ms_fit_job *job);
-void ms_cpu_assign(const ms_assign_job *job);
-void ms_cpu_merge_count(const ms_assign_job *job);
-void ms_cpu_merge(const ms_assign_job *job);
-
-ms_status ms_cpu_product(const ms_product_job *job, ms_interrupt *interrupt, ms_error *error);
-bool ms_cpu_scatter(const ms_scatter_job *job);
-bool ms_cpu_graph(const ms_graph_job *job);
-
-void ms_cpu_cbow_start(const ms_cbow_job *job);
-void ms_cpu_cbow(const ms_cbow_job *job);
+#define MS_DECLARE_CPU_JOB(KIND, name, arguments, layouts)                                         \
+    ms_status ms_cpu_##name(const ms_cpu *cpu, const ms_##arguments##_job *job);
+MS_JOBS(MS_DECLARE_CPU_JOB)
 
 /* Turns the `count` lengths from offsets[1] on into offsets, and returns the last. */
 int64_t ms_cpu_scan(int64_t *offsets, int64_t count);
-
-#endif

@@ -6,10 +6,10 @@ library_sources += files(
   'graph.c',
   'indices.c',
   'machine.c',
-  'pack.c',
   'product.c',
   'scatter.c',
   'slice.c',
+  'slice_csr.c',
   'sum.c',
 )
 

@@ -61,12 +61,13 @@ static ms_status add_bands(const ms_product_job *job, const double *right, doubl
     return MS_OK;
 }
 
-ms_status ms_cpu_product(const ms_product_job *job, ms_interrupt *interrupt, ms_error *error) {
+ms_status ms_cpu_product(const ms_cpu *cpu, const ms_product_job *job) {
     const int64_t height = job->transpose_left ? job->cols : job->rows;
     double *right = widen_right(job, job->transpose_left ? job->rows : job->cols);
     double *sums = calloc((size_t)ms_times(height, job->width), sizeof *sums);
-    const ms_status status = right && sums ? add_bands(job, right, sums, height, interrupt, error)
-                                           : ms_fail_no_memory(error);
+    const ms_status status = right && sums
+                                 ? add_bands(job, right, sums, height, cpu->interrupt, cpu->error)
+                                 : ms_fail_no_memory(cpu->error);
     free(right);
     free(sums);
     return status;

@@ -136,7 +136,8 @@ static void apply_each(const ms_scatter_job *job) {
 }
 
 /* `run` is (row, update) for all of one row's updates. */
-static void fold_run(const ms_scatter_job *job, const ms_keyed *run, int64_t length, double *sums) {
+static void fold_run(const ms_scatter_job *job, const ms_key_value *run, int64_t length,
+                     double *sums) {
     const ms_scatter_op op = ms_scatter_fold_op(job->op);
     for (int64_t k = 0; k < length; k++) {
         const void *update = update_row(job, (int64_t)run[k].item);
@@ -153,12 +154,12 @@ static void fold_run(const ms_scatter_job *job, const ms_keyed *run, int64_t len
 static bool apply_folded(const ms_scatter_job *job) {
     const int64_t count = job->indices.count, cols = job->table.cols;
     const int threads = count_threads(job);
-    ms_keyed *pairs = malloc(2 * (size_t)count * sizeof *pairs);
+    ms_key_value *pairs = malloc(2 * (size_t)count * sizeof *pairs);
     double *sums = malloc((size_t)(threads * (cols + 16)) * sizeof *sums); /* a line apart */
     const bool allocated = pairs && sums;
     if (allocated) {
         for (int64_t k = 0; k < count; k++)
-            pairs[k] = (ms_keyed){ms_axis_at(&job->indices, k), (uint64_t)k};
+            pairs[k] = (ms_key_value){ms_axis_at(&job->indices, k), (uint64_t)k};
         ms_sort(pairs, pairs + count, count);
 #pragma omp parallel for schedule(dynamic, 1024) num_threads(threads)
         for (int64_t k = 0; k < count; k++) {
@@ -175,11 +176,11 @@ static bool apply_folded(const ms_scatter_job *job) {
     return allocated;
 }
 
-bool ms_cpu_scatter(const ms_scatter_job *job) {
+ms_status ms_cpu_scatter(const ms_cpu *cpu, const ms_scatter_job *job) {
     const ms_dtype dtype = job->table.dtype;
     const bool rounds = ms_is_floating(dtype) && job->op <= MS_SCATTER_DIVIDE;
     if (rounds && (job->repeatable || ms_width(dtype) == 2))
-        return apply_folded(job);
+        return apply_folded(job) ? MS_OK : ms_fail_no_memory(cpu->error);
     apply_each(job);
-    return true;
+    return MS_OK;
 }

@@ -91,7 +91,8 @@ static void mark_bad_indices(const ms_slice_job *job) {
                 ms_bits_store(job->out, width, i * job->out_stride + j, bits);
 }
 
-void ms_cpu_slice(const ms_slice_job *job) {
+ms_status ms_cpu_slice(const ms_cpu *cpu, const ms_slice_job *job) {
+    (void)cpu;
     const int64_t rows = job->region.rows.count, cols = job->region.cols.count;
     const int64_t piece_cells = job->region.cols.list ? cols : PIECE_CELLS;
     const int64_t pieces = ms_divide_up(cols, piece_cells);
@@ -103,6 +104,7 @@ void ms_cpu_slice(const ms_slice_job *job) {
         job->region.rows.fault ? job->region.rows.fault : job->region.cols.fault;
     if (fault && fault->raised && ms_is_floating(job->transform.to))
         mark_bad_indices(job);
+    return MS_OK;
 }
 
 static void transpose_tile(const ms_slice_job *job, int64_t top, int64_t left) {
@@ -116,15 +118,18 @@ static void transpose_tile(const ms_slice_job *job, int64_t top, int64_t left) {
     }
 }
 
-void ms_cpu_transpose(const ms_slice_job *job) {
+ms_status ms_cpu_transpose(const ms_cpu *cpu, const ms_slice_job *job) {
+    (void)cpu;
     const int64_t rows = job->region.rows.count, cols = job->region.cols.count;
 #pragma omp parallel for collapse(2) if (rows * cols > MS_PARALLEL_VALUES)
     for (int64_t left = 0; left < cols; left += TILE_EDGE)
         for (int64_t top = 0; top < rows; top += TILE_EDGE)
             transpose_tile(job, top, left);
+    return MS_OK;
 }
 
-void ms_cpu_lookup(const ms_slice_job *job) {
+ms_status ms_cpu_lookup(const ms_cpu *cpu, const ms_slice_job *job) {
+    (void)cpu;
     const ms_region *region = &job->region;
     const int width = ms_width(region->matrix.dtype);
 #pragma omp parallel for if (region->rows.count * 16 > MS_PARALLEL_VALUES)
@@ -136,4 +141,5 @@ void ms_cpu_lookup(const ms_slice_job *job) {
         ms_bits_store(job->out, width, k,
                       entry < 0 ? absent : ms_bits_load(row.values, width, entry));
     }
+    return MS_OK;
 }

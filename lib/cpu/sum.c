@@ -3,7 +3,8 @@
 
 #include <omp.h>
 
-void ms_cpu_sum_rows(const ms_sum_job *job) {
+ms_status ms_cpu_sum_rows(const ms_cpu *cpu, const ms_sum_job *job) {
+    (void)cpu;
 #pragma omp parallel for schedule(guided) if (ms_region_is_large(&job->region))
     for (int64_t i = 0; i < job->region.rows.count; i++) {
         double sum = 0;
@@ -11,6 +12,7 @@ void ms_cpu_sum_rows(const ms_sum_job *job) {
             sum += ms_walk_value(&walk, &job->transform, i);
         job->sums[i] = ms_sum_result(job, sum);
     }
+    return MS_OK;
 }
 
 static void sum_strip(const ms_sum_job *job, int64_t first, int64_t end) {
@@ -29,11 +31,13 @@ static void sum_strip(const ms_sum_job *job, int64_t first, int64_t end) {
 }
 
 /* Each thread owns a strip of the columns, so no two add to one sum. */
-void ms_cpu_sum_columns(const ms_sum_job *job) {
+ms_status ms_cpu_sum_columns(const ms_cpu *cpu, const ms_sum_job *job) {
+    (void)cpu;
     const int64_t cols = job->region.cols.count;
     const int64_t strips =
         ms_region_is_large(&job->region) ? ms_min(omp_get_max_threads(), cols) : 1;
 #pragma omp parallel for if (strips > 1)
     for (int64_t strip = 0; strip < strips; strip++)
         sum_strip(job, cols * strip / strips, cols * (strip + 1) / strips);
+    return MS_OK;
 }

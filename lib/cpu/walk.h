@@ -1,6 +1,5 @@
 /* Walking the entries that a region selects from one of its rows, and transforming them. */
-#ifndef MS_CPU_WALK_H
-#define MS_CPU_WALK_H
+#pragma once
 
 #include "cpu/jobs.h"
 
@@ -116,5 +115,3 @@ static inline uint64_t ms_walk_bits(const ms_walk *walk, const ms_transform *tra
 static inline bool ms_region_is_large(const ms_region *region) {
     return (double)region->rows.count * (region->matrix.mean_row_entries + 16) > MS_PARALLEL_VALUES;
 }
-
-#endif

@@ -1,4 +1,5 @@
 /* The backend table, and the order of work: streams and events. */
+#include "cuda/cuda.h"
 #include "cuda/device.h"
 
 /* The legacy stream counts as capturing while one that it would wait for is. */
@@ -99,10 +100,10 @@ static void drop_fence(ms_device *device, void *fence) {
     (void)ms_cuda_check(cudaEventDestroy(fence), "destroy an event", NULL);
 }
 
-static ms_status join(ms_device *device, ms_lane lane, ms_error *error) {
+static ms_status join(ms_device *device, ms_stream_role role, ms_error *error) {
     const ms_cuda *cuda = ms_cuda_of(device);
-    const ms_lane other = lane == MS_LANE_COPY ? MS_LANE_WORK : MS_LANE_COPY;
-    return order(cuda, ms_cuda_stream(cuda, other), ms_cuda_stream(cuda, lane), error);
+    const ms_stream_role other = role == MS_STREAM_COPY ? MS_STREAM_WORK : MS_STREAM_COPY;
+    return order(cuda, ms_cuda_stream(cuda, other), ms_cuda_stream(cuda, role), error);
 }
 
 static ms_status wait(ms_device *device, ms_error *error) {
@@ -124,8 +125,8 @@ static void destroy_mark(void *cuda, void *mark) {
     (void)ms_cuda_check(cudaEventDestroy(mark), "time", NULL);
 }
 
-static void record_mark(void *cuda, void *mark, ms_lane lane) {
-    (void)ms_cuda_check(cudaEventRecord(mark, ms_cuda_stream(cuda, lane)), "time", NULL);
+static void record_mark(void *cuda, void *mark, ms_stream_role role) {
+    (void)ms_cuda_check(cudaEventRecord(mark, ms_cuda_stream(cuda, role)), "time", NULL);
 }
 
 static bool elapsed(void *cuda, void *from, void *to, double *seconds) {
@@ -137,11 +138,7 @@ static bool elapsed(void *cuda, void *from, void *to, double *seconds) {
     return true;
 }
 
-ms_device_clock ms_cuda_clock(ms_cuda *cuda) {
-    return (ms_device_clock){create_mark, destroy_mark, record_mark, elapsed, cuda};
-}
-
-const ms_backend ms_cuda_backend = {
+static const ms_backend backend = {
     .name = "cuda",
     .close = ms_cuda_close,
     .enter = enter,
@@ -162,3 +159,11 @@ const ms_backend ms_cuda_backend = {
     .size_workspace = ms_cuda_size_workspace,
     .run = ms_cuda_run,
 };
+
+ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
+    MS_TRY(ms_cuda_open_device(ordinal, device, error));
+    (*device)->backend = &backend;
+    (*device)->clock =
+        (ms_device_clock){create_mark, destroy_mark, record_mark, elapsed, ms_cuda_of(*device)};
+    return MS_OK;
+}

@@ -1,8 +1,7 @@
 /* The CUDA backend, as the rest of the library sees it. A build without CUDA has these too. */
-#ifndef MS_CUDA_CUDA_H
-#define MS_CUDA_CUDA_H
+#pragma once
 
-#include "base/backend.h"
+#include "backend/backend.h"
 
 int ms_cuda_count(void);
 ms_status ms_cuda_describe(int ordinal, ms_device_info *info, ms_error *error);
@@ -11,5 +10,3 @@ ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error);
 /* Only in a build with CUDA: whether kernels built for `archs`, such as "80,90", run on a GPU whose
  * compute capability is, say, 86. */
 bool ms_cuda_kernels_run_on(const char *archs, int capability);
-
-#endif

@@ -1,15 +1,13 @@
 /* Finding, opening and closing a GPU. */
 #include "cuda/device.h"
 
-#include "cuda/vendor.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
     ms_fault fault;
-    int64_t answer;
-} mailbox;
+    int64_t scalar;
+} mapped_results;
 
 static const char *explain(cudaError_t result) {
     switch (result) {
@@ -156,7 +154,7 @@ static cudaError_t create_resources(ms_cuda *cuda, int ordinal) {
     if (result == cudaSuccess)
         result = cudaMemPoolCreate(&cuda->pool, &pool);
     if (result == cudaSuccess)
-        result = cudaHostAlloc(&cuda->mailbox, sizeof(mailbox), cudaHostAllocMapped);
+        result = cudaHostAlloc(&cuda->mapped_results, sizeof(mapped_results), cudaHostAllocMapped);
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&cuda->shared_bytes,
                                         cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
@@ -169,8 +167,8 @@ static cudaError_t create_resources(ms_cuda *cuda, int ordinal) {
     return result;
 }
 
-ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
-    ms_cuda opened = {.device = {.backend = &ms_cuda_backend}};
+ms_status ms_cuda_open_device(int ordinal, ms_device **device, ms_error *error) {
+    ms_cuda opened = {0};
     MS_TRY(ms_cuda_describe(ordinal, &opened.device.info, error));
     MS_TRY(check_kernels(ordinal, error));
     MS_TRY(retain_context(&opened, ordinal, error));
@@ -187,12 +185,11 @@ ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error) {
             ms_cuda_close(&cuda->device);
         return ms_cuda_check(result, "start", error);
     }
-    mailbox *box = cuda->mailbox;
-    *box = (mailbox){0};
+    mapped_results *box = cuda->mapped_results;
+    *box = (mapped_results){0};
     cuda->device.stream = cuda->own_stream;
     cuda->device.fault = &box->fault;
-    cuda->device.answer = &box->answer;
-    cuda->device.clock = ms_cuda_clock(cuda);
+    cuda->device.scalar = &box->scalar;
     *device = &cuda->device;
     return MS_OK;
 }
@@ -202,7 +199,7 @@ void ms_cuda_close(ms_device *device) {
     if (ms_cuda_borrow_thread(cuda, NULL) == MS_OK) {
         if (device->stream) /* for the memory that was last released */
             (void)cudaStreamSynchronize(device->stream);
-        (void)cudaFreeHost(cuda->mailbox);
+        (void)cudaFreeHost(cuda->mapped_results);
         if (cuda->pool)
             (void)cudaMemPoolDestroy(cuda->pool);
         if (cuda->handover)

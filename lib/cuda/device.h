@@ -1,14 +1,12 @@
 /* The inside of the CUDA backend. */
-#ifndef MS_CUDA_DEVICE_H
-#define MS_CUDA_DEVICE_H
+#pragma once
 
 #include "base/error.h"
 #include "cuda/cuda.h"
+#include "cuda/handles.h"
 #include "kernels/launch.h"
 
 #include <cudaTypedefs.h>
-
-typedef struct ms_handles ms_handles;
 
 typedef struct {
     ms_device device;
@@ -27,24 +25,22 @@ typedef struct {
     cudaEvent_t handover; /* from one stream to another */
     bool copy_stream_busy;
     cudaMemPool_t pool;
-    void *mailbox; /* page-locked: the fault and the answer */
+    void *mapped_results; /* page-locked: the fault and the scalar result */
 
     ms_handles *handles; /* of cuBLAS and cuSPARSE */
 } ms_cuda;
-
-extern const ms_backend ms_cuda_backend;
 
 static inline ms_cuda *ms_cuda_of(ms_device *device) {
     return (ms_cuda *)device;
 }
 
-static inline ms_gpu ms_cuda_gpu(const ms_cuda *cuda) {
+static inline ms_gpu ms_cuda_gpu(const ms_cuda *cuda, void *workspace) {
     return (ms_gpu){cuda->device.stream, cuda->device.info.processors,
-                    cuda->shared_bytes - MS_STATIC_SHARED_BYTES};
+                    cuda->shared_bytes - MS_STATIC_SHARED_BYTES, workspace};
 }
 
-static inline cudaStream_t ms_cuda_stream(const ms_cuda *cuda, ms_lane lane) {
-    return lane == MS_LANE_COPY ? cuda->copy_stream : cuda->device.stream;
+static inline cudaStream_t ms_cuda_stream(const ms_cuda *cuda, ms_stream_role role) {
+    return role == MS_STREAM_COPY ? cuda->copy_stream : cuda->device.stream;
 }
 
 /* Turns a result into a status. `doing` finishes "CUDA failed to". */
@@ -54,6 +50,9 @@ ms_status ms_cuda_check(cudaError_t result, const char *doing, ms_error *error);
  * only if the first succeeded. */
 ms_status ms_cuda_borrow_thread(ms_cuda *cuda, ms_error *error);
 void ms_cuda_return_thread(ms_cuda *cuda);
+
+/* ms_cuda_open, but for the backend table and the clock. */
+ms_status ms_cuda_open_device(int ordinal, ms_device **device, ms_error *error);
 
 /* Parts of the backend table. */
 void ms_cuda_close(ms_device *device);
@@ -65,7 +64,3 @@ void ms_cuda_page_unlock(ms_device *device, void *memory);
 ms_status ms_cuda_copy(ms_device *device, const ms_copy *copy, ms_error *error);
 ms_status ms_cuda_size_workspace(ms_device *device, ms_job *job, ms_error *error);
 ms_status ms_cuda_run(ms_device *device, const ms_job *job, ms_error *error);
-
-ms_device_clock ms_cuda_clock(ms_cuda *cuda);
-
-#endif

@@ -6,6 +6,7 @@ endif
 library_sources += files(
   'backend.c',
   'device.c',
+  'handles.c',
   'jobs.c',
   'product_dense.c',
   'product_sparse.c',

@@ -127,7 +127,7 @@ ms_status ms_cusparse_size(ms_cuda *cuda, const ms_product_job *job, int64_t *wo
 ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *workspace,
                                ms_error *error) {
     const ms_cusparse *cusparse = cuda->handles->cusparse;
-    const ms_gpu gpu = ms_cuda_gpu(cuda);
+    const ms_gpu gpu = ms_cuda_gpu(cuda, NULL);
     const ms_block_view *left = &job->left;
     void *columns = (char *)workspace + index_bytes(job->rows + 1);
     const ms_reindex_job copies[] = {

@@ -63,12 +63,12 @@ static bool is_pageable(const void *memory) {
 
 ms_status ms_cuda_copy(ms_device *device, const ms_copy *copy, ms_error *error) {
     ms_cuda *cuda = ms_cuda_of(device);
-    cudaStream_t stream = ms_cuda_stream(cuda, copy->lane);
-    cuda->copy_stream_busy |= copy->lane == MS_LANE_COPY;
+    cudaStream_t stream = ms_cuda_stream(cuda, copy->role);
+    cuda->copy_stream_busy |= copy->role == MS_STREAM_COPY;
     MS_TRY(ms_cuda_check(enqueue(copy, stream), "copy", error));
     /* The driver has read the source by now only if it had to stage it. */
     if (copy->direction == MS_COPY_TO_DEVICE &&
-        (is_pageable(copy->from) ? cuda->reads_pageable : copy->lane == MS_LANE_WORK))
+        (is_pageable(copy->from) ? cuda->reads_pageable : copy->role == MS_STREAM_WORK))
         return ms_cuda_check(cudaStreamSynchronize(stream), "copy", error);
     return MS_OK;
 }

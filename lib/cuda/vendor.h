@@ -1,7 +1,6 @@
 /* Products through cuBLAS and cuSPARSE. Both are loaded on first use, since linking them would add
  * their loading time and memory to every start. */
-#ifndef MS_CUDA_VENDOR_H
-#define MS_CUDA_VENDOR_H
+#pragma once
 
 #include "cuda/device.h"
 
@@ -15,22 +14,6 @@ typedef struct {
     const char *name;
     void *function; /* the address of a function pointer */
 } ms_symbol;
-
-typedef struct ms_cublas ms_cublas;
-typedef struct ms_cusparse ms_cusparse;
-
-/* Destroying these waits for the whole GPU, which spoils any capture in the process. So they pass
- * from a context that ends to the next that starts. */
-struct ms_handles {
-    ms_cublas *cublas; /* each made on first use */
-    ms_cusparse *cusparse;
-    unsigned long long context_id; /* of the CUDA context, which a reset replaces */
-    ms_handles *next;              /* among those not in use */
-};
-
-/* NULL if memory ran out, which the second accepts. */
-ms_handles *ms_handles_take(unsigned long long context_id);
-void ms_handles_give_back(ms_handles *handles);
 
 /* Loads a shared library for good, and sets the pointers. */
 ms_status ms_vendor_load(const char *file, const ms_symbol *symbols, size_t count, ms_error *error);
@@ -46,5 +29,3 @@ ms_status ms_cusparse_size(ms_cuda *cuda, const ms_product_job *job, int64_t *wo
                            ms_error *error);
 ms_status ms_cusparse_multiply(ms_cuda *cuda, const ms_product_job *job, void *workspace,
                                ms_error *error);
-
-#endif

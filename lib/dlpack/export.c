@@ -1,8 +1,8 @@
 /* An export is a lease, which up to three tensors share and the last of them ends. */
 #include "base/options.h"
 #include "dlpack/tensor.h"
-#include "matrix/lease.h"
-#include "matrix/slice.h"
+#include "ops/lease.h"
+#include "ops/slice.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -13,26 +13,26 @@ typedef struct {
 } exported_array;
 
 typedef struct {
-    ms_errand ending; /* first, so that it has the export's address */
+    ms_deferred_release ending; /* first, so that it has the export's address */
     ms_context *context;
     void *stream;
     ms_scope scope;
-    ms_lender *consumer;
+    ms_external_owner *consumer;
     atomic_int tensor_count;
     exported_array arrays[3];
 } export;
 
-static void end_export(ms_call *call, ms_errand *errand) {
-    export *ended = (export *)errand;
-    ms_loan_end(call, &ended->scope, ended->stream);
-    ms_lender_dismiss(call->memory, ended->consumer);
+static void end_export(ms_call *call, ms_deferred_release *deferred) {
+    export *ended = (export *)deferred;
+    ms_lease_release(call, &ended->scope, ended->stream);
+    ms_external_owner_retire(call->memory, ended->consumer);
     free(ended);
 }
 
 static void delete_tensor(ms_tensor *tensor) {
     export *owner = tensor->owner;
     if (atomic_fetch_sub(&owner->tensor_count, 1) == 1)
-        ms_context_send(owner->context, &owner->ending);
+        ms_context_defer_release(owner->context, &owner->ending);
 }
 
 static ms_tensor *add_tensor(export *owner, const ms_export_options *options, ms_dense dense,
@@ -71,7 +71,7 @@ static ms_status hand_over(ms_call *call, const ms_lease_block *lent,
         free(made);
         return ms_fail_no_memory(call->error);
     }
-    *made->consumer = (ms_lender){.release = options->release, .state = options->state};
+    *made->consumer = (ms_external_owner){.release = options->release, .state = options->state};
     made->ending.run = end_export;
     made->context = call->context;
     made->stream = options->stream;
@@ -83,7 +83,7 @@ static ms_status hand_over(ms_call *call, const ms_lease_block *lent,
         tensors->columns = add_vector(made, options, csr->columns, csr->nnz, csr->column_type);
         tensors->offsets = add_vector(made, options, csr->offsets, csr->rows + 1, csr->offset_type);
     }
-    ms_call_bequeath(call, &made->scope);
+    ms_call_move_scope(call, &made->scope);
     return MS_OK;
 }
 
@@ -100,7 +100,7 @@ static ms_status export_matrix(ms_call *call, ms_matrix *matrix, ms_layout layou
                                         options->index_type ? options->index_type : MS_I64,
                                     .joined = true};
     ms_lease_block *lent = NULL;
-    MS_TRY(ms_loan_begin(call, matrix, &terms, options->stream, &lent));
+    MS_TRY(ms_lease_acquire(call, matrix, &terms, options->stream, &lent));
     return hand_over(call, lent, options, tensors);
 }
 

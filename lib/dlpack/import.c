@@ -1,4 +1,4 @@
-/* An import borrows a tensor's arrays, and deletes it when the loan ends. */
+/* An import borrows a tensor's arrays, and deletes it when the matrix ends. */
 #include "base/error.h"
 #include "dlpack/tensor.h"
 #include "matrix/matrix.h"

@@ -128,3 +128,8 @@ ms_status ms_dlpack_from_legacy(ms_legacy_tensor *legacy, ms_tensor **tensor, ms
     *tensor = wrapper;
     return MS_OK;
 }
+
+void ms_dlpack_mark_read_only(ms_tensor *tensor) {
+    if (tensor)
+        tensor->flags |= MS_DL_READ_ONLY;
+}

@@ -1,6 +1,5 @@
 /* The layout of DLPack's structs, in major version 1, and what its numbers mean to us. */
-#ifndef MS_DLPACK_TENSOR_H
-#define MS_DLPACK_TENSOR_H
+#pragma once
 
 #include <matslice/dlpack.h>
 
@@ -40,5 +39,3 @@ struct DLManagedTensor {
 };
 
 ms_dl_type ms_dl_type_of(ms_dtype dtype);
-
-#endif

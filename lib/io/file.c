@@ -1,10 +1,10 @@
 /* Opening files: finding the format, and naming the file in what goes wrong. */
 #include "base/arrays.h"
 #include "base/options.h"
+#include "io/formats/formats.h"
+#include "io/store/limits.h"
 
-#include "io/allowance.h"
-#include "io/formats.h"
-
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,7 +15,7 @@ struct ms_file {
     bool loaded;
     ms_names *read_names[MS_NAMES_KINDS]; /* those that were asked for */
     ms_file_info info;
-    ms_heap others; /* pointers into the members */
+    ms_buffer others; /* pointers into the members */
 };
 
 /* A path that exists is taken as it is, whatever colons it has. Returns the member, or NULL. */
@@ -32,14 +32,20 @@ static const char *split_member(char *path) {
 
 /* What a file begins with counts for more than its name. */
 static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *error) {
-    const ms_format stated = reading->options.format, named = ms_format_by_name(reading->path);
-    *format = stated ? stated : ms_format_by_magic(&reading->bytes);
-    if (!*format && named && !ms_format_entry_of(named)->text)
+    const ms_format stated = reading->options.format,
+                    named = ms_format_by_name(reading->store.path);
+    const ms_format found = ms_format_by_contents(&reading->store, false);
+    if (reading->store.is_folder && !found) {
+        errno = EISDIR;
+        return ms_fail_to_read(error);
+    }
+    *format = stated ? stated : found;
+    if (!*format && named && !ms_format_descriptor_of(named)->text)
         *format = named;
-    if (*format && !ms_format_entry_of(*format)->text)
+    if (*format && !ms_format_descriptor_of(*format)->text)
         return MS_OK;
-    MS_TRY(ms_text_decode(&reading->bytes, error));
-    const ms_format seen = ms_format_by_text(&reading->bytes);
+    MS_TRY(ms_text_decode(&reading->store.bytes, error));
+    const ms_format seen = ms_format_by_contents(&reading->store, true);
     if (!*format)
         *format = seen == MS_FORMAT_MTX ? seen : named ? named : seen;
     if (!*format)
@@ -47,22 +53,22 @@ static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *e
     return MS_OK;
 }
 
-static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_error *error) {
-    if (ms_path_has_metadata(reading->path) && !reading->member)
+static ms_status read_contents(const char *path, ms_reading *reading, ms_contents *contents,
+                               ms_error *error) {
+    MS_TRY(ms_store_open(path, reading->options.host_budget_bytes, &reading->store, error));
+    if (ms_path_has_metadata(path) && !reading->member)
 #ifdef MS_HAVE_JSON
         return ms_systemds_read(reading, contents, error);
 #else
         return ms_fail_without(error, "the .mtd file beside it", "libjson-c-dev");
 #endif
-    MS_TRY(ms_bytes_load(reading->path, MS_CONTENT_MATRIX, reading->options.host_budget_bytes,
-                         &reading->bytes, error));
     MS_TRY(find_format(reading, &contents->format, error));
-    const ms_format_entry *entry = ms_format_entry_of(contents->format);
-    if (contents->format == MS_FORMAT_PNG)
-        return ms_fail(error, MS_ERROR_UNSUPPORTED, "pictures are only written");
-    if (!entry->read)
+    const ms_format_descriptor *entry = ms_format_descriptor_of(contents->format);
+    if (entry->write_only)
+        return ms_fail(error, MS_ERROR_UNSUPPORTED, "%s files are only written", entry->name);
+    if (!entry->open)
         return ms_fail_without(error, entry->name, entry->package);
-    MS_TRY(entry->read(reading, contents, error));
+    MS_TRY(entry->open(reading, contents, error));
     if (reading->member && contents->members.bytes == 0)
         return ms_fail(error, MS_ERROR_FORMAT, "it holds one matrix, which has no name");
     return MS_OK;
@@ -71,28 +77,28 @@ static ms_status read_contents(ms_reading *reading, ms_contents *contents, ms_er
 /* How many values and offsets the file holds. */
 static int64_t count_stored(const ms_contents *contents) {
     const int64_t rows = contents->rows, *offsets = contents->source.offsets;
-    if (contents->holding == MS_HELD_SOURCE)
+    if (contents->kind == MS_CONTENTS_SOURCE)
         return offsets ? rows + ms_clamp(offsets[rows], 0, MS_TOO_LARGE)
                        : ms_times(rows, contents->cols);
     return ms_values_in(contents->values.bytes, contents->dtype) +
-           (contents->holding == MS_HELD_CSR ? rows : 0);
+           (contents->kind == MS_CONTENTS_CSR ? rows : 0);
 }
 
 static ms_status describe(ms_file *file, const ms_read_options *options, ms_error *error) {
     const ms_contents *contents = &file->contents;
-    const bool turn = contents->turned != options->transpose,
-               source = contents->holding == MS_HELD_SOURCE;
-    const ms_heap *members = &contents->members;
+    const bool turn = contents->transposed != options->transpose,
+               source = contents->kind == MS_CONTENTS_SOURCE;
+    const ms_buffer *members = &contents->members;
     for (int64_t at = 0; at < members->bytes; at += (int64_t)strlen(members->data + at) + 1)
         if (at > 0)
-            ms_heap_add(&file->others, &(const char *){members->data + at}, sizeof(const char *));
+            ms_buffer_add(&file->others, &(const char *){members->data + at}, sizeof(const char *));
     file->options = *options;
     file->info = (ms_file_info){
         .format = contents->format,
         .rows = turn ? contents->cols : contents->rows,
         .cols = turn ? contents->rows : contents->cols,
         .dtype = options->dtype ? options->dtype : contents->dtype,
-        .layout = (source ? !contents->source.offsets : contents->holding == MS_HELD_DENSE)
+        .layout = (source ? !contents->source.offsets : contents->kind == MS_CONTENTS_DENSE)
                       ? MS_DENSE
                       : MS_CSR,
         .boolean = contents->boolean,
@@ -112,12 +118,12 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
 static ms_status note_extras(const ms_disk_file *source, ms_contents *contents, ms_error *error) {
     enum { MOST_KEPT_BYTES = 1 << 16 };
     const ms_text kept[] = {contents->preamble, contents->corner};
-    ms_heap strings = {0};
+    ms_buffer strings = {0};
     for (size_t k = 0; k < sizeof kept / sizeof *kept; k++) {
         if (ms_text_length(kept[k]) > MOST_KEPT_BYTES)
-            ms_contents_note_unkept(contents, "a long text above its values");
-        ms_heap_add_name(&strings,
-                         ms_text_length(kept[k]) > MOST_KEPT_BYTES ? (ms_text){0} : kept[k]);
+            ms_contents_note_unwritable(contents, "a long text above its values");
+        ms_buffer_add_name(&strings,
+                           ms_text_length(kept[k]) > MOST_KEPT_BYTES ? (ms_text){0} : kept[k]);
     }
     const ms_status status =
         strings.failed ? ms_fail_no_memory(error)
@@ -125,9 +131,9 @@ static ms_status note_extras(const ms_disk_file *source, ms_contents *contents, 
                                        &(ms_file_extras){contents->format, contents->separator,
                                                          contents->decimal, strings.data,
                                                          strings.data + strlen(strings.data) + 1,
-                                                         contents->unkept},
+                                                         contents->unwritable},
                                        error);
-    ms_heap_free(&strings);
+    ms_buffer_free(&strings);
     return status;
 }
 
@@ -160,16 +166,16 @@ ms_status ms_file_open(const char *path, const ms_read_options *options, ms_file
     for (size_t end = strlen(opened->name); end > 1 && opened->name[end - 1] == '/'; end--)
         opened->name[end - 1] = '\0';
     reading.member = standard ? NULL : split_member(opened->name);
-    reading.path = standard ? path : opened->name;
-    reading.audience = (ms_audience){opened->name, reading.options.observer};
-    ms_status status = read_contents(&reading, &opened->contents, error);
-    if (status == MS_OK && reading.bytes.file.path)
-        status = note_extras(&reading.bytes.file, &opened->contents, error);
-    opened->contents.stamp += ms_disk_file_stamp(&reading.bytes.file);
-    status = ms_bytes_close(&reading.bytes, status, error);
+    reading.observer = (ms_observer){opened->name, reading.options.observer};
+    ms_status status =
+        read_contents(standard ? path : opened->name, &reading, &opened->contents, error);
+    if (status == MS_OK && reading.store.bytes.file.path)
+        status = note_extras(&reading.store.bytes.file, &opened->contents, error);
+    opened->contents.stamp += ms_disk_file_stamp(&reading.store.bytes.file);
+    status = ms_bytes_close(&reading.store.bytes, status, error);
     if (status == MS_OK)
         status = describe(opened, &reading.options, error);
-    status = ms_blame_file(opened->name, status, error);
+    status = ms_error_in_file(opened->name, status, error);
     if (status == MS_OK)
         *file = opened;
     else
@@ -183,7 +189,7 @@ void ms_file_close(ms_file *file) {
     ms_contents_free(&file->contents);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(file->read_names[kind]);
-    ms_heap_free(&file->others);
+    ms_buffer_free(&file->others);
     free(file->name);
     free(file);
 }
@@ -194,7 +200,7 @@ ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *er
     return ms_info_write(info, &file->info, sizeof file->info, error);
 }
 
-/* The list may be unread. Names turn with the matrix, and labels do not survive that. */
+/* The list may be unread. Names are transposed with the matrix, and labels do not survive that. */
 static const ms_names *names_of(const ms_file *file, ms_names_kind kind) {
     if (!file->options.transpose)
         return file->contents.names[kind];
@@ -225,9 +231,9 @@ ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix, m
         return ms_fail(error, MS_ERROR_STATE, "%s: it has been loaded already", file->name);
     file->loaded = true;
     ms_matrix *made = NULL;
-    MS_TRY(ms_blame_file(file->name,
-                         ms_contents_load(&file->contents, context, &file->options, &made, error),
-                         error));
+    MS_TRY(ms_error_in_file(
+        file->name, ms_contents_load(&file->contents, context, &file->options, &made, error),
+        error));
     const ms_status status = name_matrix(file, made, error);
     if (status == MS_OK)
         *matrix = made;

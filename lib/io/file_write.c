@@ -1,7 +1,7 @@
 /* Writing files: finding the format, and seeing that nothing is lost with the file that is
  * replaced. */
 #include "base/options.h"
-#include "io/formats.h"
+#include "io/formats/formats.h"
 
 #include <stdlib.h>
 
@@ -15,9 +15,9 @@ static ms_status fail_lossy(const char *path, const char *what, ms_error *error)
 /* An input keeps its format, whatever its name suggests. */
 static ms_status keep_format(const char *path, const ms_file_extras *old, ms_format stated,
                              ms_format *format, ms_error *error) {
-    if (old->unkept[0])
-        return fail_lossy(path, old->unkept, error);
-    if ((stated && stated != old->format) || !ms_format_entry_of(old->format)->write)
+    if (old->unwritable[0])
+        return fail_lossy(path, old->unwritable, error);
+    if ((stated && stated != old->format) || !ms_format_descriptor_of(old->format)->write)
         return fail_lossy(path, "its format", error);
     *format = old->format;
     return MS_OK;
@@ -28,16 +28,12 @@ static ms_status format_by_name(const char *path, ms_format stated, ms_format *f
     *format = stated ? stated : ms_format_by_name(path);
     if (!*format && (ms_path_is_stream(path) || ms_path_ends_with(path, ".txt")))
         *format = MS_FORMAT_CSV;
-    const bool squeezed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
-                          ms_path_ends_with(path, ".zst");
-    if (!*format || *format == MS_FORMAT_10X || *format == MS_FORMAT_EDGES || squeezed ||
-        (ms_path_ends_with(path, ".gz") && !ms_format_entry_of(*format)->text))
-        return ms_fail(
-            error, MS_ERROR_ARGUMENT,
-            "cannot write %s: end it in .npy, .npz, .h5ad or .png, or in .mtx, .csv, .tsv, "
-            ".libsvm or .ijv, which .gz may follow",
-            path);
-    const ms_format_entry *entry = ms_format_entry_of(*format);
+    const bool compressed = ms_path_ends_with(path, ".bz2") || ms_path_ends_with(path, ".xz") ||
+                            ms_path_ends_with(path, ".zst");
+    if (!*format || ms_format_descriptor_of(*format)->read_only || compressed ||
+        (ms_path_ends_with(path, ".gz") && !ms_format_descriptor_of(*format)->text))
+        return ms_fail_no_output_format(path, error);
+    const ms_format_descriptor *entry = ms_format_descriptor_of(*format);
     return entry->write ? MS_OK : ms_fail_without(error, entry->name, entry->package);
 }
 
@@ -51,7 +47,7 @@ static ms_status choose_format(const char *path, ms_format stated, ms_format *fo
     MS_TRY(ms_input_recall(path, old, error));
     if (*old)
         MS_TRY(keep_format(path, *old, stated, format, error));
-    if (ms_path_has_metadata(path) && !ms_format_entry_of(*format)->text)
+    if (ms_path_has_metadata(path) && !ms_format_descriptor_of(*format)->text)
         return ms_fail(
             error, MS_ERROR_IO,
             "cannot write %s: the .mtd file beside it would describe it wrongly; remove that first",
@@ -81,7 +77,7 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
         MS_TRY(ms_names_check_count(
             *given[kind], kind == MS_COLUMN_NAMES ? writing->info.cols : writing->info.rows,
             error));
-        if (ms_format_entry_of(options->format)->names >> kind & 1 &&
+        if (ms_format_descriptor_of(options->format)->names >> kind & 1 &&
             (!*given[kind] || kind == MS_LABELS))
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
@@ -96,7 +92,8 @@ static ms_status write_files(void *state, ms_error *error) {
     const ms_writing *writing = state;
     const ms_format format = writing->options.format;
     MS_TRY(ms_sink_open(writing->path, MS_CONTENT_MATRIX, writing->sink, error));
-    MS_TRY(ms_sink_close(writing->sink, ms_format_entry_of(format)->write(writing, error), error));
+    MS_TRY(ms_sink_close(writing->sink, ms_format_descriptor_of(format)->write(writing, error),
+                         error));
     if (ms_path_is_stream(writing->path) ||
         (format != MS_FORMAT_IJV && !ms_path_has_metadata(writing->path)))
         return MS_OK;
@@ -117,7 +114,7 @@ ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_op
     ms_write_options *ours = &writing.options;
     MS_TRY(ms_options_read(ours, sizeof *ours, options, error));
     MS_TRY(ms_matrix_describe(matrix, &writing.info, error));
-    writing.audience = (ms_audience){path, ours->observer};
+    writing.observer = (ms_observer){path, ours->observer};
     ms_file_extras *old = NULL;
     ms_names *own[MS_NAMES_KINDS] = {0};
     ms_status status = choose_format(path, ours->format, &ours->format, &old, error);

@@ -1,45 +1,53 @@
 library_sources += files(
-  'allowance.c',
-  'bands.c',
-  'bytes.c',
-  'contents.c',
-  'csv_dialect.c',
-  'csv_fields.c',
-  'csv_read.c',
-  'csv_write.c',
-  'disk_file.c',
-  'edges.c',
   'file.c',
   'file_write.c',
-  'formats.c',
-  'heap.c',
-  'libsvm.c',
-  'lines.c',
-  'mtx.c',
-  'names.c',
-  'npy.c',
-  'npy_header.c',
-  'numbers.c',
-  'numbers_shim.cc',
-  'sink.c',
+  'formats/bands.c',
+  'formats/contents.c',
+  'formats/csv_cells.c',
+  'formats/csv_dialect.c',
+  'formats/csv_read.c',
+  'formats/csv_write.c',
+  'formats/edges.c',
+  'formats/formats.c',
+  'formats/libsvm.c',
+  'formats/mtx.c',
+  'formats/numpy/npy.c',
+  'formats/numpy/npy_header.c',
+  'formats/triplets.c',
   'stats_file.c',
-  'text.c',
-  'triplets.c',
+  'store/bytes.c',
+  'store/disk_file.c',
+  'store/inputs.c',
+  'store/limits.c',
+  'store/observer.c',
+  'store/output.c',
+  'store/sink.c',
+  'store/store.c',
+  'text/fields.c',
+  'text/lines.c',
+  'text/names.c',
+  'text/names_file.c',
+  'text/numbers.c',
+  'text/numbers_shim.cc',
+  'text/text.c',
 )
 
 optional_parts = {
   'ZLIB': [zlib, []],
-  'JSON': [json, files('systemds.c')],
-  'ARCHIVE': [archive, files('npz_read.c', 'npz_write.c')],
-  'HDF5': [hdf5, files('h5_access.c', 'h5_file.c', 'h5_names.c', 'h5_read.c', 'h5_storage.c',
-                       'h5ad_write.c')],
+  'JSON': [json, files('formats/systemds.c')],
+  'ARCHIVE': [archive, files('formats/numpy/npz_read.c', 'formats/numpy/npz_write.c')],
+  'HDF5': [hdf5, files('formats/hdf5/h5_access.c', 'formats/hdf5/h5_file.c',
+                       'formats/hdf5/h5_names.c', 'formats/hdf5/h5_read.c',
+                       'formats/hdf5/h5_storage.c', 'formats/hdf5/h5ad_write.c')],
   'LZF': [lzf, []],
-  'PNG': [png, files('png.c')],
+  'PNG': [png, files('formats/png.c')],
 }
+optional_part_args = []
 foreach name, part : optional_parts
   if part[0].found()
     library_deps += part[0]
     library_sources += part[1]
-    library_args += '-DMS_HAVE_' + name
+    optional_part_args += '-DMS_HAVE_' + name
   endif
 endforeach
+library_args += optional_part_args

@@ -1,5 +1,5 @@
 /* Statistics in a file of text. */
-#include "io/text.h"
+#include "io/text/text.h"
 #include "stats/dump.h"
 
 /* Our dump is an object whose first key is its format. In a log the last one counts. */
@@ -32,11 +32,11 @@ ms_status ms_stats_parse(const char *text, ms_stats **stats, ms_error *error) {
 ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
     MS_REQUIRE(path, error);
     MS_REQUIRE(stats, error);
-    ms_bytes_in bytes;
-    ms_heap text = {0};
+    ms_file_bytes bytes;
+    ms_buffer text = {0};
     ms_status status = ms_text_load(path, MS_CONTENT_STATISTICS, &bytes, error);
     if (status == MS_OK)
-        ms_heap_add(&text, bytes.data, bytes.size);
+        ms_buffer_add(&text, bytes.data, bytes.size);
     status = ms_bytes_close(&bytes, status, error);
     for (int64_t k = 0; k < text.bytes; k++) {
         const bool hard_space =
@@ -45,10 +45,10 @@ ms_status ms_stats_read(const char *path, ms_stats **stats, ms_error *error) {
             text.data[k] == '\0') /* a web page puts in the first, a crash the second */
             memset(text.data + k, ' ', hard_space ? 2 : 1);
     }
-    ms_heap_add_char(&text, '\0');
+    ms_buffer_add_char(&text, '\0');
     if (status == MS_OK)
         status = text.failed ? ms_fail_no_memory(error) : ms_stats_parse(text.data, stats, error);
-    ms_heap_free(&text);
+    ms_buffer_free(&text);
 
-    return ms_blame_file(path, status, error);
+    return ms_error_in_file(path, status, error);
 }

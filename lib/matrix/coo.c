@@ -1,6 +1,6 @@
 /* COO to CSR, by a stable counting sort on the rows. */
 #include "base/threads.h"
-#include "matrix/canonical.h"
+#include "matrix/create.h"
 
 #include <omp.h>
 
@@ -30,8 +30,8 @@ static ms_status count_rows(const ms_coo *coo, int64_t *offsets, bool *grouped, 
  * another. */
 enum { BATCH_ENTRIES = 128 };
 
-static void deal_rows(const ms_coo *coo, const ms_csr *csr, int64_t *next, int64_t first,
-                      int64_t end) {
+static void scatter_rows(const ms_coo *coo, const ms_csr *csr, int64_t *next, int64_t first,
+                         int64_t end) {
     const int row_width = ms_width(coo->row_type), column_width = ms_width(coo->column_type);
     const int width = ms_width(coo->dtype);
     int64_t entries[BATCH_ENTRIES], places[BATCH_ENTRIES];
@@ -58,13 +58,13 @@ static void deal_rows(const ms_coo *coo, const ms_csr *csr, int64_t *next, int64
 
 /* Each thread owns a run of rows with an equal share of the entries, and picks those out of the
  * whole list: reading it again is cheap beside the scattered writes. */
-static void deal_entries(const ms_coo *coo, const ms_csr *csr, int64_t *next) {
+static void scatter_entries(const ms_coo *coo, const ms_csr *csr, int64_t *next) {
     const int threads = coo->nnz > MS_PARALLEL_VALUES ? omp_get_max_threads() : 1;
     const int64_t share = ms_divide_up(coo->nnz, threads);
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; thread++)
-        deal_rows(coo, csr, next, ms_lower_bound(csr->offsets, 8, 0, coo->rows, thread * share),
-                  ms_lower_bound(csr->offsets, 8, 0, coo->rows, (thread + 1) * share));
+        scatter_rows(coo, csr, next, ms_lower_bound(csr->offsets, 8, 0, coo->rows, thread * share),
+                     ms_lower_bound(csr->offsets, 8, 0, coo->rows, (thread + 1) * share));
 }
 
 ms_status ms_coo_group(ms_call *call, const ms_coo *coo, ms_csr *csr) {
@@ -89,6 +89,6 @@ ms_status ms_coo_group(ms_call *call, const ms_coo *coo, ms_csr *csr) {
                          call->error));
     MS_TRY(ms_scope_host(scope, coo->nnz, ms_dtype_size(coo->dtype), &csr->values, call->error));
     memcpy(next, offsets, (size_t)coo->rows * sizeof *next);
-    deal_entries(coo, csr, next);
+    scatter_entries(coo, csr, next);
     return MS_OK;
 }

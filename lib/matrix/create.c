@@ -2,10 +2,10 @@
 
 #include "base/arrays.h"
 #include "cpu/cpu.h"
-#include "matrix/canonical.h"
-#include "matrix/chores.h"
+#include "layout/canonical.h"
 #include "memory/host.h"
 #include "memory/residency.h"
+#include "runtime/array_jobs.h"
 
 static ms_status copy_dense_block(ms_call *call, const ms_dense *rows, ms_matrix *matrix) {
     const ms_block_shape shape = ms_dense_shape(rows->rows, rows->cols, rows->dtype);
@@ -13,7 +13,7 @@ static ms_status copy_dense_block(ms_call *call, const ms_dense *rows, ms_matrix
     const bool on_host = rows->location == MS_HOST;
     ms_block *block = NULL;
     MS_TRY(on_host ? ms_block_create_on_host(call->memory, &shape, &block, call->error)
-                   : ms_block_create_in_reach(call->memory, &shape, &block, call->error));
+                   : ms_block_create_accessible(call->memory, &shape, &block, call->error));
     MS_TRY(ms_matrix_append(call, matrix, block));
     const ms_block_view to = ms_block_device_view(block);
     if (!on_host)
@@ -47,17 +47,17 @@ static ms_status copy_host_rows(ms_call *call, const ms_csr *csr, int64_t first,
                                 ms_block **block) {
     const ms_block_shape shape = ms_csr_piece_shape(csr, first, rows);
     MS_TRY(keep_on_host(call, &shape, block));
-    const ms_block_view from = ms_csr_view(csr, first), loose = ms_block_host_view(*block);
-    ms_index_store(loose.offsets, loose.offset_width, 0, 0);
-    MS_TRY(ms_canonical_copy(&from, rows, &shape, &loose, 0, call->error));
+    const ms_block_view from = ms_csr_view(csr, first), oversized = ms_block_host_view(*block);
+    ms_index_store(oversized.offsets, oversized.offset_width, 0, 0);
+    MS_TRY(ms_canonical_copy(&from, rows, &shape, &oversized, 0, call->error));
 
     const ms_block_shape tight =
-        ms_csr_shape(rows, csr->cols, ms_block_offset(&loose, rows), csr->dtype);
+        ms_csr_shape(rows, csr->cols, ms_block_offset(&oversized, rows), csr->dtype);
     if (tight.nnz == shape.nnz)
         return MS_OK;
     MS_TRY(keep_on_host(call, &tight, block));
     const ms_block_view to = ms_block_host_view(*block);
-    ms_host_copy_block(&tight, &to, &loose);
+    ms_host_copy_block(&tight, &to, &oversized);
     return MS_OK;
 }
 
@@ -77,25 +77,25 @@ static ms_status copy_device_rows(ms_call *call, const ms_csr *csr, const void *
 }
 
 ms_status ms_csr_is_canonical(ms_call *call, const ms_csr *csr, bool *canonical) {
-    int64_t flawed = 0;
+    int64_t invalid = 0;
     ms_job job = {.kind = MS_JOB_CHECK,
                   .check = {.block = ms_csr_arrays(csr),
                             .rows = csr->rows,
                             .cols = csr->cols,
                             .nnz = csr->nnz,
-                            .flawed = &flawed}};
+                            .invalid = &invalid}};
     if (csr->location == MS_HOST) {
         MS_TRY(ms_cpu_run(&job, call->error));
     } else {
-        job.check.flawed = call->memory->device->answer;
-        MS_TRY(ms_call_ask(call, &job, csr->nnz * ms_width(csr->column_type), &flawed));
+        job.check.invalid = call->memory->device->scalar;
+        MS_TRY(ms_call_run_scalar(call, &job, csr->nnz * ms_width(csr->column_type), &invalid));
     }
-    *canonical = !flawed;
+    *canonical = !invalid;
     return MS_OK;
 }
 
 ms_status ms_copy_csr(ms_call *call, const ms_csr *csr, ms_matrix **matrix) {
-    /* The host cuts the blocks, and it mends or refuses what the device finds flawed. */
+    /* The host cuts the blocks, and it mends or refuses what the device finds invalid. */
     ms_csr seen = *csr;
     bool on_device = false;
     if (csr->location == MS_DEVICE) {

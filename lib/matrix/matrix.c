@@ -1,6 +1,5 @@
 #include "matrix/matrix.h"
 
-#include "base/arrays.h"
 #include "base/options.h"
 
 #include <stdlib.h>
@@ -15,9 +14,9 @@ static void drop_slots(ms_memory *memory, ms_matrix *matrix, int64_t first) {
     matrix->slot_count = first;
 }
 
-static void let_go(ms_memory *memory, void *item) {
+static void release_reference(ms_memory *memory, void *item) {
     ms_matrix *matrix = item;
-    if (--matrix->holders > 0)
+    if (--matrix->references > 0)
         return;
     drop_slots(memory, matrix, 0);
     if (matrix->fence)
@@ -29,8 +28,19 @@ static void let_go(ms_memory *memory, void *item) {
 }
 
 ms_status ms_matrix_hold(ms_call *call, ms_matrix *matrix) {
-    matrix->holders++;
-    return ms_scope_hold(&call->scope, let_go, matrix, call->error);
+    matrix->references++;
+    return ms_scope_hold(&call->scope, release_reference, matrix, call->error);
+}
+
+static void release_plan_reference(ms_memory *memory, void *matrix) {
+    ((ms_matrix *)matrix)->plans--;
+    release_reference(memory, matrix);
+}
+
+ms_status ms_matrix_hold_for_plan(ms_call *call, ms_matrix *matrix) {
+    matrix->references++;
+    matrix->plans++;
+    return ms_scope_hold(&call->scope, release_plan_reference, matrix, call->error);
 }
 
 ms_status ms_matrix_begin(ms_call *call, int64_t cols, ms_dtype dtype, ms_layout layout,
@@ -57,8 +67,8 @@ ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block) {
         matrix->slots = slots;
         matrix->slot_capacity = capacity;
     }
-    const bool alike = matrix->slot_count == 0 || matrix->layout == block->shape.layout;
-    matrix->layout = alike ? block->shape.layout : MS_MIXED;
+    const ms_layout layout = ms_layouts[block->shape.layout]->shown_as;
+    matrix->layout = matrix->slot_count == 0 || matrix->layout == layout ? layout : MS_MIXED;
     matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows, MS_SLOT_FROM_MEMORY};
     matrix->exposed |= block->kind != MS_BLOCK_OWNED;
     matrix->rows += block->shape.rows;
@@ -72,7 +82,7 @@ ms_status ms_matrix_append_shared(ms_call *call, ms_matrix *matrix, ms_block *bl
 }
 
 ms_status ms_matrix_hand_over(ms_matrix *matrix, ms_matrix **result) {
-    matrix->holders++;
+    matrix->references++;
     matrix->context->handles++;
     *result = matrix;
     return MS_OK;
@@ -96,7 +106,7 @@ void ms_matrix_collapse(ms_matrix *matrix, ms_block *block) {
     drop_slots(&matrix->context->memory, matrix, 1);
     ms_matrix_replace(matrix, 0, block);
     matrix->slots[0] = (ms_slot){.block = block};
-    matrix->layout = block->shape.layout;
+    matrix->layout = ms_layouts[block->shape.layout]->shown_as;
 }
 
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
@@ -105,6 +115,13 @@ int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
         if (matrix->slots[low + count / 2].first_row <= row)
             low += count / 2;
     return low;
+}
+
+bool ms_matrix_is_stored_as(const ms_matrix *matrix, ms_layout_set layouts) {
+    for (int64_t k = 0; k < matrix->slot_count; k++)
+        if (!ms_layout_is_in(matrix->slots[k].block->shape.layout, layouts))
+            return false;
+    return true;
 }
 
 ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix) {
@@ -143,34 +160,12 @@ bool ms_matrix_changes_unseen(const ms_matrix *matrix) {
     return false;
 }
 
-int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
-    return cols == 0 ? rows : ms_clamp(ms_values_in(limit_bytes, dtype) / cols, 1, rows);
-}
-
-ms_block_shape ms_csr_piece_shape(const ms_csr *csr, int64_t first, int64_t rows) {
-    const int64_t nnz = ms_csr_offset(csr, first + rows) - ms_csr_offset(csr, first);
-    return ms_csr_shape(rows, csr->cols, nnz, csr->dtype);
-}
-
-int64_t ms_csr_cut(const ms_csr *csr, int64_t first, int64_t limit_bytes) {
-    int64_t low = 1, high = csr->rows - first;
-    while (low < high) {
-        const int64_t middle = high - (high - low) / 2;
-        const ms_block_shape shape = ms_csr_piece_shape(csr, first, middle);
-        if (ms_shape_bytes(&shape) <= limit_bytes)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
-}
-
 void ms_matrix_destroy(ms_matrix *matrix) {
     if (!matrix)
         return;
     ms_call call;
     ms_call_begin_destructor(&call, matrix->context);
-    let_go(call.memory, matrix);
+    release_reference(call.memory, matrix);
     ms_call_end_destructor(&call);
 }
 

@@ -1,9 +1,9 @@
 /* The inside of a matrix. */
-#ifndef MS_MATRIX_MATRIX_H
-#define MS_MATRIX_MATRIX_H
+#pragma once
 
-#include "base/names.h"
-#include "matrix/call.h"
+#include "axis/names.h"
+#include "layout/csr.h"
+#include "runtime/call.h"
 
 /* A source is cut into runs, which are the same on every machine, and those into blocks. */
 typedef enum {
@@ -35,11 +35,11 @@ struct ms_matrix {
     uint64_t version;                /* counts the writes */
     bool exposed;                    /* it has borrowed or lent arrays at some time */
 
-    int64_t holders;   /* the caller, and scopes */
-    int64_t pin_count; /* while there are any, each slot has one pin on its block */
+    int64_t references; /* the caller, and scopes */
+    int64_t pin_count;  /* while there are any, each slot has one pin on its block */
     int64_t plans;
     bool writes_through;  /* it is the one that borrowed its blocks */
-    uint64_t last_visit;  /* the manager's clock when it was last read */
+    uint64_t last_access; /* the manager's clock when it was last read */
     void *fence;          /* the backend's, or NULL */
     uint64_t fence_clock; /* the manager's clock when that was set */
 };
@@ -60,6 +60,9 @@ ms_status ms_matrix_hand_over(ms_matrix *matrix, ms_matrix **result);
 /* Keeps the matrix alive as long as the call's scope. */
 ms_status ms_matrix_hold(ms_call *call, ms_matrix *matrix);
 
+/* The same for the scope of a plan, whose jobs rely on the matrix keeping its blocks. */
+ms_status ms_matrix_hold_for_plan(ms_call *call, ms_matrix *matrix);
+
 /* Puts a block that the scope keeps in place of a slot's. */
 void ms_matrix_replace(ms_matrix *matrix, int64_t slot, ms_block *block);
 
@@ -69,6 +72,9 @@ void ms_matrix_collapse(ms_matrix *matrix, ms_block *block);
 /* The slot that holds `row`. */
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row);
 
+/* Whether every block has one of these layouts. */
+bool ms_matrix_is_stored_as(const ms_matrix *matrix, ms_layout_set layouts);
+
 ms_status ms_matrix_check_context(const ms_call *call, const ms_matrix *matrix);
 
 /* Whether the span of a checked array meets that of the matrix's values. */
@@ -76,17 +82,3 @@ bool ms_matrix_overlaps(const ms_matrix *matrix, const ms_dense *array);
 
 /* Whether its values can change with no call on it: through borrowed or lent arrays, or a plan. */
 bool ms_matrix_changes_unseen(const ms_matrix *matrix);
-
-/* How many rows, at least one and at most `rows`, take at most `limit_bytes`. The second counts
- * from `first` in CSR offsets on the host. */
-int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes);
-int64_t ms_csr_cut(const ms_csr *csr, int64_t first, int64_t limit_bytes);
-
-static inline int64_t ms_csr_offset(const ms_csr *csr, int64_t row) {
-    return ms_index_load(csr->offsets, ms_width(csr->offset_type), row);
-}
-
-/* The shape in which we store `rows` rows from `first` on. */
-ms_block_shape ms_csr_piece_shape(const ms_csr *csr, int64_t first, int64_t rows);
-
-#endif

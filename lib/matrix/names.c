@@ -1,9 +1,9 @@
 #include "matrix/names.h"
 
-static ms_status take(const ms_names *names, const ms_pick *pick, ms_names **taken,
+static ms_status take(const ms_names *names, const ms_resolved_selector *resolved, ms_names **taken,
                       ms_error *error) {
-    return ms_names_take(!pick || pick->on_host ? names : NULL, pick ? &pick->host : NULL, taken,
-                         error);
+    return ms_names_take(!resolved || resolved->on_host ? names : NULL,
+                         resolved ? &resolved->host : NULL, taken, error);
 }
 
 static void release_names(ms_memory *memory, void *names) {
@@ -11,14 +11,14 @@ static void release_names(ms_memory *memory, void *names) {
     ms_names_destroy(names);
 }
 
-ms_status ms_pick_names(ms_call *call, const ms_names *names, const ms_pick *pick,
-                        ms_names **picked) {
-    MS_TRY(take(names, pick, picked, call->error));
-    return *picked ? ms_scope_hold(&call->scope, release_names, *picked, call->error) : MS_OK;
+ms_status ms_selected_names(ms_call *call, const ms_names *names,
+                            const ms_resolved_selector *resolved, ms_names **selected) {
+    MS_TRY(take(names, resolved, selected, call->error));
+    return *selected ? ms_scope_hold(&call->scope, release_names, *selected, call->error) : MS_OK;
 }
 
 ms_status ms_name_rows(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                       const ms_pick *rows) {
+                       const ms_resolved_selector *rows) {
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         if (kind != MS_COLUMN_NAMES)
             MS_TRY(take(from->names[kind], rows, &result->names[kind], call->error));
@@ -26,7 +26,7 @@ ms_status ms_name_rows(ms_call *call, ms_matrix *result, const ms_matrix *from,
 }
 
 ms_status ms_name_slice(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                        const ms_pick *rows, const ms_pick *cols) {
+                        const ms_resolved_selector *rows, const ms_resolved_selector *cols) {
     MS_TRY(ms_name_rows(call, result, from, rows));
     return take(from->names[MS_COLUMN_NAMES], cols, &result->names[MS_COLUMN_NAMES], call->error);
 }

@@ -28,9 +28,9 @@ ms_headroom ms_headroom_begin(const ms_device *device, const ms_context_options 
 /* Drops the least recently used copies, until `bytes` are gone. Returns whether it found any. */
 static bool drop_copies(ms_memory *memory, int64_t bytes) {
     const int64_t before = memory->used_bytes;
-    for (ms_block *block = memory->rosters[MS_UPLOADED].oldest, *newer = NULL;
+    for (ms_block *block = memory->lru[MS_LRU_DEVICE].oldest, *newer = NULL;
          block && before - memory->used_bytes < bytes; block = newer) {
-        newer = block->places[MS_UPLOADED].newer;
+        newer = block->lru_nodes[MS_LRU_DEVICE].newer;
         if (block->pins == 0 && (block->on_host || block->in_source))
             (void)ms_block_evict(memory, block, MS_EVENT_EVICTION_PRESSURE, NULL);
     }

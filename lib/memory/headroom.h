@@ -2,8 +2,7 @@
  *
  * Unless the caller has set a budget, blocks that are only copies of host or file data leave a
  * quarter of the device free, and little freed memory stays ours. */
-#ifndef MS_MEMORY_HEADROOM_H
-#define MS_MEMORY_HEADROOM_H
+#pragma once
 
 #include "memory/manager.h"
 
@@ -15,5 +14,3 @@ void ms_headroom_restore(ms_memory *memory);
 
 /* Ends a call. It gives back the freed memory beyond what may stay ours, which waits. */
 void ms_headroom_give_back(ms_memory *memory);
-
-#endif

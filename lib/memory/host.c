@@ -1,38 +1,35 @@
 #include "memory/host.h"
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/pages.h"
-#include "memory/roster.h"
+#include "memory/lru.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-int64_t ms_block_host_bytes(const ms_block *block) {
-    return ms_round_up(ms_max(ms_shape_bytes(&block->shape), 1), sysconf(_SC_PAGESIZE));
-}
-
 static bool droppable(const ms_block *block) {
-    return block->host_memory && block->keepers == 0 &&
+    return block->host_memory && block->host_pins == 0 &&
            (block->on_device || (block->in_source && block->pins == 0));
 }
 
-/* The next block of a roster, from `block` on, that can be dropped. One that is on both rosters
+/* The next block of a list, from `block` on, that can be dropped. One that is on both lists
  * counts as cached. */
-static ms_block *next_droppable(ms_roster_kind kind, ms_block *block) {
-    while (block && !(droppable(block) && block->in_source == (kind == MS_CACHED)))
-        block = block->places[kind].newer;
+static ms_block *next_droppable(ms_lru_kind kind, ms_block *block) {
+    while (block && !(droppable(block) && block->in_source == (kind == MS_LRU_CACHE)))
+        block = block->lru_nodes[kind].newer;
     return block;
 }
 
-static ms_block *oldest_droppable(const ms_memory *memory, ms_roster_kind kind) {
-    return next_droppable(kind, memory->rosters[kind].oldest);
+static ms_block *oldest_droppable(const ms_memory *memory, ms_lru_kind kind) {
+    return next_droppable(kind, memory->lru[kind].oldest);
 }
 
 int64_t ms_host_room(const ms_memory *memory, int64_t enough_bytes) {
     int64_t room = memory->host_budget_bytes - memory->host_bytes;
-    for (ms_roster_kind kind = 0; kind < MS_ROSTERS && room < enough_bytes; kind++)
+    for (ms_lru_kind kind = 0; kind < MS_LRU_LISTS && room < enough_bytes; kind++)
         for (ms_block *block = oldest_droppable(memory, kind); block && room < enough_bytes;
-             block = next_droppable(kind, block->places[kind].newer))
+             block = next_droppable(kind, block->lru_nodes[kind].newer))
             room += ms_block_host_bytes(block);
     return room;
 }
@@ -49,12 +46,12 @@ ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *e
 
 int64_t ms_host_cache_room(const ms_memory *memory) {
     const bool limited = memory->cache_bytes < memory->host_budget_bytes;
-    return memory->cache_bytes - (limited ? memory->rosters[MS_CACHED].bytes : 0);
+    return memory->cache_bytes - (limited ? memory->lru[MS_LRU_CACHE].bytes : 0);
 }
 
 static ms_block *least_recent_droppable(const ms_memory *memory) {
-    ms_block *cached = oldest_droppable(memory, MS_CACHED),
-             *uploaded = oldest_droppable(memory, MS_UPLOADED);
+    ms_block *cached = oldest_droppable(memory, MS_LRU_CACHE),
+             *uploaded = oldest_droppable(memory, MS_LRU_DEVICE);
     return !uploaded || (cached && cached->last_use < uploaded->last_use) ? cached : uploaded;
 }
 
@@ -62,13 +59,13 @@ static ms_block *least_recent_droppable(const ms_memory *memory) {
  * of them for each further block would take the square of that. */
 static void shrink_cache(ms_memory *memory, int64_t bytes) {
     enum { MOST_PASSED_OVER = 64 };
-    const ms_roster *cache = &memory->rosters[MS_CACHED];
+    const ms_lru_list *cache = &memory->lru[MS_LRU_CACHE];
     for (int passed = 0;
          ms_host_cache_room(memory) < bytes && cache->oldest && passed < MOST_PASSED_OVER;) {
         if (droppable(cache->oldest)) {
             ms_block_drop_host(memory, cache->oldest);
         } else {
-            ms_roster_rotate(memory, MS_CACHED);
+            ms_lru_rotate(memory, MS_LRU_CACHE);
             passed++;
         }
     }
@@ -120,21 +117,7 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
                        ms_bytes(bytes).text);
     block->host_memory = data;
     memory->host_bytes += bytes;
-    ms_block_enrol(memory, block);
-    return MS_OK;
-}
-
-ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
-                                  ms_error *error) {
-    ms_block *created = NULL;
-    MS_TRY(ms_block_create(memory, shape, &created, error));
-    const ms_status status = ms_block_allocate_host(memory, created, error);
-    if (status != MS_OK) {
-        ms_block_release(memory, created);
-        return status;
-    }
-    created->on_host = true;
-    *block = created;
+    ms_lru_update(memory, block);
     return MS_OK;
 }
 
@@ -162,8 +145,8 @@ void ms_block_take_host(ms_memory *memory, ms_block *block, ms_block *copy) {
     block->on_host = true;
     block->rows_staged = 0;
     copy->host_memory = NULL;
-    ms_block_enrol(memory, copy);
-    ms_block_enrol(memory, block);
+    ms_lru_update(memory, copy);
+    ms_lru_update(memory, block);
 }
 
 void ms_block_drop_host(ms_memory *memory, ms_block *block) {
@@ -179,13 +162,5 @@ void ms_block_drop_host(ms_memory *memory, ms_block *block) {
     memory->host_bytes -= ms_block_host_bytes(block);
     block->host_memory = block->host_mapping = NULL;
     block->on_host = false;
-    ms_block_enrol(memory, block);
-}
-
-void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,
-                        const ms_block_view *from) {
-    ms_copy copies[3];
-    const int count = ms_shape_copies(shape, to, from, copies);
-    for (int k = 0; k < count; k++)
-        ms_copy_on_host(&copies[k]);
+    ms_lru_update(memory, block);
 }

@@ -1,11 +1,7 @@
 /* Blocks' memory on the host, within the host budget. */
-#ifndef MS_MEMORY_HOST_H
-#define MS_MEMORY_HOST_H
+#pragma once
 
 #include "memory/block.h"
-
-/* Whole pages, since two allocations that share a page cannot both be locked. */
-int64_t ms_block_host_bytes(const ms_block *block);
 
 /* What the host budget could give if every block that is valid elsewhere were dropped. It stops
  * counting at `enough_bytes`. */
@@ -25,10 +21,6 @@ ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *e
 /* Gives the block host memory, holding anything, unless it has some. */
 ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *error);
 
-/* A block on the host, with one owner, for the caller to fill. */
-ms_status ms_block_create_on_host(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
-                                  ms_error *error);
-
 /* Lets kernels use the block's own host memory. */
 ms_status ms_block_page_lock(ms_memory *memory, ms_block *block, ms_error *error);
 
@@ -40,9 +32,3 @@ void ms_block_drop_host(ms_memory *memory, ms_block *block);
 
 /* Frees the spare host memory. */
 void ms_host_trim(ms_memory *memory);
-
-/* Copies a block's arrays from host memory to host memory, at once. */
-void ms_host_copy_block(const ms_block_shape *shape, const ms_block_view *to,
-                        const ms_block_view *from);
-
-#endif

@@ -1,13 +1,5 @@
 #include "memory/manager.h"
 
-#include "base/error.h"
-#include "memory/block.h"
-#include "memory/headroom.h"
-#include "memory/pool.h"
-
-/* Every allocation searches the pool, so it stays short. */
-enum { MOST_POOLED_BUFFERS = 128 };
-
 ms_status ms_memory_copy(ms_memory *memory, const ms_copy *copy, ms_error *error) {
     ms_device *device = memory->device;
     const int64_t bytes = copy->rows * copy->row_bytes;
@@ -15,7 +7,7 @@ ms_status ms_memory_copy(ms_memory *memory, const ms_copy *copy, ms_error *error
         return MS_OK;
     if (copy->direction == MS_COPY_ON_DEVICE || ms_memory_is_shared(memory))
         return device->backend->copy(device, copy, error);
-    const ms_span span = ms_span_on_device(memory->recorder, copy->lane);
+    const ms_span span = ms_span_on_device(memory->recorder, copy->role);
     const ms_status status = device->backend->copy(device, copy, error);
     if (status == MS_OK)
         ms_recorder_event(memory->recorder, span,
@@ -33,14 +25,4 @@ ms_status ms_memory_copy_bytes(ms_memory *memory, void *to, const void *from, in
         .to = to, .from = from, .row_bytes = bytes, .rows = 1, .direction = direction};
     MS_TRY(ms_memory_copy(memory, &copy, error));
     return direction == MS_COPY_FROM_DEVICE ? ms_memory_wait(memory, error) : MS_OK;
-}
-
-void ms_memory_tidy(ms_memory *memory) {
-    if (memory->capturing)
-        return;
-    if (memory->has_orphans)
-        ms_blocks_reap(memory);
-    /* The caller's allocator is a pool already, and has other customers. */
-    ms_pool_trim(memory, memory->allocator.allocate ? 0 : MOST_POOLED_BUFFERS);
-    ms_headroom_give_back(memory);
 }

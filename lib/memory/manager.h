@@ -1,28 +1,27 @@
 /* The memory manager: what a context holds on the device and on the host, and within which budgets.
  *
- * All work of a context is in one order, that of its work lane. So device memory can be reused as
+ * All work of a context is in one order, that of its work stream. So device memory can be reused as
  * soon as it is released, with no waiting: whatever uses it next is enqueued later. */
-#ifndef MS_MEMORY_MANAGER_H
-#define MS_MEMORY_MANAGER_H
+#pragma once
 
-#include "base/backend.h"
+#include "backend/backend.h"
 #include "stats/recorder.h"
 
 typedef struct ms_block ms_block;
-typedef struct ms_buffer ms_buffer;
-typedef struct ms_lender ms_lender;
+typedef struct ms_device_buffer ms_device_buffer;
+typedef struct ms_external_owner ms_external_owner;
 
 typedef enum {
-    MS_UPLOADED, /* blocks that have a device buffer */
-    MS_CACHED,   /* blocks that have host memory and are also in their source */
-    MS_ROSTERS,
-} ms_roster_kind;
+    MS_LRU_DEVICE, /* blocks that have a device buffer */
+    MS_LRU_CACHE,  /* blocks that have host memory and are also in their source */
+    MS_LRU_LISTS,
+} ms_lru_kind;
 
-/* A list of blocks in the order of their use: see roster.h. */
+/* A list of blocks in the order of their use: see lru.h. */
 typedef struct {
     ms_block *oldest, *newest;
     int64_t bytes;
-} ms_roster;
+} ms_lru_list;
 
 /* What is left to the device's other users: see headroom.h. */
 typedef struct {
@@ -38,9 +37,9 @@ typedef struct {
     ms_eviction_policy policy;
 
     int64_t budget_bytes;
-    int64_t used_bytes;   /* by blocks and scratch */
-    int64_t pooled_bytes; /* released, but kept for reuse */
-    ms_buffer *pool;      /* most recently released first */
+    int64_t used_bytes;     /* by blocks and scratch */
+    int64_t pooled_bytes;   /* released, but kept for reuse */
+    ms_device_buffer *pool; /* most recently released first */
     int64_t pool_count;
     int64_t unreturned_bytes; /* freed, but nobody else can have them until we next wait */
     ms_headroom headroom;
@@ -54,12 +53,12 @@ typedef struct {
     int64_t spare_host_bytes;
 
     ms_block *blocks;
-    ms_roster rosters[MS_ROSTERS];
-    int64_t evicted_bytes; /* of live blocks that are wanted on the device but are not there */
-    uint64_t clock;        /* counts uses of blocks */
-    bool capturing;        /* so nothing may wait, or touch the driver's memory */
-    bool has_orphans;      /* blocks whose end was put off by a capture */
-    ms_lender *dismissed;  /* to be told once the context's lock is free */
+    ms_lru_list lru[MS_LRU_LISTS];
+    int64_t evicted_bytes;      /* of live blocks that are wanted on the device but are not there */
+    uint64_t clock;             /* counts uses of blocks */
+    bool capturing;             /* so nothing may wait, or touch the driver's memory */
+    bool has_orphans;           /* blocks whose end was put off by a capture */
+    ms_external_owner *retired; /* to be released once the context's lock is free */
 } ms_memory;
 
 static inline bool ms_memory_is_shared(const ms_memory *memory) {
@@ -86,11 +85,6 @@ static inline ms_status ms_memory_wait(ms_memory *memory, ms_error *error) {
 /* Enqueues a copy, and counts it. */
 ms_status ms_memory_copy(ms_memory *memory, const ms_copy *copy, ms_error *error);
 
-/* Copies consecutive bytes on the work lane. From the device, it also waits. */
+/* Copies consecutive bytes on the work stream. From the device, it also waits. */
 ms_status ms_memory_copy_bytes(ms_memory *memory, void *to, const void *from, int64_t bytes,
                                ms_direction direction, ms_error *error);
-
-/* Ends a public call: frees what no longer has to be kept. */
-void ms_memory_tidy(ms_memory *memory);
-
-#endif

@@ -2,10 +2,11 @@ library_sources += files(
   'block.c',
   'headroom.c',
   'host.c',
+  'lifetime.c',
+  'lru.c',
   'manager.c',
   'policy.c',
   'pool.c',
   'residency.c',
-  'roster.c',
   'scope.c',
 )

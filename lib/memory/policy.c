@@ -2,17 +2,17 @@
 
 #include "memory/pool.h"
 
-static bool evictable(const ms_block *block, const ms_claim *claim) {
+static bool evictable(const ms_block *block, const ms_memory_request *request) {
     if (!block->device_buffer || block->pins > 0)
         return false;
-    return !claim || (block->user != claim->user && block->last_use < claim->spare_since);
+    return !request || (block->user != request->user && block->last_use < request->spare_since);
 }
 
-int64_t ms_claim_room(const ms_memory *memory, const ms_claim *claim) {
-    int64_t room = memory->budget_bytes - memory->used_bytes - (claim ? claim->leave_bytes : 0);
-    for (const ms_block *block = memory->rosters[MS_UPLOADED].oldest; block;
-         block = block->places[MS_UPLOADED].newer)
-        if (evictable(block, claim))
+int64_t ms_memory_available(const ms_memory *memory, const ms_memory_request *request) {
+    int64_t room = memory->budget_bytes - memory->used_bytes - (request ? request->leave_bytes : 0);
+    for (const ms_block *block = memory->lru[MS_LRU_DEVICE].oldest; block;
+         block = block->lru_nodes[MS_LRU_DEVICE].newer)
+        if (evictable(block, request))
             room += block->device_buffer->bytes;
     return room;
 }
@@ -30,11 +30,12 @@ static bool goes_first(ms_eviction_policy policy, const ms_block *a, const ms_bl
     return a->last_use < b->last_use;
 }
 
-ms_block *ms_choose_victim(const ms_memory *memory, const ms_claim *claim, int64_t short_bytes) {
+ms_block *ms_choose_victim(const ms_memory *memory, const ms_memory_request *request,
+                           int64_t short_bytes) {
     ms_block *victim = NULL;
-    for (ms_block *block = memory->rosters[MS_UPLOADED].oldest; block;
-         block = block->places[MS_UPLOADED].newer)
-        if (evictable(block, claim) &&
+    for (ms_block *block = memory->lru[MS_LRU_DEVICE].oldest; block;
+         block = block->lru_nodes[MS_LRU_DEVICE].newer)
+        if (evictable(block, request) &&
             (!victim || goes_first(memory->policy, block, victim, short_bytes)))
             victim = block;
     return victim;

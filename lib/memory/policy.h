@@ -1,20 +1,19 @@
 /* Which block leaves the device. */
-#ifndef MS_MEMORY_POLICY_H
-#define MS_MEMORY_POLICY_H
+#pragma once
 
 #include "memory/block.h"
 
-/* How hard a request for device memory may push. NULL may evict any block that is not pinned. */
+/* The limits on what a request for device memory may evict. NULL may evict any block that is not
+ * pinned. */
 typedef struct {
     const void *user;     /* blocks that this matrix used last are spared */
     uint64_t spare_since; /* and so are those used since this time */
     int64_t leave_bytes;  /* of the budget, beyond the request */
-} ms_claim;
+} ms_memory_request;
 
-/* The most that the claim could be given. */
-int64_t ms_claim_room(const ms_memory *memory, const ms_claim *claim);
+/* The most that the request could be given. */
+int64_t ms_memory_available(const ms_memory *memory, const ms_memory_request *request);
 
-/* The block to evict when `short_bytes` are missing, or NULL if the claim may evict none. */
-ms_block *ms_choose_victim(const ms_memory *memory, const ms_claim *claim, int64_t short_bytes);
-
-#endif
+/* The block to evict when `short_bytes` are missing, or NULL if the request may evict none. */
+ms_block *ms_choose_victim(const ms_memory *memory, const ms_memory_request *request,
+                           int64_t short_bytes);

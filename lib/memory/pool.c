@@ -8,11 +8,11 @@ static void report(ms_memory *memory) {
 
 /* The link to the smallest pooled buffer that will do, or NULL. One that is somewhat too large will
  * do only while the budget is far from full; later its slack would cost a block its place. */
-static ms_buffer **best_fit(ms_memory *memory, int64_t bytes) {
+static ms_device_buffer **best_fit(ms_memory *memory, int64_t bytes) {
     const bool roomy = memory->used_bytes + bytes <= memory->budget_bytes / 2;
     const int64_t largest = roomy ? bytes + bytes / 8 : bytes;
-    ms_buffer **best = NULL;
-    for (ms_buffer **link = &memory->pool; *link; link = &(*link)->next) {
+    ms_device_buffer **best = NULL;
+    for (ms_device_buffer **link = &memory->pool; *link; link = &(*link)->next) {
         const int64_t size = (*link)->bytes;
         if (size == bytes)
             return link;
@@ -22,8 +22,8 @@ static ms_buffer **best_fit(ms_memory *memory, int64_t bytes) {
     return best;
 }
 
-static ms_buffer *unlink_buffer(ms_memory *memory, ms_buffer **link) {
-    ms_buffer *buffer = *link;
+static ms_device_buffer *unlink_buffer(ms_memory *memory, ms_device_buffer **link) {
+    ms_device_buffer *buffer = *link;
     *link = buffer->next;
     memory->pooled_bytes -= buffer->bytes;
     memory->pool_count--;
@@ -37,10 +37,10 @@ static void *allocate(ms_memory *memory, int64_t bytes) {
                           : device->backend->allocate(device, bytes);
 }
 
-static ms_buffer *take_new(ms_memory *memory, int64_t bytes) {
+static ms_device_buffer *take_new(ms_memory *memory, int64_t bytes) {
     while (memory->used_bytes + memory->pooled_bytes + bytes > memory->budget_bytes)
         ms_pool_trim(memory, memory->pool_count - 1);
-    ms_buffer *buffer = calloc(1, sizeof *buffer);
+    ms_device_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return NULL;
     const ms_span span = ms_span_on_host();
@@ -60,12 +60,12 @@ static ms_buffer *take_new(ms_memory *memory, int64_t bytes) {
     return buffer;
 }
 
-ms_buffer *ms_pool_take(ms_memory *memory, int64_t bytes) {
-    bytes = ms_buffer_bytes(bytes);
+ms_device_buffer *ms_pool_take(ms_memory *memory, int64_t bytes) {
+    bytes = ms_device_buffer_bytes(bytes);
     if (memory->used_bytes + bytes > memory->budget_bytes)
         return NULL;
-    ms_buffer **link = best_fit(memory, bytes);
-    ms_buffer *buffer = link ? unlink_buffer(memory, link) : take_new(memory, bytes);
+    ms_device_buffer **link = best_fit(memory, bytes);
+    ms_device_buffer *buffer = link ? unlink_buffer(memory, link) : take_new(memory, bytes);
     if (!buffer)
         return NULL;
     if (link)
@@ -75,7 +75,7 @@ ms_buffer *ms_pool_take(ms_memory *memory, int64_t bytes) {
     return buffer;
 }
 
-void ms_pool_release(ms_memory *memory, ms_buffer *buffer) {
+void ms_pool_release(ms_memory *memory, ms_device_buffer *buffer) {
     if (!buffer)
         return;
     memory->used_bytes -= buffer->bytes;
@@ -85,10 +85,10 @@ void ms_pool_release(ms_memory *memory, ms_buffer *buffer) {
     memory->pool = buffer;
 }
 
-static void free_pooled(ms_memory *memory, ms_buffer **link) {
+static void free_pooled(ms_memory *memory, ms_device_buffer **link) {
     ms_device *device = memory->device;
     const ms_allocator *hook = &memory->allocator;
-    ms_buffer *buffer = unlink_buffer(memory, link);
+    ms_device_buffer *buffer = unlink_buffer(memory, link);
     const ms_span span = ms_span_on_host();
     if (hook->allocate)
         hook->release(hook->state, buffer->data, (size_t)buffer->bytes, device->stream);
@@ -102,7 +102,7 @@ static void free_pooled(ms_memory *memory, ms_buffer **link) {
 void ms_pool_trim(ms_memory *memory, int64_t keep) {
     if (memory->pool_count <= keep)
         return;
-    ms_buffer **link = &memory->pool;
+    ms_device_buffer **link = &memory->pool;
     for (int64_t k = 0; k < keep && *link; k++)
         link = &(*link)->next;
     while (*link)
@@ -111,7 +111,7 @@ void ms_pool_trim(ms_memory *memory, int64_t keep) {
 }
 
 void ms_pool_shrink(ms_memory *memory, int64_t bytes) {
-    for (ms_buffer **link = &memory->pool; *link;) {
+    for (ms_device_buffer **link = &memory->pool; *link;) {
         if ((*link)->bytes > bytes) {
             free_pooled(memory, link);
         } else {

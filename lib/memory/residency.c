@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "memory/host.h"
+#include "memory/lru.h"
 #include "memory/pool.h"
-#include "memory/roster.h"
 
 static void report_demand(ms_memory *memory) {
     ms_recorder_demand(memory->recorder, memory->used_bytes + memory->evicted_bytes);
@@ -21,79 +21,45 @@ ms_status ms_memory_refuse(const ms_memory *memory, int64_t bytes, ms_error *err
     return ms_fail(error, MS_ERROR_MEMORY,
                    "out of device memory: asked for %s; the budget is %s, of which %s is pinned",
                    ms_bytes(bytes).text, ms_bytes(memory->budget_bytes).text,
-                   ms_bytes(memory->budget_bytes - ms_claim_room(memory, NULL)).text);
+                   ms_bytes(memory->budget_bytes - ms_memory_available(memory, NULL)).text);
 }
 
-/* Device memory, evicting what the claim allows. It evicts nothing unless that can make the room in
- * the budget. */
-static ms_status allocate_buffer(ms_memory *memory, int64_t bytes, const ms_claim *claim,
-                                 ms_buffer **buffer, ms_error *error) {
-    const int64_t needed = ms_buffer_bytes(bytes);
-    const int64_t limit = memory->budget_bytes - (claim ? claim->leave_bytes : 0);
-    if (memory->used_bytes + needed > limit && needed > ms_claim_room(memory, claim))
+ms_status ms_memory_allocate(ms_memory *memory, int64_t bytes, const ms_memory_request *request,
+                             ms_device_buffer **buffer, ms_error *error) {
+    const int64_t needed = ms_device_buffer_bytes(bytes);
+    const int64_t limit = memory->budget_bytes - (request ? request->leave_bytes : 0);
+    if (memory->used_bytes + needed > limit && needed > ms_memory_available(memory, request))
         return ms_memory_refuse(memory, bytes, error);
     for (;;) {
         const int64_t short_bytes = memory->used_bytes + needed - limit;
         if (short_bytes <= 0 && (*buffer = ms_pool_take(memory, needed)))
             break;
         /* Within the budget, yet refused: someone else has taken the memory. */
-        const bool pressed = short_bytes <= 0;
-        ms_block *victim = ms_choose_victim(memory, claim, pressed ? needed : short_bytes);
+        const bool under_pressure = short_bytes <= 0;
+        ms_block *victim = ms_choose_victim(memory, request, under_pressure ? needed : short_bytes);
         if (!victim) {
             MS_TRY(ms_memory_wait(memory, error)); /* a device that has failed refuses too */
             (void)ms_memory_refuse(memory, bytes, error);
             ms_error_prefix(error, "another user of the device has taken its memory, so it is ");
             return MS_ERROR_MEMORY;
         }
-        MS_TRY(ms_block_evict(memory, victim,
-                              pressed ? MS_EVENT_EVICTION_PRESSURE : MS_EVENT_EVICTION_BUDGET,
-                              error));
+        MS_TRY(ms_block_evict(
+            memory, victim, under_pressure ? MS_EVENT_EVICTION_PRESSURE : MS_EVENT_EVICTION_BUDGET,
+            error));
     }
     report_demand(memory);
     return MS_OK;
 }
 
-ms_status ms_block_create_on_device(ms_memory *memory, const ms_block_shape *shape,
-                                    ms_block **block, ms_error *error) {
-    if (ms_memory_is_shared(memory))
-        return ms_block_create_on_host(memory, shape, block, error);
-    ms_buffer *buffer = NULL;
-    MS_TRY(allocate_buffer(memory, ms_shape_bytes(shape), NULL, &buffer, error));
-    const ms_status status = ms_block_create(memory, shape, block, error);
-    if (status != MS_OK) {
-        ms_pool_release(memory, buffer);
-        return status;
-    }
-    (*block)->device_buffer = buffer;
-    (*block)->on_device = true;
-    ms_block_enrol(memory, *block);
-    return MS_OK;
-}
-
-ms_status ms_block_create_in_reach(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
-                                   ms_error *error) {
-    ms_status status = ms_block_create_on_device(memory, shape, block, error);
-    if (status != MS_ERROR_MEMORY)
-        return status;
-    ms_block *created = NULL;
-    MS_TRY(ms_block_create_on_host(memory, shape, &created, error));
-    status = ms_block_page_lock(memory, created, error);
-    if (status == MS_OK)
-        *block = created;
-    else
-        ms_block_release(memory, created);
-    return status;
-}
-
-static ms_status copy_on_lane(ms_memory *memory, const ms_block_shape *shape,
-                              const ms_block_view *to, const ms_block_view *from,
-                              ms_direction direction, ms_lane lane, ms_error *error) {
-    ms_copy copies[3];
-    const int count = ms_shape_copies(shape, to, from, copies);
+static ms_status copy_on_stream(ms_memory *memory, const ms_block_shape *shape,
+                                const ms_block_view *to, const ms_block_view *from,
+                                ms_direction direction, ms_stream_role role, ms_error *error) {
+    ms_copy copies[MS_MOST_BLOCK_ARRAYS];
+    const int count = ms_layouts[shape->layout]->copies(shape, to, from, copies);
     ms_status status = MS_OK;
     for (int k = 0; k < count && status == MS_OK; k++) {
         copies[k].direction = direction;
-        copies[k].lane = lane;
+        copies[k].role = role;
         status = ms_memory_copy(memory, &copies[k], error);
     }
     /* After a failure, no earlier copy may outlive the memory that the caller now frees. */
@@ -107,28 +73,28 @@ static ms_status copy_on_lane(ms_memory *memory, const ms_block_shape *shape,
 ms_status ms_memory_copy_block(ms_memory *memory, const ms_block_shape *shape,
                                const ms_block_view *to, const ms_block_view *from,
                                ms_direction direction, ms_error *error) {
-    return copy_on_lane(memory, shape, to, from, direction, MS_LANE_WORK, error);
+    return copy_on_stream(memory, shape, to, from, direction, MS_STREAM_WORK, error);
 }
 
-static ms_status fill_device_buffer(ms_memory *memory, ms_block *block, ms_lane lane,
+static ms_status fill_device_buffer(ms_memory *memory, ms_block *block, ms_stream_role role,
                                     ms_error *error) {
     ms_device *device = memory->device;
-    if (lane == MS_LANE_COPY) /* the buffer's last user is on the work lane */
-        MS_TRY(device->backend->join(device, MS_LANE_COPY, error));
+    if (role == MS_STREAM_COPY) /* the buffer's last user is on the work stream */
+        MS_TRY(device->backend->join(device, MS_STREAM_COPY, error));
     const ms_block_view to = ms_block_device_view(block), from = ms_block_host_view(block);
-    return copy_on_lane(memory, &block->shape, &to, &from, MS_COPY_TO_DEVICE, lane, error);
+    return copy_on_stream(memory, &block->shape, &to, &from, MS_COPY_TO_DEVICE, role, error);
 }
 
-ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_claim *claim, ms_lane lane,
-                          ms_error *error) {
+ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_memory_request *request,
+                          ms_stream_role role, ms_error *error) {
     const int64_t bytes = ms_shape_bytes(&block->shape);
     ms_block_set_wanted(memory, block, false);
     block->pins++; /* making room must not drop its host copy */
-    ms_status status = allocate_buffer(memory, bytes, claim, &block->device_buffer, error);
+    ms_status status = ms_memory_allocate(memory, bytes, request, &block->device_buffer, error);
     block->pins--;
-    ms_block_enrol(memory, block);
+    ms_lru_update(memory, block);
     if (status == MS_OK)
-        status = fill_device_buffer(memory, block, lane, error);
+        status = fill_device_buffer(memory, block, role, error);
     if (status != MS_OK) {
         ms_block_drop_device(memory, block);
         ms_block_set_wanted(memory, block, true);
@@ -136,26 +102,25 @@ ms_status ms_block_upload(ms_memory *memory, ms_block *block, const ms_claim *cl
     }
     ms_recorder_block_uploaded(memory->recorder, bytes, block->was_uploaded);
     block->on_device = block->was_uploaded = true;
-    block->arriving = lane == MS_LANE_COPY;
+    block->arriving = role == MS_STREAM_COPY;
     return MS_OK;
 }
 
 static ms_status await_arrival(ms_memory *memory, ms_block *block, ms_error *error) {
     if (block->arriving)
-        MS_TRY(memory->device->backend->join(memory->device, MS_LANE_WORK, error));
+        MS_TRY(memory->device->backend->join(memory->device, MS_STREAM_WORK, error));
     block->arriving = false;
     return MS_OK;
 }
 
 ms_status ms_block_use(ms_memory *memory, ms_block *block, const void *user, ms_error *error) {
     block->user = user;
-    ms_block_touch(memory, block);
+    ms_lru_touch(memory, block);
     block->uses++;
     return await_arrival(memory, block, error);
 }
 
-/* Makes a block that is on the device valid on the host too. Waits if it was not. */
-static ms_status write_back(ms_memory *memory, ms_block *block, ms_error *error) {
+ms_status ms_block_write_back(ms_memory *memory, ms_block *block, ms_error *error) {
     if (block->on_host)
         return MS_OK;
     MS_TRY(await_arrival(memory, block, error));
@@ -169,7 +134,7 @@ static ms_status write_back(ms_memory *memory, ms_block *block, ms_error *error)
 
 ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause, ms_error *error) {
     const ms_span span = ms_span_on_host();
-    const ms_status status = block->in_source ? MS_OK : write_back(memory, block, error);
+    const ms_status status = block->in_source ? MS_OK : ms_block_write_back(memory, block, error);
     if (status != MS_OK) {
         ms_recorder_cancel(memory->recorder, span);
         return status;
@@ -183,9 +148,16 @@ ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause
 }
 
 void ms_block_drop_device(ms_memory *memory, ms_block *block) {
-    (void)await_arrival(memory, block, NULL); /* the buffer's next user is on the work lane */
+    (void)await_arrival(memory, block, NULL); /* the buffer's next user is on the work stream */
     ms_pool_release(memory, block->device_buffer);
     block->device_buffer = NULL;
     block->on_device = block->prefetched = false;
-    ms_block_enrol(memory, block);
+    ms_lru_update(memory, block);
+}
+
+void ms_block_mark_written(ms_memory *memory, ms_block *block) {
+    block->in_source = false;
+    ms_lru_update(memory, block);
+    if (block->on_device)
+        block->on_host = false;
 }

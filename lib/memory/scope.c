@@ -1,8 +1,7 @@
 #include "memory/scope.h"
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/pages.h"
-#include "memory/host.h"
 #include "memory/residency.h"
 
 #include <stdlib.h>
@@ -53,6 +52,11 @@ static void unpin_writer(ms_memory *memory, void *block) {
     ms_block_unpin(memory, block);
 }
 
+static void unpin_on_host(ms_memory *memory, void *block) {
+    ((ms_block *)block)->host_pins--;
+    ms_block_unpin(memory, block);
+}
+
 static void free_host(ms_memory *memory, void *array) {
     (void)memory;
     free(array);
@@ -69,6 +73,12 @@ ms_status ms_scope_pin_to_write(ms_scope *scope, ms_block *block, ms_error *erro
     return ms_scope_hold(scope, unpin_writer, block, error);
 }
 
+ms_status ms_scope_pin_on_host(ms_scope *scope, ms_block *block, ms_error *error) {
+    block->pins++;
+    block->host_pins++;
+    return ms_scope_hold(scope, unpin_on_host, block, error);
+}
+
 ms_status ms_scope_keep(ms_scope *scope, ms_block *block, ms_error *error) {
     block->owners--; /* the pin keeps it alive */
     return ms_scope_pin(scope, block, error);
@@ -76,7 +86,7 @@ ms_status ms_scope_keep(ms_scope *scope, ms_block *block, ms_error *error) {
 
 ms_status ms_scope_block(ms_scope *scope, const ms_block_shape *shape, ms_block **block,
                          ms_error *error) {
-    MS_TRY(ms_block_create_in_reach(scope->memory, shape, block, error));
+    MS_TRY(ms_block_create_accessible(scope->memory, shape, block, error));
     return ms_scope_keep(scope, *block, error);
 }
 

@@ -1,9 +1,8 @@
 /* Scopes: a stack of what an operation holds, so that it can fail at any point and leak nothing. A
  * plan, a lease or a prepared selector is a scope that outlives its call. */
-#ifndef MS_MEMORY_SCOPE_H
-#define MS_MEMORY_SCOPE_H
+#pragma once
 
-#include "memory/block.h"
+#include "memory/lifetime.h"
 
 typedef void ms_release_function(ms_memory *memory, void *item);
 
@@ -34,12 +33,14 @@ ms_status ms_scope_hold(ms_scope *scope, ms_release_function *release, void *ite
 /* Takes over one ownership of a block, and pins it. */
 ms_status ms_scope_keep(ms_scope *scope, ms_block *block, ms_error *error);
 
-/* A block for kernels to fill, as from ms_block_create_in_reach, kept by the scope. */
+/* A block for kernels to fill, as from ms_block_create_accessible, kept by the scope. */
 ms_status ms_scope_block(ms_scope *scope, const ms_block_shape *shape, ms_block **block,
                          ms_error *error);
 
+/* A pinned block stays where it is. The last of these also keeps its host memory. */
 ms_status ms_scope_pin(ms_scope *scope, ms_block *block, ms_error *error);
 ms_status ms_scope_pin_to_write(ms_scope *scope, ms_block *block, ms_error *error);
+ms_status ms_scope_pin_on_host(ms_scope *scope, ms_block *block, ms_error *error);
 
 /* An array on the host, holding anything. `array` is the address of a pointer of any type. */
 ms_status ms_scope_host(ms_scope *scope, int64_t count, size_t item_bytes, void *array,
@@ -62,5 +63,3 @@ ms_status ms_scope_upload(ms_scope *scope, const void *data, int64_t bytes, void
 /* A copy on the host of an array on the device. Waits. */
 ms_status ms_scope_download(ms_scope *scope, const void *data, int64_t count, int item_bytes,
                             void *array, ms_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Our own dump format, which docs/statistics.md specifies. */
-#ifndef MS_STATS_DUMP_H
-#define MS_STATS_DUMP_H
+#pragma once
 
 #include "stats/snapshot.h"
 
@@ -17,5 +16,3 @@ ms_status ms_dump_parse(const char *text, ms_stats *stats, ms_error *error);
 
 /* The same from a log of SystemML's or SystemDS's. Fails if it has no statistics. */
 ms_status ms_systemds_parse(const char *text, ms_stats *stats, ms_error *error);
-
-#endif

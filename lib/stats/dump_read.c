@@ -35,9 +35,9 @@ static ms_name name_of(json_object *object, const char *key) {
     return name;
 }
 
-static ms_tally tally_of(json_object *object) {
-    return (ms_tally){count_of(object, "count"), count_of(object, "bytes"),
-                      real_of(object, "seconds"), real_of(object, "estimated_seconds")};
+static ms_counter_value counter_of(json_object *object) {
+    return (ms_counter_value){count_of(object, "count"), count_of(object, "bytes"),
+                              real_of(object, "seconds"), real_of(object, "estimated_seconds")};
 }
 
 static ms_status read_operations(json_object *list, ms_stats *stats, ms_error *error) {
@@ -46,7 +46,7 @@ static ms_status read_operations(json_object *list, ms_stats *stats, ms_error *e
         json_object *object = json_object_array_get_idx(list, k);
         ms_operation_stats *operation = NULL;
         MS_TRY(ms_stats_read_operation(stats, &operation, error));
-        *operation = (ms_operation_stats){name_of(object, "name"), tally_of(object),
+        *operation = (ms_operation_stats){name_of(object, "name"), counter_of(object),
                                           count_of(object, "streamed_bytes"),
                                           real_of(object, "host_seconds")};
     }
@@ -78,7 +78,7 @@ static ms_status read_dump(json_object *dump, ms_stats *stats, ms_error *error) 
     for (int counter = 0; counter < MS_COUNTERS; counter++) {
         const ms_counter_names *names = &ms_counters[counter];
         json_object *object = member(names->is_part ? whole : dump, names->key);
-        stats->counters[counter] = tally_of(object);
+        stats->counters[counter] = counter_of(object);
         whole = names->is_part ? whole : object;
     }
     return read_operations(member(dump, "operations"), stats, error);

@@ -2,11 +2,11 @@
 
 #include "stats/json.h"
 
-static void add_tally(ms_json object, ms_tally tally) {
-    ms_json_add_count(object, "count", tally.count);
-    ms_json_add_count(object, "bytes", tally.bytes);
-    ms_json_add_real(object, "seconds", tally.seconds);
-    ms_json_add_real(object, "estimated_seconds", tally.estimated_seconds);
+static void add_counter(ms_json object, ms_counter_value value) {
+    ms_json_add_count(object, "count", value.count);
+    ms_json_add_count(object, "bytes", value.bytes);
+    ms_json_add_real(object, "seconds", value.seconds);
+    ms_json_add_real(object, "estimated_seconds", value.estimated_seconds);
 }
 
 static void add_counters(ms_json dump, const ms_stats *stats) {
@@ -14,7 +14,7 @@ static void add_counters(ms_json dump, const ms_stats *stats) {
     for (int counter = 0; counter < MS_COUNTERS; counter++) {
         const ms_counter_names *names = &ms_counters[counter];
         const ms_json object = ms_json_add_object(names->is_part ? whole : dump, names->key);
-        add_tally(object, stats->counters[counter]);
+        add_counter(object, stats->counters[counter]);
         if (!names->is_part)
             whole = object;
     }
@@ -26,8 +26,8 @@ static void add_operations(ms_json dump, const ms_stats *stats) {
         const ms_operation_stats *operation = &stats->operations[k];
         const ms_json object = ms_json_add_object(list, NULL);
         ms_json_add_text(object, "name", operation->name.text);
-        add_tally(object, operation->tally);
-        ms_json_add_real(object, "bytes_per_second", ms_tally_bytes_per_second(operation->tally));
+        add_counter(object, operation->value);
+        ms_json_add_real(object, "bytes_per_second", ms_counter_bytes_per_second(operation->value));
         ms_json_add_count(object, "streamed_bytes", operation->streamed_bytes);
         ms_json_add_real(object, "host_seconds", operation->host_seconds);
     }

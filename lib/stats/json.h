@@ -1,6 +1,5 @@
 /* Building JSON with json-c, with one check for lack of memory at the end. */
-#ifndef MS_STATS_JSON_H
-#define MS_STATS_JSON_H
+#pragma once
 
 #include <matslice/status.h>
 
@@ -27,5 +26,3 @@ void ms_json_add_real(ms_json parent, const char *key, double real);
 /* Frees the document and gives its text, which the caller frees: indented lines, or else a part of
  * one line. */
 ms_status ms_json_finish(ms_json document, bool indented, char **text, ms_error *error);
-
-#endif

@@ -25,7 +25,7 @@ static void add_figures(ms_stats *sum, const ms_stats *part) {
     sum->budget_bytes = ms_count_sum(sum->budget_bytes, part->budget_bytes);
     sum->demand_bytes = ms_count_sum(sum->demand_bytes, part->demand_bytes);
     for (int counter = 0; counter < MS_COUNTERS; counter++)
-        sum->counters[counter] = ms_tally_sum(sum->counters[counter], part->counters[counter]);
+        sum->counters[counter] = ms_counter_sum(sum->counters[counter], part->counters[counter]);
 }
 
 /* Returns false if the host is out of memory. */
@@ -34,7 +34,7 @@ static bool add_operations(ms_stats *sum, const ms_stats *part) {
         const ms_operation_stats *term = &part->operations[k];
         ms_operation_stats *total = ms_stats_find_operation(sum, term->name.text);
         if (total) {
-            total->tally = ms_tally_sum(total->tally, term->tally);
+            total->value = ms_counter_sum(total->value, term->value);
             total->streamed_bytes = ms_count_sum(total->streamed_bytes, term->streamed_bytes);
             total->host_seconds = ms_seconds_sum(total->host_seconds, term->host_seconds);
             continue;

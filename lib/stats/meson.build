@@ -1,16 +1,16 @@
 library_sources += files(
-  'comparison.c',
   'merge.c',
   'meter.c',
   'nvtx.c',
-  'page.c',
   'process_dump.c',
   'recorder.c',
-  'render.c',
-  'report.c',
+  'report/comparison.c',
+  'report/render.c',
+  'report/report.c',
+  'report/table.c',
+  'report/text.c',
   'snapshot.c',
   'systemds.c',
-  'table.c',
   'timer.c',
 )
 

@@ -30,7 +30,7 @@ ms_sample ms_meter_add_sample(ms_meter *meter, int64_t bytes) {
     return sample;
 }
 
-void ms_sample_settle(ms_sample sample, double seconds) {
+void ms_sample_finish(ms_sample sample, double seconds) {
     const int64_t weight = sample.bytes + 1;
     const double estimate = seconds * (double)sample.untimed_weight / (double)weight;
     sample.meter->total.seconds += seconds + estimate;
@@ -68,13 +68,14 @@ static double unsettled_seconds(const ms_meter *meter, int index, double peak_by
     return fmin(scaled, spans * sampled->last_seconds + weight / peak_bytes_per_second);
 }
 
-ms_tally ms_meter_read(const ms_meter *meter, double peak_bytes_per_second) {
-    ms_tally total = meter->total;
+ms_counter_value ms_meter_read(const ms_meter *meter, double peak_bytes_per_second) {
+    ms_counter_value total = meter->total;
     for (int index = 0; index < MS_SIZE_CLASSES; index++) {
         if (meter->classes[index].unsettled_weight == 0)
             continue;
         const double estimate = unsettled_seconds(meter, index, peak_bytes_per_second);
-        total = ms_tally_sum(total, (ms_tally){.seconds = estimate, .estimated_seconds = estimate});
+        total = ms_counter_sum(
+            total, (ms_counter_value){.seconds = estimate, .estimated_seconds = estimate});
     }
     return total;
 }

@@ -4,8 +4,7 @@
  * latency, says little about a large one. A timed span stands for itself and for the untimed spans
  * of its class since the last timed one, in proportion to their bytes. So a slow first call counts
  * once, and the estimate follows a job whose speed changes. */
-#ifndef MS_STATS_METER_H
-#define MS_STATS_METER_H
+#pragma once
 
 #include "stats/snapshot.h"
 
@@ -21,7 +20,7 @@ typedef struct {
 
 /* Zero is an empty meter. */
 typedef struct {
-    ms_tally total;
+    ms_counter_value total;
     double last_seconds; /* of any class */
     ms_size_class classes[MS_SIZE_CLASSES];
 } ms_meter;
@@ -37,10 +36,8 @@ void ms_meter_add(ms_meter *meter, int64_t bytes, double seconds);
 void ms_meter_add_untimed(ms_meter *meter, int64_t bytes);
 ms_sample ms_meter_add_sample(ms_meter *meter, int64_t bytes);
 
-void ms_sample_settle(ms_sample sample, double seconds);
+void ms_sample_finish(ms_sample sample, double seconds);
 
 /* The total, with an estimate for spans that no settled sample stands for. The time is unknown if
  * there are such spans and no sample at all. `peak_bytes_per_second` is 0 if unknown. */
-ms_tally ms_meter_read(const ms_meter *meter, double peak_bytes_per_second);
-
-#endif
+ms_counter_value ms_meter_read(const ms_meter *meter, double peak_bytes_per_second);

@@ -44,7 +44,7 @@ typedef struct {
     const char *name;
     int64_t calls, streamed_bytes;
     double host_seconds;
-    ms_tally conversions[CONVERSIONS]; /* counts and bytes */
+    ms_counter_value conversions[CONVERSIONS]; /* counts and bytes */
     /* Kernels that use host memory run at the speed of the bus, so they are metered apart. */
     ms_meter resident, streaming;
 } operation_record;
@@ -65,7 +65,7 @@ struct ms_recorder {
     ms_trace trace;
     uint64_t random;
     call_record call;
-    ms_tally block_uploads, repeated_uploads;
+    ms_counter_value block_uploads, repeated_uploads;
     ms_meter events[MS_EVENT_KINDS];
     int operation_count;
     operation_record operations[MOST_OPERATIONS];
@@ -112,11 +112,11 @@ ms_span ms_span_on_host(void) {
     return (ms_span){.host_seconds = ms_now_seconds()};
 }
 
-ms_span ms_span_on_device(ms_recorder *recorder, ms_lane lane) {
+ms_span ms_span_on_device(ms_recorder *recorder, ms_stream_role role) {
     if (recorder->timing == MS_TIMING_HOST)
         return ms_span_on_host();
-    void *mark = recorder->timer ? ms_timer_start(recorder->timer, lane) : NULL;
-    return (ms_span){.host_seconds = mark ? ms_now_seconds() : UNTIMED, .mark = mark, .lane = lane};
+    void *mark = recorder->timer ? ms_timer_start(recorder->timer, role) : NULL;
+    return (ms_span){.host_seconds = mark ? ms_now_seconds() : UNTIMED, .mark = mark, .role = role};
 }
 
 static void end_span(ms_recorder *recorder, ms_span span, ms_meter *meter, const char *name,
@@ -128,7 +128,7 @@ static void end_span(ms_recorder *recorder, ms_span span, ms_meter *meter, const
         ms_trace_add(&recorder->trace, event);
         return;
     }
-    event.track = span.lane == MS_LANE_COPY ? MS_TRACK_COPY : MS_TRACK_WORK;
+    event.track = span.role == MS_STREAM_COPY ? MS_TRACK_COPY : MS_TRACK_WORK;
     if (!span.mark || !ms_timer_stop(recorder->timer, span.mark, meter, event)) {
         ms_meter_add_untimed(meter, bytes);
         recorder->trace.dropped++;
@@ -205,7 +205,7 @@ static bool skips_timing(ms_recorder *recorder) {
 ms_span ms_recorder_work_begin(ms_recorder *recorder) {
     if (skips_timing(recorder))
         return (ms_span){.host_seconds = UNTIMED};
-    return ms_span_on_device(recorder, MS_LANE_WORK);
+    return ms_span_on_device(recorder, MS_STREAM_WORK);
 }
 
 void ms_recorder_work_end(ms_recorder *recorder, ms_span span, int64_t bytes) {
@@ -227,10 +227,10 @@ void ms_recorder_device_bytes(ms_recorder *recorder, int64_t bytes) {
 }
 
 void ms_recorder_block_uploaded(ms_recorder *recorder, int64_t bytes, bool again) {
-    const ms_tally upload = {.count = 1, .bytes = bytes};
-    recorder->block_uploads = ms_tally_sum(recorder->block_uploads, upload);
+    const ms_counter_value upload = {.count = 1, .bytes = bytes};
+    recorder->block_uploads = ms_counter_sum(recorder->block_uploads, upload);
     if (again)
-        recorder->repeated_uploads = ms_tally_sum(recorder->repeated_uploads, upload);
+        recorder->repeated_uploads = ms_counter_sum(recorder->repeated_uploads, upload);
 }
 
 void ms_recorder_demand(ms_recorder *recorder, int64_t bytes) {
@@ -246,20 +246,21 @@ static void flush(ms_recorder *recorder) {
         ms_timer_flush(recorder->timer);
 }
 
-static ms_tally with_time_of(ms_tally tally, ms_tally timed, double share) {
+static ms_counter_value with_time_of(ms_counter_value value, ms_counter_value timed, double share) {
     const bool known = ms_known(timed.seconds);
-    tally.seconds = known ? share * timed.seconds : MS_UNKNOWN;
-    tally.estimated_seconds = known ? share * timed.estimated_seconds : MS_UNKNOWN;
-    return tally;
+    value.seconds = known ? share * timed.seconds : MS_UNKNOWN;
+    value.estimated_seconds = known ? share * timed.estimated_seconds : MS_UNKNOWN;
+    return value;
 }
 
-static void add_to(ms_stats *stats, ms_counter counter, ms_tally tally) {
-    stats->counters[counter] = ms_tally_sum(stats->counters[counter], tally);
+static void add_to(ms_stats *stats, ms_counter counter, ms_counter_value value) {
+    stats->counters[counter] = ms_counter_sum(stats->counters[counter], value);
 }
 
 /* Whether a call converts is known only after its kernels were metered, so conversions get their
  * share of the operation's time by bytes. */
-static void add_conversions(ms_stats *stats, ms_counter counter, ms_tally calls, ms_tally all) {
+static void add_conversions(ms_stats *stats, ms_counter counter, ms_counter_value calls,
+                            ms_counter_value all) {
     const double share = all.bytes ? (double)calls.bytes / (double)all.bytes : 0;
     if (calls.count > 0)
         add_to(stats, counter, with_time_of(calls, all, share));
@@ -267,39 +268,41 @@ static void add_conversions(ms_stats *stats, ms_counter counter, ms_tally calls,
 
 static bool read_operation(const ms_recorder *recorder, const operation_record *operation,
                            ms_stats *stats) {
-    const ms_tally streaming = ms_meter_read(&operation->streaming, 0);
-    ms_tally tally = ms_meter_read(&operation->resident, recorder->peak_bytes_per_second);
-    tally = ms_tally_sum(tally, streaming);
-    if (tally.count == 0 && operation->calls == 0)
+    const ms_counter_value streaming = ms_meter_read(&operation->streaming, 0);
+    ms_counter_value value = ms_meter_read(&operation->resident, recorder->peak_bytes_per_second);
+    value = ms_counter_sum(value, streaming);
+    if (value.count == 0 && operation->calls == 0)
         return true;
-    tally.count = operation->calls;
-    add_to(stats, MS_COUNTER_KERNELS, tally);
-    add_to(stats, MS_COUNTER_STREAMED, with_time_of((ms_tally){0}, streaming, 1));
+    value.count = operation->calls;
+    add_to(stats, MS_COUNTER_KERNELS, value);
+    add_to(stats, MS_COUNTER_STREAMED, with_time_of((ms_counter_value){0}, streaming, 1));
     add_conversions(stats, MS_COUNTER_TO_DENSE, operation->conversions[MS_CONVERTS_TO_DENSE],
-                    tally);
+                    value);
     add_conversions(stats, MS_COUNTER_TO_SPARSE, operation->conversions[MS_CONVERTS_TO_SPARSE],
-                    tally);
+                    value);
     ms_operation_stats *result = ms_stats_add_operation(stats);
     if (!result)
         return false;
     ms_name_set(&result->name, operation->name);
-    result->tally = tally;
+    result->value = value;
     result->streamed_bytes = operation->streamed_bytes;
     result->host_seconds = operation->host_seconds;
     return true;
 }
 
 static bool read_counters(const ms_recorder *recorder, ms_stats *stats) {
-    ms_tally *counters = stats->counters;
+    ms_counter_value *counters = stats->counters;
     for (int counter = 0; counter <= MS_COUNTER_TO_SPARSE; counter++)
-        counters[counter] = (ms_tally){0};
+        counters[counter] = (ms_counter_value){0};
     for (int kind = 0; kind < MS_EVENT_KINDS; kind++)
         counters[event_kinds[kind].counter] = ms_meter_read(&recorder->events[kind], 0);
-    counters[MS_COUNTER_BLOCK_UPLOADS] = with_time_of(recorder->block_uploads, MS_UNKNOWN_TALLY, 1);
+    counters[MS_COUNTER_BLOCK_UPLOADS] =
+        with_time_of(recorder->block_uploads, MS_UNKNOWN_COUNTER, 1);
     counters[MS_COUNTER_REPEATED_UPLOADS] =
-        with_time_of(recorder->repeated_uploads, MS_UNKNOWN_TALLY, 1);
+        with_time_of(recorder->repeated_uploads, MS_UNKNOWN_COUNTER, 1);
     /* The time of streaming is that of the kernels, which the operations add. */
-    counters[MS_COUNTER_STREAMED] = with_time_of(counters[MS_COUNTER_STREAMED], (ms_tally){0}, 1);
+    counters[MS_COUNTER_STREAMED] =
+        with_time_of(counters[MS_COUNTER_STREAMED], (ms_counter_value){0}, 1);
     for (int k = 0; k < recorder->operation_count; k++)
         if (!read_operation(recorder, &recorder->operations[k], stats))
             return false;
@@ -350,7 +353,7 @@ void ms_recorder_reset(ms_recorder *recorder) {
     memset(recorder->events, 0, sizeof recorder->events);
     memset(recorder->operations, 0, (size_t)recorder->operation_count * sizeof(operation_record));
     recorder->operation_count = 0;
-    recorder->block_uploads = recorder->repeated_uploads = (ms_tally){0};
+    recorder->block_uploads = recorder->repeated_uploads = (ms_counter_value){0};
     recorder->trace.count = recorder->trace.dropped = 0;
     recorder->startup_seconds = 0;
     recorder->origin_seconds = ms_now_seconds();

@@ -1,7 +1,6 @@
 /* What a context records as it works. The context's lock covers every call. Recording never fails
  * and never waits for the device. */
-#ifndef MS_STATS_RECORDER_H
-#define MS_STATS_RECORDER_H
+#pragma once
 
 #include "base/clock.h"
 
@@ -46,16 +45,16 @@ typedef struct {
 typedef struct {
     double host_seconds;
     void *mark;
-    ms_lane lane;
+    ms_stream_role role;
 } ms_span;
 
 /* NULL if the host is out of memory. */
 ms_recorder *ms_recorder_create(const ms_recorder_setup *setup);
 void ms_recorder_destroy(ms_recorder *recorder);
 
-/* Begins something that the host does, or that is enqueued on a lane of the device. */
+/* Begins something that the host does, or that is enqueued on a stream of the device. */
 ms_span ms_span_on_host(void);
-ms_span ms_span_on_device(ms_recorder *recorder, ms_lane lane);
+ms_span ms_span_on_device(ms_recorder *recorder, ms_stream_role role);
 
 /* Ends a span as an event, or as nothing because it failed. MS_EVENT_STREAMED comes before the
  * ms_recorder_work_begin of the kernels that use the rows: their time then counts as the bus's. */
@@ -92,5 +91,3 @@ ms_status ms_recorder_snapshot(ms_recorder *recorder, ms_stats **stats, ms_error
 ms_status ms_recorder_dump_for_process(ms_recorder *recorder, ms_error *error);
 ms_status ms_recorder_write_trace(ms_recorder *recorder, const char *path, ms_error *error);
 void ms_recorder_reset(ms_recorder *recorder);
-
-#endif

@@ -47,7 +47,7 @@ ms_stats *ms_stats_create(void) {
                         .demand_bytes = MS_UNKNOWN,
                         .contexts = 1};
     for (int counter = 0; counter < MS_COUNTERS; counter++)
-        stats->counters[counter] = MS_UNKNOWN_TALLY;
+        stats->counters[counter] = MS_UNKNOWN_COUNTER;
     return stats;
 }
 
@@ -73,7 +73,7 @@ ms_operation_stats *ms_stats_add_operation(ms_stats *stats) {
         stats->operations = grown;
     }
     stats->operations[count] = (ms_operation_stats){
-        .tally = MS_UNKNOWN_TALLY, .streamed_bytes = MS_UNKNOWN, .host_seconds = MS_UNKNOWN};
+        .value = MS_UNKNOWN_COUNTER, .streamed_bytes = MS_UNKNOWN, .host_seconds = MS_UNKNOWN};
     return &stats->operations[stats->operation_count++];
 }
 
@@ -88,10 +88,10 @@ ms_status ms_stats_read_operation(ms_stats *stats, ms_operation_stats **operatio
 
 static int heavier_first(const void *first, const void *second) {
     const ms_operation_stats *a = first, *b = second;
-    if (a->tally.seconds != b->tally.seconds)
-        return a->tally.seconds > b->tally.seconds ? -1 : 1;
-    if (a->tally.bytes != b->tally.bytes)
-        return a->tally.bytes > b->tally.bytes ? -1 : 1;
+    if (a->value.seconds != b->value.seconds)
+        return a->value.seconds > b->value.seconds ? -1 : 1;
+    if (a->value.bytes != b->value.bytes)
+        return a->value.bytes > b->value.bytes ? -1 : 1;
     return strcmp(a->name.text, b->name.text);
 }
 
@@ -130,12 +130,12 @@ double ms_seconds_sum(double a, double b) {
     return ms_known(a) && ms_known(b) ? a + b : MS_UNKNOWN;
 }
 
-ms_tally ms_tally_sum(ms_tally a, ms_tally b) {
-    return (ms_tally){.count = ms_count_sum(a.count, b.count),
-                      .bytes = ms_count_sum(a.bytes, b.bytes),
-                      .seconds = ms_seconds_sum(a.seconds, b.seconds),
-                      .estimated_seconds =
-                          ms_seconds_sum(a.estimated_seconds, b.estimated_seconds)};
+ms_counter_value ms_counter_sum(ms_counter_value a, ms_counter_value b) {
+    return (ms_counter_value){.count = ms_count_sum(a.count, b.count),
+                              .bytes = ms_count_sum(a.bytes, b.bytes),
+                              .seconds = ms_seconds_sum(a.seconds, b.seconds),
+                              .estimated_seconds =
+                                  ms_seconds_sum(a.estimated_seconds, b.estimated_seconds)};
 }
 
 ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error *error) {
@@ -158,14 +158,14 @@ ms_status ms_stats_describe(const ms_stats *stats, ms_stats_info *info, ms_error
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 
-static ms_status write_entry(ms_stats_entry *entry, const char *name, ms_tally tally,
+static ms_status write_entry(ms_stats_entry *entry, const char *name, ms_counter_value value,
                              double host_seconds, ms_error *error) {
     const ms_stats_entry ours = {.size = sizeof ours,
                                  .name = name,
-                                 .count = tally.count,
-                                 .bytes = tally.bytes,
-                                 .seconds = tally.seconds,
-                                 .estimated_seconds = tally.estimated_seconds,
+                                 .count = value.count,
+                                 .bytes = value.bytes,
+                                 .seconds = value.seconds,
+                                 .estimated_seconds = value.estimated_seconds,
                                  .host_seconds = host_seconds};
     return ms_info_write(entry, &ours, sizeof ours, error);
 }
@@ -189,6 +189,6 @@ ms_status ms_stats_operation(const ms_stats *stats, int64_t index, ms_stats_entr
                        "operation %" PRId64 " is outside statistics of %" PRId64 " operations",
                        index, stats->operation_count);
     const ms_operation_stats *operation = &stats->operations[index];
-    return write_entry(entry, operation->name.text, operation->tally, operation->host_seconds,
+    return write_entry(entry, operation->name.text, operation->value, operation->host_seconds,
                        error);
 }

@@ -1,6 +1,5 @@
 /* Statistics at rest: what the recorder and the readers make, and the writers show. */
-#ifndef MS_STATS_SNAPSHOT_H
-#define MS_STATS_SNAPSHOT_H
+#pragma once
 
 #include <matslice/stats.h>
 
@@ -9,13 +8,13 @@ enum { MS_COUNTERS = MS_COUNTER_GARBAGE_COLLECTION + 1, MS_NAME_BYTES = 256 };
 /* The most that a dump or a log may list. They are found by name, one after another. */
 enum { MS_MOST_OPERATIONS = 2000 };
 
-/* Each figure is a sum, or MS_UNKNOWN, so the tallies of several runs can be added. */
+/* Each figure is a sum, or MS_UNKNOWN, so the counters of several runs can be added. */
 typedef struct {
     int64_t count, bytes;
     double seconds, estimated_seconds;
-} ms_tally;
+} ms_counter_value;
 
-#define MS_UNKNOWN_TALLY ((ms_tally){MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN})
+#define MS_UNKNOWN_COUNTER ((ms_counter_value){MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN})
 
 /* Printable UTF-8, so that it is safe on a terminal and in JSON. */
 typedef struct {
@@ -24,7 +23,7 @@ typedef struct {
 
 typedef struct {
     ms_name name;
-    ms_tally tally;
+    ms_counter_value value;
     int64_t streamed_bytes;
     double host_seconds;
 } ms_operation_stats;
@@ -44,7 +43,7 @@ struct ms_stats {
     ms_timing timing;
     double startup_seconds, elapsed_seconds, peak_bytes_per_second;
     int64_t current_bytes, peak_bytes, budget_bytes, demand_bytes;
-    ms_tally counters[MS_COUNTERS];
+    ms_counter_value counters[MS_COUNTERS];
     ms_operation_stats *operations;
     int64_t operation_count;
     int64_t dumps_skipped;
@@ -80,7 +79,7 @@ void ms_name_set(ms_name *name, const char *text);
 /* A figure of the sum is unknown if that of either term is. */
 int64_t ms_count_sum(int64_t a, int64_t b);
 double ms_seconds_sum(double a, double b);
-ms_tally ms_tally_sum(ms_tally a, ms_tally b);
+ms_counter_value ms_counter_sum(ms_counter_value a, ms_counter_value b);
 
 static inline bool ms_known(double figure) {
     return figure >= 0;
@@ -91,8 +90,6 @@ static inline double ms_ratio(double dividend, double divisor) {
     return ms_known(dividend) && divisor > 0 ? dividend / divisor : MS_UNKNOWN;
 }
 
-static inline double ms_tally_bytes_per_second(ms_tally tally) {
-    return ms_ratio((double)tally.bytes, tally.seconds);
+static inline double ms_counter_bytes_per_second(ms_counter_value value) {
+    return ms_ratio((double)value.bytes, value.seconds);
 }
-
-#endif

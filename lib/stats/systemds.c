@@ -50,11 +50,11 @@ static void set_figure(ms_stats *stats, const char *label, bool seconds, double 
                     {"evict", MS_COUNTER_EVICTIONS},   {"sparseConv", MS_COUNTER_SPARSE_TO_SPARSE},
                     {"sp2dense", MS_COUNTER_TO_DENSE}, {"dense2sp", MS_COUNTER_TO_SPARSE}};
     for (size_t k = 0; k < sizeof meanings / sizeof *meanings; k++) {
-        ms_tally *tally = &stats->counters[meanings[k].counter];
+        ms_counter_value *value = &stats->counters[meanings[k].counter];
         if (strcmp(label, meanings[k].label) == 0 && seconds)
-            tally->seconds = figure;
+            value->seconds = figure;
         else if (strcmp(label, meanings[k].label) == 0)
-            tally->count = (int64_t)figure;
+            value->count = (int64_t)figure;
     }
 }
 
@@ -126,15 +126,16 @@ static ms_status read_heavy_hitter(char *line, ms_stats *stats, ms_error *error)
         ms_operation_stats *operation = NULL;
         MS_TRY(ms_stats_read_operation(stats, &operation, error));
         ms_name_set(&operation->name, list.words[k + 1]);
-        operation->tally.seconds = seconds;
-        operation->tally.count = (int64_t)count;
+        operation->value.seconds = seconds;
+        operation->value.count = (int64_t)count;
         break;
     }
     return MS_OK;
 }
 
 static void read_line(char *line, ms_stats *stats) {
-    ms_tally *counters = stats->counters, *collection = &counters[MS_COUNTER_GARBAGE_COLLECTION];
+    ms_counter_value *counters = stats->counters,
+                     *collection = &counters[MS_COUNTER_GARBAGE_COLLECTION];
     stats->elapsed_seconds = total_after(line, "Total elapsed time", stats->elapsed_seconds);
     stats->startup_seconds = total_after(line, "CuLibraries init time", stats->startup_seconds);
     counters[MS_COUNTER_COMPILATION].seconds =

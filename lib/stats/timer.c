@@ -41,10 +41,10 @@ static void *take_mark(ms_timer *timer) {
     return mark;
 }
 
-static void *set_mark(ms_timer *timer, ms_lane lane) {
+static void *set_mark(ms_timer *timer, ms_stream_role role) {
     void *mark = take_mark(timer);
     if (mark)
-        timer->clock.record(timer->clock.state, mark, lane);
+        timer->clock.record(timer->clock.state, mark, role);
     return mark;
 }
 
@@ -89,18 +89,18 @@ static bool settle_oldest(ms_timer *timer) {
     pending_span *span = &timer->pending[timer->oldest];
     if (!timer->clock.elapsed(timer->clock.state, span->start, span->stop, &span->event.seconds))
         return false;
-    ms_sample_settle(span->sample, span->event.seconds);
+    ms_sample_finish(span->sample, span->event.seconds);
     if (timer->trace->events)
         place_in_trace(timer, span);
     drop_oldest(timer);
     return true;
 }
 
-void *ms_timer_start(ms_timer *timer, ms_lane lane) {
+void *ms_timer_start(ms_timer *timer, ms_stream_role role) {
     /* Before the mark, or an idle device would count this time as the span's. */
     while (timer->pending_count > 0 && settle_oldest(timer))
         continue;
-    return set_mark(timer, lane);
+    return set_mark(timer, role);
 }
 
 void ms_timer_cancel(ms_timer *timer, void *start) {
@@ -108,7 +108,7 @@ void ms_timer_cancel(ms_timer *timer, void *start) {
 }
 
 bool ms_timer_stop(ms_timer *timer, void *start, ms_meter *meter, ms_trace_event event) {
-    void *stop = set_mark(timer, event.track == MS_TRACK_COPY ? MS_LANE_COPY : MS_LANE_WORK);
+    void *stop = set_mark(timer, event.track == MS_TRACK_COPY ? MS_STREAM_COPY : MS_STREAM_WORK);
     if (!stop) {
         return_mark(timer, start);
         return false;

@@ -2,7 +2,7 @@
 #include "stats/trace.h"
 
 #include "base/error.h"
-#include "base/output.h"
+#include "io/store/output.h"
 #include "stats/json.h"
 
 #include <math.h>
@@ -52,7 +52,7 @@ static ms_status write_names(ms_output *output, const char *device_name, ms_erro
     return MS_OK;
 }
 
-/* `busy_until` is where the last span of the event's track ended. Spans on a lane of the device
+/* `busy_until` is where the last span of the event's track ended. Spans on a stream of the device
  * follow each other, but rounding can make them overlap by nanoseconds, which viewers refuse. */
 static ms_status write_event(ms_output *output, const ms_trace_event *event, double origin_seconds,
                              double *busy_until, ms_error *error) {

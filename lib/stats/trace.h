@@ -1,6 +1,5 @@
 /* A timeline of what a context did, in Chrome's trace event format. */
-#ifndef MS_STATS_TRACE_H
-#define MS_STATS_TRACE_H
+#pragma once
 
 #include <matslice/status.h>
 
@@ -11,8 +10,8 @@ enum { MS_TRACE_EVENTS = 1 << 20 };
 
 typedef enum {
     MS_TRACK_HOST = 0,
-    MS_TRACK_WORK,         /* the device's MS_LANE_WORK */
-    MS_TRACK_COPY,         /* its MS_LANE_COPY */
+    MS_TRACK_WORK,         /* the device's MS_STREAM_WORK */
+    MS_TRACK_COPY,         /* its MS_STREAM_COPY */
     MS_TRACK_DEVICE_BYTES, /* a curve, whose events have no length */
 } ms_track;
 
@@ -39,5 +38,3 @@ static inline void ms_trace_add(ms_trace *trace, ms_trace_event event) {
 /* Times in the file count from `origin_seconds`. */
 ms_status ms_trace_write(const ms_trace *trace, const char *device_name, double origin_seconds,
                          const char *path, ms_error *error);
-
-#endif

@@ -5,7 +5,8 @@
 """
 
 from matslice import _core
-from matslice._batches import Batch, Batches, BatchOptions
+from matslice._base import MatrixInfo
+from matslice._batches import BatchOptions
 from matslice._call import Selector, Transform
 from matslice._cbow import (
     CbowModel,
@@ -27,14 +28,13 @@ from matslice._context import (
     set_default_context,
 )
 from matslice._errors import DeviceError, FileWarning, FormatError, RangeError, StateError
-from matslice._files import File, FileInfo, ReadOptions, open, output_format
+from matslice._files import File, FileInfo, ReadOptions, format_value, open, parse_value
 from matslice._functions import from_dlpack, matmul, stack
-from matslice._lease import Lease, LeasedArray, LeasedBlock
-from matslice._matrix import Matrix, MatrixInfo
+from matslice._lease import Lease, LeasedArray, LeasedBlock, Plan
+from matslice._matrix import Batch, Batches, Matrix
 from matslice._names import Names
-from matslice._plan import Plan
 from matslice._stats import Stats, StatsEntry, StatsInfo
-from matslice._values import format_value, parse_value
+from matslice._write import output_format
 
 __version__ = _core.VERSION
 

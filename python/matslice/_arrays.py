@@ -125,10 +125,10 @@ def view_cuda_array(array: Any, interface: dict[str, Any]) -> Array:
 
 
 def view_capsule(capsule: object, *, trusted: bool) -> Array:
-    """Takes over a DLPack capsule. A legacy one cannot say whether it may be written to."""
-    tensor, versioned = _core.dlpack_take(capsule)
+    """Takes over a DLPack capsule. The array's owner is then the handle of its tensor."""
+    tensor = _core.dlpack_take(capsule, trusted)
     dense, ndim, read_only, boolean, _ = _core.dlpack_describe(tensor)
-    return Array(*dense, tensor, ndim, read_only or not (versioned or trusted), boolean)
+    return Array(*dense, tensor, ndim, read_only, boolean)
 
 
 def _is_array_like(value: Any) -> bool:

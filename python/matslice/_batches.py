@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar, Unpack
 
@@ -12,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matslice import _core
-from matslice._call import Transform
+from matslice._base import MatrixBase
+from matslice._call import Call, Transform
 from matslice._errors import whole_number
-from matslice._matrix import Matrix
 
 Made = TypeVar("Made")
 
@@ -49,10 +48,10 @@ class _Info(NamedTuple):
     changes_unseen: bool
 
 
-class _Source:
+class Source:
     """Makes any batch of any epoch, though fastest the one after the last."""
 
-    def __init__(self, matrix: Matrix, handle: _core.Handle) -> None:
+    def __init__(self, matrix: MatrixBase, handle: _core.Handle) -> None:
         self.matrix, self.handle, self._readers = matrix, handle, matrix._readers
         self.info = _Info(*_core.batches_describe(handle))
         self._position = (0, 0)
@@ -76,60 +75,22 @@ class _Source:
         return made, rows
 
     def make(self, epoch: int, index: int) -> tuple[_core.Handle, NDArray[np.int64]]:
-        with self.matrix._call():
+        with Call.on(self.matrix):
             return self._step(epoch, index, _core.batches_next)
 
     def write(self, epoch: int, index: int, out: Any) -> NDArray[np.int64]:
         """Into the first rows of an array with room for a full batch. Returns the batch's rows."""
-        with self.matrix._call() as call:
+        with Call.on(self.matrix) as call:
             count, rows = self._step(epoch, index, _core.batches_next_into, call.output(out, 2))
         return rows[:count]
 
 
-class Batch(Matrix):
-    """A matrix that knows where it came from: batch `index` of `epoch`."""
-
-    def __init__(self, source: _Source, epoch: int, index: int, later: bool) -> None:
-        matrix = source.matrix
-        self.context, self.epoch, self.index = matrix.context, epoch, index
-        self._made_from: _Source | tuple[_core.Handle, NDArray[np.int64]] = source
-        if not later:
-            self._make()
-            return
-        if matrix._unmade is None:
-            matrix._unmade = weakref.WeakValueDictionary()
-        matrix._unmade[id(self)] = self
-
-    def _make(self) -> tuple[_core.Handle, NDArray[np.int64]]:
-        made = source = self._made_from
-        if isinstance(source, _Source):
-            made = self._made_from = source.make(self.epoch, self.index)
-            if source.matrix._unmade:
-                source.matrix._unmade.pop(id(self), None)
-        assert isinstance(made, tuple)
-        return made
-
-    @property
-    def _handle(self) -> _core.Handle:
-        return self._make()[0]
-
-    @_handle.setter
-    def _handle(self, handle: _core.Handle) -> None:
-        self._made_from = (handle, self.rows)
-
-    @property
-    def rows(self) -> NDArray[np.int64]:
-        """The matrix's row for each row of the batch."""
-        return self._make()[1][: self.shape[0]]
-
-
-class Batches:
-    """From `Matrix.batches`. Each loop over it takes the next epoch, beginning at batch `start` of
-    `epoch`. Its length is the number of batches in a whole epoch."""
+class Epochs:
+    """The order of the batches, and the position in it."""
 
     def __init__(
         self,
-        matrix: Matrix,
+        matrix: MatrixBase,
         batch_size: int,
         *,
         shuffle: bool = False,
@@ -162,13 +123,13 @@ class Batches:
             *(batch_size, shuffle, self._terms["seed"], rank, world_size),
             *(drop_last, window_rows or 0, not prefetch),
         )
-        with matrix._call() as call:
+        with Call.on(matrix) as call:
             selection = call.selection(matrix, rows, columns)
             slicing = call.transform(sparse, **transform)
             handle = _core.batches_create(
                 matrix._handle, *selection, slicing, options, (rows, columns)
             )
-        self._source = _Source(matrix, handle)
+        self._source = Source(matrix, handle)
         self._begin_at(epoch, start)
 
     def _begin_at(self, epoch: int, start: int) -> None:
@@ -191,18 +152,6 @@ class Batches:
             yield made
             del made
         progress[:] = epoch + 1, 0
-
-    def __iter__(self) -> Iterator[Batch]:
-        later = True
-
-        # A loop's variable holds its last batch until this one is handed out. Where room is short,
-        # this one is therefore made only when it is used.
-        def make(epoch: int, index: int) -> Batch:
-            nonlocal later
-            later = later and self._source.may_wait()
-            return Batch(self._source, epoch, index, later)
-
-        return self._loop(make)
 
     def set_epoch(self, epoch: int) -> None:
         """Has the next loop take that epoch: from its start, unless it is about to be resumed."""

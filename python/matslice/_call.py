@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -27,20 +27,18 @@ from matslice._arrays import (
     view_cuda_array,
     view_numpy,
 )
+from matslice._base import MatrixBase
 from matslice._context import Context, as_context
 from matslice._errors import check_keywords
 from matslice._names import host_selector
 from matslice._streams import (
-    Partner,
+    Framework,
     cupy_stream,
+    framework_of,
     on_device_of,
-    partner_of,
     tell_autograd,
     torch_stream,
 )
-
-if TYPE_CHECKING:
-    from matslice._matrix import Matrix
 
 _NO_ORDERING = -1  # as a DLPack stream
 
@@ -79,11 +77,11 @@ def _capsule(array: Any, stream: int | None) -> object:
         return array.__dlpack__(stream=stream)
 
 
-def other_streams(context: Context, partners: tuple[Partner, ...]) -> list[int]:
-    """The partners' current streams, but for the one that the context is on."""
+def other_streams(context: Context, frameworks: tuple[Framework, ...]) -> list[int]:
+    """The frameworks' current streams, but for the one that the context is on."""
     gpu, own, streams = context._gpu or 0, context._given[1], []
-    for partner in partners:
-        if (stream := partner(gpu)) != own:
+    for framework in frameworks:
+        if (stream := framework(gpu)) != own:
             streams.append(stream)
     return streams
 
@@ -92,19 +90,23 @@ class Call:
     """A `with` block around a call, which comes after the work that the libraries of its arrays
     have enqueued, and before what they enqueue next. It holds the arrays until then."""
 
-    __slots__ = ("_held", "_streams", "context", "in_place", "must_wait", "partners", "tensors")
+    __slots__ = ("_held", "_streams", "context", "frameworks", "in_place", "must_wait", "tensors")
 
-    def __init__(self, context: Context, *matrices: Matrix) -> None:
+    def __init__(self, context: Context, *matrices: MatrixBase) -> None:
         self.context = context
-        self.partners: list[Partner] = []
+        self.frameworks: list[Framework] = []
         self.must_wait = False  # for an array of a library whose stream is not known
         self.in_place = False  # arrays on the device are read again later, so no copy will do
         self.tensors: list[Any] = []  # of PyTorch, in the order in which they were viewed
         self._streams: set[int] = set()
         self._held: list[Array] = []
         for matrix in matrices:
-            for partner in matrix._partners:
-                self.follow(partner)
+            for framework in matrix._frameworks:
+                self.follow(framework)
+
+    @classmethod
+    def on(cls, matrix: MatrixBase) -> Self:
+        return cls(matrix.context, matrix)
 
     def __enter__(self) -> Self:
         return self
@@ -116,14 +118,14 @@ class Call:
         if self.must_wait:
             self.context.synchronize()
 
-    def follow(self, partner: Partner) -> None:
+    def follow(self, framework: Framework) -> None:
         assert self.context._gpu is not None
-        stream = partner(self.context._gpu)
+        stream = framework(self.context._gpu)
         if stream != self.context._given[1]:
             _core.context_follow_stream(self.context._handle, stream)
         self._streams.add(stream)
-        if partner not in self.partners:
-            self.partners.append(partner)
+        if framework not in self.frameworks:
+            self.frameworks.append(framework)
 
     def _view_on_device(self, array: Any, gpu: int) -> Array:
         context = self.context
@@ -135,13 +137,13 @@ class Call:
                 context.follow_stream(stream)
             self.must_wait = True
             return view
-        if partner := partner_of(array):
-            self.follow(partner)
-            with on_device_of(array, partner, gpu):
+        if framework := framework_of(array):
+            self.follow(framework)
+            with on_device_of(array, framework, gpu):
                 return view_capsule(_capsule(array, _NO_ORDERING), trusted=True)
         if getattr(array, "context", None) is context:
-            for partner in array._partners:
-                self.follow(partner)
+            for framework in array._frameworks:
+                self.follow(framework)
             return view_capsule(_capsule(array, _NO_ORDERING), trusted=True)
         self.must_wait = True
         return view_capsule(_capsule(array, context.stream), trusted=False)
@@ -150,8 +152,8 @@ class Call:
         """An array as it is. NotImplementedError says that a contiguous copy would do."""
         if isinstance(array, np.ndarray):
             return view_numpy(array)
-        partner = partner_of(array)
-        if partner is torch_stream:
+        framework = framework_of(array)
+        if framework is torch_stream:
             array = array.detach()
             self.tensors.append(array)
         gpu = gpu_of(array)
@@ -160,7 +162,7 @@ class Call:
             return self._held[-1]
         if not hasattr(array, "__dlpack__"):
             raise TypeError(f"a {type(array).__name__} is not an array that can be used in place")
-        return view_capsule(_capsule(array, None), trusted=partner is not None)
+        return view_capsule(_capsule(array, None), trusted=framework is not None)
 
     def array(self, values: Any) -> Array:
         """An array to read, which is converted if it has to be and can be."""
@@ -171,16 +173,16 @@ class Call:
         try:
             return self.view(values)
         except (NotImplementedError, TypeError):
-            partner, on_host = partner_of(values), gpu_of(values) is None
+            framework, on_host = framework_of(values), gpu_of(values) is None
             if self.in_place and not on_host:
                 raise
-            if partner is torch_stream and not values.is_contiguous():
+            if framework is torch_stream and not values.is_contiguous():
                 return self.array(values.contiguous())
-            if partner is cupy_stream and not values.flags.c_contiguous:
+            if framework is cupy_stream and not values.flags.c_contiguous:
                 return self.array(values.copy("C"))
             if not on_host:
                 raise
-        return host_array(values.detach() if partner is torch_stream else values)
+        return host_array(values.detach() if framework is torch_stream else values)
 
     def vector(self, name: str, values: object) -> Array:
         vector = self.array(values)
@@ -199,7 +201,7 @@ class Call:
             raise TypeError("out holds booleans: use uint8")
         if view.ndim != ndim:
             raise ValueError(f"out has {view.ndim} dimensions instead of {ndim}")
-        if partner_of(out) is torch_stream:
+        if framework_of(out) is torch_stream:
             if out.requires_grad and sys.modules["torch"].is_grad_enabled():
                 raise ValueError("out requires a gradient, which writing to it would make wrong")
             tell_autograd([out])
@@ -227,7 +229,7 @@ class Call:
             raise IndexError("an index on the device holds int32, int64 or booleans")
         return items
 
-    def index(self, index: Any, length: int, named: Matrix | None = None, axis: int = 0) -> Any:
+    def index(self, index: Any, length: int, named: MatrixBase | None = None, axis: int = 0) -> Any:
         """A slice, an int, an Array of any shape or a Selector. Names become numbers."""
         if index is None or index is ...:
             return slice(None)
@@ -247,14 +249,16 @@ class Call:
             raise IndexError(f"a mask of shape {items.shape} does not match an axis of {length}")
         return int(items.owner) if items.ndim == 0 and items.location == HOST else items
 
-    def selector(self, index: Any, length: int, named: Matrix | None = None, axis: int = 0) -> Any:
+    def selector(
+        self, index: Any, length: int, named: MatrixBase | None = None, axis: int = 0
+    ) -> Any:
         """One axis of a selection, as the extension takes it."""
         index = self.index(index, length, named, axis)
         if isinstance(index, Array) and index.ndim > 1:
             raise IndexError("an index has 2 dimensions here, but only 1 is allowed")
         return index._handle if isinstance(index, Selector) else index
 
-    def selection(self, matrix: Matrix, rows: object, cols: object) -> tuple[Any, Any]:
+    def selection(self, matrix: MatrixBase, rows: object, cols: object) -> tuple[Any, Any]:
         height, width = matrix.shape
         return self.selector(rows, height, matrix, 0), self.selector(cols, width, matrix, 1)
 

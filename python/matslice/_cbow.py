@@ -8,11 +8,12 @@ import numpy as np
 
 from matslice import _core
 from matslice._arrays import view_numpy
+from matslice._call import Call
 from matslice._context import Context, Path, as_context
 from matslice._errors import whole_number
-from matslice._files import Progress, _observer
 from matslice._matrix import Matrix
 from matslice._names import Names
+from matslice._write import Progress, observer_of
 
 # A file's path, or sentences: each a line, or a list of words.
 Text: TypeAlias = Path | Iterable[str | Iterable[str]]
@@ -29,7 +30,7 @@ class Corpus:
 
     def __init__(self, text: Text, min_count: int = 5, progress: Progress | None = None) -> None:
         min_count = min_count or 1
-        with _observer(progress) as observer:
+        with observer_of(progress) as observer:
             if isinstance(text, str | bytes | os.PathLike):
                 self._handle = _core.corpus_read(os.fsencode(text), min_count, observer)
             else:
@@ -134,7 +135,7 @@ def cbow(
 def write_vectors(vectors: Matrix, path: Path, progress: Progress | None = None) -> None:
     """Saves a matrix and its row names as word2vec's .txt or .bin, or as .npy with a word list."""
     words = _words_of(vectors)
-    with vectors._call(), _observer(progress) as observer:
+    with Call.on(vectors), observer_of(progress) as observer:
         _core.word_vectors_write(vectors._handle, words._handle, os.fsencode(path), observer)
 
 
@@ -143,7 +144,7 @@ def read_vectors(
 ) -> Matrix:
     """The word vectors in a file, with the words as their row names."""
     context = as_context(context)
-    with _observer(progress) as observer:
+    with observer_of(progress) as observer:
         handle, words = _core.word_vectors_read(context._handle, os.fsencode(path), observer)
     return _with_words(handle, context, Names._of(words))
 
@@ -155,7 +156,7 @@ def neighbors(vectors: Matrix, word: str, count: int = 10) -> list[tuple[str, fl
     words = _words_of(vectors)
     row = view_numpy(words.find([word]))
     found = np.empty(min(count, len(words) - 1), _NEIGHBOR)
-    with vectors._call():
+    with Call.on(vectors):
         _core.word_vectors_neighbors(
             vectors._handle, row, len(found), view_numpy(found.view(np.int64))
         )

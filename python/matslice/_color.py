@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from matslice import _core
 from matslice._arrays import DEVICE, HOST, I32, Array, host_array, numpy_at, view_numpy
-from matslice._call import Selector
+from matslice._call import Call, Selector
 from matslice._errors import DeviceError, choice
 from matslice._matrix import Matrix
 
@@ -74,7 +74,7 @@ def color(
         choice("conflicts", conflicts, _CONFLICTS),
     )
     matrix = _as_matrix(graph)
-    with matrix._call():
+    with Call.on(matrix):
         coloring = Coloring(_core.matrix_color(matrix._handle, *options), matrix)
         if verify and (wrong := _core.matrix_count_conflicts(matrix._handle, coloring._colors)):
             raise DeviceError(f"{wrong} entries join rows of one colour")
@@ -84,7 +84,7 @@ def color(
 def count_conflicts(graph: object, colors: object) -> int:
     """The stored entries off the diagonal whose row and column have the same colour."""
     matrix = _as_matrix(graph)
-    with matrix._call() as call:
+    with Call.on(matrix) as call:
         vector = call.vector("colors", colors)
         if vector.location == HOST and vector.dtype != I32:  # only which are equal matters
             vector = host_array(np.unique(np.asarray(colors), return_inverse=True)[1], np.int32)

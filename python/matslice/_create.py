@@ -22,12 +22,12 @@ from matslice._arrays import (
 from matslice._call import Call, check_gpu, gpu_of
 from matslice._context import Context, as_context
 from matslice._errors import RangeError
-from matslice._streams import LEGACY_STREAM, partner_of, torch_stream
+from matslice._streams import LEGACY_STREAM, framework_of, torch_stream
 
 
 def is_sparse(data: Any) -> bool:
     """Whether it is a sparse matrix of SciPy, CuPy or PyTorch."""
-    if partner_of(data) is torch_stream:
+    if framework_of(data) is torch_stream:
         return str(data.layout) != "torch.strided"
     return hasattr(data, "tocsr")
 
@@ -47,7 +47,7 @@ def values_of_anndata(data: Any) -> Any:
 def context_for(data: Any, context: Context | str | None) -> Context:
     """By default, an array that is on a GPU stays there."""
     if context is None:
-        if partner_of(data) is torch_stream:
+        if framework_of(data) is torch_stream:
             gpu = data.device.index if data.is_cuda else None
         else:
             gpu = gpu_of(getattr(data, "data", None) if is_sparse(data) else data)
@@ -68,14 +68,16 @@ def _borrows(call: Call, array: Array, copy: bool | None) -> bool:
     if borrows:
         call.must_wait = False  # the matrix holds the array
     else:
-        call.partners.clear()
+        call.frameworks.clear()
     return borrows
 
 
 def from_array(call: Call, array: Array, copy: bool | None) -> _core.Handle:
-    if _borrows(call, array, copy):
-        return _core.matrix_borrow_dense(call.context._handle, array, array.read_only)
-    return _core.matrix_from_dense(call.context._handle, array)
+    if not _borrows(call, array, copy):
+        return _core.matrix_from_dense(call.context._handle, array)
+    if isinstance(array.owner, _core.Handle):
+        return _core.dlpack_import(call.context._handle, array.owner)
+    return _core.matrix_borrow_dense(call.context._handle, array, array.read_only)
 
 
 def _indices(call: Call, name: str, values: Any) -> Array:
@@ -126,7 +128,7 @@ def _may_wrap(coo: Any) -> bool:
 def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
     if len(data.shape) != 2:
         raise ValueError(f"the array has {len(data.shape)} dimensions, but a matrix has 2")
-    shape, from_torch = (data.shape[0], data.shape[1]), partner_of(data) is torch_stream
+    shape, from_torch = (data.shape[0], data.shape[1]), framework_of(data) is torch_stream
     layout = str(data.layout).removeprefix("torch.sparse_") if from_torch else data.format
     if copy is False and layout != "csr":
         raise ValueError(f"a copy is forbidden, but the matrix is {layout} and not csr")
@@ -144,7 +146,7 @@ def _from_sparse(call: Call, data: Any, copy: bool | None) -> _core.Handle:
 
 
 def from_any(call: Call, data: Any, copy: bool | None) -> _core.Handle:
-    """Afterwards the call's partners are those with whom the matrix shares memory."""
+    """Afterwards the call's frameworks are those with whom the matrix shares memory."""
     if is_sparse(data):
         return _from_sparse(call, data, copy)
     array = _in_place(call, data) if copy is False else call.array(data)
@@ -162,7 +164,7 @@ def from_capsule(capsule: object, context: Context | str | None) -> tuple[_core.
     if array.location == DEVICE:
         check_gpu(context, gpu)
         context.follow_stream(LEGACY_STREAM)
-    return _core.matrix_borrow_dense(context._handle, array, array.read_only), context
+    return _core.dlpack_import(context._handle, array.owner), context
 
 
 def _fill(address: int, name: str, values: object, shape: tuple[int, ...], kind: Any) -> None:

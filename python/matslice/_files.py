@@ -1,29 +1,19 @@
-"""Matrices in files."""
+"""Reading files, and single values as text exactly as files have them."""
 
 from __future__ import annotations
 
 import os
 import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
-import matslice
 from matslice import _core
-from matslice._arrays import DType, dtype_code, dtype_of
+from matslice._arrays import F64, DType, dtype_code, dtype_of, host_array, new_array, to_numpy
+from matslice._base import LAYOUTS
 from matslice._context import Context, Path, as_context
-from matslice._errors import FileWarning, check_keywords, choice
-from matslice._names import names_handle
+from matslice._errors import check_keywords, choice
+from matslice._matrix import Matrix
+from matslice._write import BASES, Progress, observer_of
 
-if TYPE_CHECKING:
-    from matslice._matrix import Matrix
-
-# Takes the units of work that are done, and their total, which is 0 if it is not known.
-Progress: TypeAlias = Callable[[int, int], object]
-
-LAYOUTS = ("dense", "csr", "mixed")
-_BASES = (None, 0, 1)
 _CHOICES = (None, True, False)
 
 
@@ -55,22 +45,6 @@ class FileInfo(NamedTuple):
     stamp: int  # the same for as long as the file is unchanged
 
 
-@contextmanager
-def _observer(progress: Progress | None) -> Iterator[Callable[[Any], None]]:
-    """Warnings wait until the library has returned. Ctrl-C, or any exception, stops the call."""
-    messages: list[bytes] = []
-
-    def observe(news: bytes | tuple[int, int]) -> None:
-        if isinstance(news, bytes):
-            messages.append(news)
-        elif progress:
-            progress(*news)
-
-    yield observe
-    for message in messages:
-        warnings.warn(message.decode(errors="replace"), FileWarning, stacklevel=5)
-
-
 def _character(name: str, value: str | None) -> bytes:
     if value is not None and len(value.encode()) != 1:
         raise ValueError(f"{name} is one ASCII character, not {value!r}")
@@ -86,14 +60,14 @@ class File:
     def _open(self, path: Path, options: ReadOptions, host_budget_bytes: int) -> None:
         check_keywords(options, ReadOptions)
         self._lock = threading.Lock()
-        with _observer(options.get("progress")) as observer:
+        with observer_of(options.get("progress")) as observer:
             self._handle = _core.file_open(
                 os.fsencode(path),
                 options.get("format"),
                 dtype_code(options.get("dtype")),
                 options.get("transpose"),
                 observer,
-                choice("base", options.get("base"), _BASES),
+                choice("base", options.get("base"), BASES),
                 options.get("cols") or 0,
                 choice("header", options.get("header"), _CHOICES),
                 choice("row_names", options.get("row_names"), _CHOICES),
@@ -110,7 +84,7 @@ class File:
         context = as_context(context)
         with self._lock:
             handle = _core.file_load(self._handle, context._handle)
-        return matslice.Matrix._of(handle, context)
+        return Matrix._of(handle, context)
 
     def close(self) -> None:
         """Lets go of the file. A matrix that was loaded from it stays valid."""
@@ -137,20 +111,15 @@ def open(
         return file.load(context)
 
 
-def output_format(path: Path, format: str | None = None) -> str:
-    """The format that `Matrix.write` would use. It raises as that would if there is none."""
-    return _core.format_for_output(os.fsencode(path), format)
+def format_value(value: float, dtype: object = "float64") -> str:
+    """The shortest text that reads back as the value, once that is cast to `dtype`."""
+    cast = new_array((1,), dtype_code(dtype) or F64)
+    _core.vector_cast(host_array([value]), cast)
+    return _core.value_format(cast)
 
 
-def write(
-    matrix: Matrix,
-    path: Path,
-    format: str | None,
-    given: tuple[Iterable[str] | None, ...],
-    base: int | None,
-    progress: Progress | None,
-) -> None:
-    names = tuple(map(names_handle, given))
-    with matrix._call(), _observer(progress) as observer:
-        base_code = choice("base", base, _BASES)
-        _core.matrix_write(matrix._handle, os.fsencode(path), format, observer, names, base_code)
+def parse_value(text: str, dtype: object = "float64") -> Any:
+    """All of `text` as one number, cast to `dtype`."""
+    value = new_array((1,), dtype_code(dtype) or F64)
+    _core.value_parse(text, value)
+    return to_numpy(value)[0]

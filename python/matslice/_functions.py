@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from matslice import _core, _create
-from matslice._arrays import as_numpy
 from matslice._call import Call, gpu_of
 from matslice._context import Context
 from matslice._matrix import Matrix
@@ -37,7 +36,7 @@ def stack(parts: Iterable[Matrix]) -> Matrix:
         raise TypeError("the parts of a stack are matslice matrices")
     handle = _core.matrix_stack(*(part._handle for part in matrices))
     result = matrices[0]._derive(handle)
-    result._share_with(partner for part in matrices for partner in part._partners)
+    result._share_with(framework for part in matrices for framework in part._frameworks)
     result._readers = frozenset().union(*(part._readers for part in matrices))
     return result
 
@@ -54,12 +53,4 @@ def matmul(
 
     If both name their inner axis, it is matched by name.
     """
-    if not hasattr(right, "shape"):
-        right = as_numpy(right)
-    if len(getattr(right, "shape", ())) == 1:
-        transpose_right = True
-    other = left._operand(right)
-    with Call(left.context, left, other) as call:
-        selector = call.selection(left, rows, None)[0]
-        options = (selector, transpose_left, transpose_right)
-        return left._derive(_core.matrix_matmul(left._handle, other._handle, *options))
+    return left._matmul(right, rows, transpose_left, transpose_right)

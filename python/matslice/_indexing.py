@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-import matslice
-from matslice import _core, _create
+from matslice import _core, _create, _export
 from matslice._arrays import DEVICE, HOST, Array, host_array, numpy_dtype
+from matslice._base import MatrixBase
 from matslice._call import Call, Selector
 from matslice._errors import RangeError
 from matslice._names import host_selector
-
-if TYPE_CHECKING:
-    from matslice._matrix import Matrix
 
 
 class Points(NamedTuple):
@@ -64,7 +61,7 @@ def _pair(call: Call, rows: Any, cols: Any) -> Points:
     return Points(rows, cols, shape)
 
 
-def _masked_points(call: Call, matrix: Matrix, mask: Any) -> Points | None:
+def _masked_points(call: Call, matrix: MatrixBase, mask: Any) -> Points | None:
     if not _create.is_sparse(mask):
         items = call.indices(mask)
         mask = call.on_host(items) if items.boolean else None
@@ -75,7 +72,7 @@ def _masked_points(call: Call, matrix: Matrix, mask: Any) -> Points | None:
     return _pair(call, *map(host_selector, mask.nonzero()))
 
 
-def resolve(call: Call, matrix: Matrix, key: Any) -> Points | tuple[Any, Any]:
+def resolve(call: Call, matrix: MatrixBase, key: Any) -> Points | tuple[Any, Any]:
     """Points, or two indices that cross."""
     if getattr(key, "ndim", 0) == 2 and (points := _masked_points(call, matrix, key)):
         return points
@@ -92,7 +89,7 @@ def resolve(call: Call, matrix: Matrix, key: Any) -> Points | tuple[Any, Any]:
     return _pair(call, rows, cols)
 
 
-def read_points(call: Call, matrix: Matrix, points: Points) -> _core.Handle:
+def read_points(call: Call, matrix: MatrixBase, points: Points) -> _core.Handle:
     """The result is made as a dense slice of nothing, and filled through a lease."""
     context, code = call.context._handle, matrix._code
     none = host_selector([])
@@ -106,7 +103,7 @@ def read_points(call: Call, matrix: Matrix, points: Points) -> _core.Handle:
     return result
 
 
-def _single_value(matrix: Matrix, value: Any) -> Array | None:
+def _single_value(matrix: MatrixBase, value: Any) -> Array | None:
     if not isinstance(value, np.generic | int | float):
         return None
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -122,12 +119,11 @@ def count(call: Call, selector: Any, length: int) -> int:
     return _core.selector_count(selector, length)
 
 
-def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _core.Handle:
+def _source(call: Call, matrix: MatrixBase, value: Any, shape: tuple[int, int]) -> _core.Handle:
     """The value as a matrix of the selection's shape."""
-    if isinstance(value, matslice.Matrix) or _create.is_sparse(value) or _create.is_anndata(value):
-        value = matrix._operand(value)
-        for partner in value._partners:
-            call.follow(partner)
+    if isinstance(value, MatrixBase):
+        for framework in value._frameworks:
+            call.follow(framework)
         handle: _core.Handle = value._handle
         given = value.shape
     else:
@@ -151,7 +147,7 @@ def _source(call: Call, matrix: Matrix, value: Any, shape: tuple[int, int]) -> _
     return repeated
 
 
-def write_block(call: Call, matrix: Matrix, rows: Any, cols: Any, value: object) -> None:
+def write_block(call: Call, matrix: MatrixBase, rows: Any, cols: Any, value: object) -> None:
     rows, cols = call.selection(matrix, rows, cols)
     if single := _single_value(matrix, value):
         _core.matrix_fill(matrix._handle, rows, cols, single)
@@ -160,10 +156,11 @@ def write_block(call: Call, matrix: Matrix, rows: Any, cols: Any, value: object)
     _core.matrix_assign(matrix._handle, rows, cols, _source(call, matrix, value, shape))
 
 
-def write_points(call: Call, matrix: Matrix, points: Points, value: object) -> None:
+def write_points(call: Call, matrix: MatrixBase, points: Points, value: object) -> None:
     if single := _single_value(matrix, value):
         values = np.repeat(single.owner, points.rows.cols)
     else:
         height, width = (1, *points.shape)[-2:]
-        values = np.asarray(matrix._derive(_source(call, matrix, value, (height, width)))).ravel()
+        source = MatrixBase._of(_source(call, matrix, value, (height, width)), call.context)
+        values = _export.download(source).ravel()
     _core.matrix_assign_points(matrix._handle, points.rows, points.cols, host_array(values))

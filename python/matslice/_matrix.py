@@ -1,25 +1,25 @@
-"""The class Matrix."""
+"""The class Matrix, and its minibatches, which are matrices too."""
 
 from __future__ import annotations
 
 import builtins
 import weakref
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, Unpack, get_args, overload
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, Self, TypeAlias, TypeVar, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-import matslice
-from matslice import _core, _create, _export, _files, _indexing
-from matslice._arrays import F64, HOST, Array, DType, convert, dtype_code, dtype_of
+from matslice import _core, _create, _export, _indexing, _write
+from matslice._arrays import F64, HOST, Array, DType, as_numpy, convert, dtype_code
+from matslice._base import MatrixBase
+from matslice._batches import BatchOptions, Epochs, Source
 from matslice._call import Call, Selector, Transform, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
-from matslice._lease import Lease, LeasedArray
-from matslice._names import COLUMN_NAMES, KINDS, LABELS, QUERY_IDS, ROW_NAMES, Names, names_handle
-from matslice._plan import Plan
-from matslice._streams import Partner, partner_of, tell_autograd, torch_stream
+from matslice._lease import Lease, Plan
+from matslice._names import COLUMN_NAMES, KINDS, Names
+from matslice._streams import framework_of, tell_autograd, torch_stream
 
 Out = TypeVar("Out")
 # In the order of their enums.
@@ -31,20 +31,7 @@ _SCATTER_OPS = get_args(ScatterOp)
 _slice = builtins.slice
 
 
-class MatrixInfo(NamedTuple):
-    """As ms_matrix_info."""
-
-    nnz: int
-    blocks: int
-    bytes: int
-    device_bytes: int
-    host_bytes: int
-    pinned_bytes: int
-    borrowed: bool
-    read_only_bytes: int
-
-
-class Matrix:
+class Matrix(MatrixBase):
     """A dense or CSR matrix on a context's device.
 
     `data` is an array or a sparse matrix of NumPy, SciPy, PyTorch, CuPy or JAX, anything else with
@@ -52,16 +39,6 @@ class Matrix:
     names. By default what is on a GPU is used in place where possible, and what is on the host is
     copied. `copy=False` insists on the former.
     """
-
-    context: Context
-    _handle: _core.Handle
-    # The rest are set on an instance only when they differ, which keeps a result cheap to make.
-    _partners: tuple[Partner, ...] = ()
-    _head: tuple[tuple[int, int], int] | None = None
-    _interface: LeasedArray | None = None
-    _tensors: tuple[Callable[[], Any], ...] = ()  # each gives one of PyTorch's that shares memory
-    _readers: frozenset[object] = frozenset()  # of the rows that come from `from_source`
-    _unmade: weakref.WeakValueDictionary[int, matslice.Batch] | None = None
 
     def __init__(
         self,
@@ -95,17 +72,10 @@ class Matrix:
         self._name([row_names, column_names])
 
     @classmethod
-    def _of(cls, handle: _core.Handle, context: Context) -> Self:
-        """Wraps a matrix of the extension's."""
-        matrix = object.__new__(cls)
-        matrix._handle, matrix.context = handle, context
-        return matrix
-
-    @classmethod
     def _made(cls, handle: _core.Handle, call: Call) -> Self:
         matrix = cls._of(handle, call.context)
-        if (call.partners or call.tensors) and matrix.info.borrowed:
-            matrix._share_with(call.partners)
+        if (call.frameworks or call.tensors) and matrix.info.borrowed:
+            matrix._share_with(call.frameworks)
             matrix._tensors = tuple(x.detach for x in call.tensors)
         return matrix
 
@@ -165,135 +135,21 @@ class Matrix:
     def _operand(self, data: object) -> Matrix:
         return data if isinstance(data, Matrix) else Matrix(data, self.context)
 
-    def _call(self) -> Call:
-        return Call(self.context, self)
-
-    def _share_with(self, partners: Iterable[Partner]) -> None:
-        if self.context._gpu is not None:
-            self._partners = tuple(dict.fromkeys((*self._partners, *partners)))
-
-    def _make_batches(self) -> None:
-        """Batches that were handed out but not made yet have to be, before its values change."""
-        for batch in list(self._unmade.values()) if self._unmade else ():
-            batch._make()
-
-    def _note_write(self) -> None:
-        self._make_batches()
-        tell_autograd(tensor() for tensor in self._tensors)
-
-    def close(self) -> None:
-        """Lets go of its memory and its file, after which it cannot be used.
-
-        Its results stay valid. So do its stacks, batches, plans and exports, which keep what they
-        share with it until they end.
-        """
-        self._handle, self._tensors, self._readers = _core.CLOSED, (), frozenset()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *raised: object) -> None:
-        self.close()
-
-    # What it is
-
-    def _read_head(self) -> tuple[tuple[int, int], int]:
-        rows, cols, code = _core.matrix_describe(self._handle)[:3]
-        self._head = ((rows, cols), code)
-        return self._head
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return (self._head or self._read_head())[0]
-
-    @property
-    def _code(self) -> int:
-        return (self._head or self._read_head())[1]
-
-    @property
-    def dtype(self) -> DType:
-        """A NumPy type, or the string "bfloat16"."""
-        return dtype_of(self._code)
-
-    @property
-    def ndim(self) -> int:
-        return 2
-
-    @property
-    def layout(self) -> str:
-        """One of "dense", "csr" and, for a stack of both, "mixed"."""
-        return _files.LAYOUTS[_core.matrix_describe(self._handle)[3]]
-
-    @property
-    def nnz(self) -> int:
-        """The values that are stored, zeros included."""
-        return self.info.nnz
-
-    @property
-    def info(self) -> MatrixInfo:
-        """How large it is, and where."""
-        return MatrixInfo(*_core.matrix_describe(self._handle)[4:])
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
     def __repr__(self) -> str:
         if self._handle is _core.CLOSED:
             return "<matslice.Matrix: closed>"
         size = "{} x {}".format(*self.shape)
         return f"<matslice.Matrix: {size} {self.dtype}, {self.layout}, on {self.context.device}>"
 
-    # Names
-
-    def _names(self, kind: int) -> Names | None:
-        handle = _core.matrix_names(self._handle, kind)
-        return None if handle is None else Names._of(handle)
-
-    def _set_names(self, kind: int, names: Iterable[str] | None) -> None:
-        self._make_batches()
-        _core.matrix_set_names(self._handle, kind, names_handle(names))
-
-    def _name(self, lists: Iterable[Iterable[str] | None]) -> None:
-        """Sets the names of each kind that is given."""
-        for kind, names in enumerate(lists):
-            if names is not None:
-                self._set_names(kind, names)
-
     def _aligned(self, other: Matrix, *axes: int) -> Matrix:
         """The other matrix, or a copy of it in the order of this one's names."""
         for axis in axes:
-            with other._call():
+            with Call.on(other):
                 handle = _core.matrix_align(
                     other._handle, axis, _core.matrix_names(self._handle, axis)
                 )
             other = other if handle is None else other._derive(handle)
         return other
-
-    @property
-    def row_names(self) -> Names | None:
-        """They can be set, as can those of the columns. None removes them."""
-        return self._names(ROW_NAMES)
-
-    @row_names.setter
-    def row_names(self, names: Iterable[str] | None) -> None:
-        self._set_names(ROW_NAMES, names)
-
-    @property
-    def column_names(self) -> Names | None:
-        return self._names(COLUMN_NAMES)
-
-    @column_names.setter
-    def column_names(self, names: Iterable[str] | None) -> None:
-        self._set_names(COLUMN_NAMES, names)
-
-    @property
-    def labels(self) -> Names | None:
-        """Those of a LIBSVM file, as they were written."""
-        return self._names(LABELS)
-
-    @property
-    def query_ids(self) -> Names | None:
-        return self._names(QUERY_IDS)
 
     # Reading
 
@@ -302,18 +158,18 @@ class Matrix:
         if type(key) is tuple and len(key) == 2 and type(key[0]) is _slice is type(key[1]):
             # What a Call would do, spelled out: here it would take as long as the slice.
             (rows, cols), context = key, self.context
-            streams = other_streams(context, self._partners) if self._partners else []
+            streams = other_streams(context, self._frameworks) if self._frameworks else []
             for stream in streams:
                 _core.context_follow_stream(context._handle, stream)
             handle = _core.matrix_slice(self._handle, rows, cols)
             for stream in streams:
                 _core.context_lead_stream(context._handle, stream)
             return Matrix._of(handle, context)
-        with self._call() as call:
-            picked = _indexing.resolve(call, self, key)
-            if isinstance(picked, _indexing.Points):
-                return self._derive(_indexing.read_points(call, self, picked))
-            return self._slice(call, *picked)
+        with Call.on(self) as call:
+            selected = _indexing.resolve(call, self, key)
+            if isinstance(selected, _indexing.Points):
+                return self._derive(_indexing.read_points(call, self, selected))
+            return self._slice(call, *selected)
 
     def _slice(self, call: Call, rows: object, cols: object, *transform: tuple[Any, ...]) -> Matrix:
         selection = call.selection(self, rows, cols)
@@ -347,7 +203,7 @@ class Matrix:
         Each index is None, a slice, a number, a name, a list of those, a mask or a `Selector`.
         The result is a new matrix, CSR if `sparse`; or else `out`, an array of its shape.
         """
-        with self._call() as call:
+        with Call.on(self) as call:
             options = call.transform(sparse, **transform)
             if out is None:
                 return self._slice(call, rows, cols, options)
@@ -359,11 +215,9 @@ class Matrix:
             _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
             return out
 
-    def batches(
-        self, batch_size: int, **options: Unpack[matslice.BatchOptions]
-    ) -> matslice.Batches:
+    def batches(self, batch_size: int, **options: Unpack[BatchOptions]) -> Batches:
         """Epochs of minibatches of rows, each a new matrix that knows its `rows`."""
-        return matslice.Batches(self, batch_size, **options)
+        return Batches(self, batch_size, **options)
 
     def prepare(self, index: object, axis: Literal[0, 1] = 1) -> Selector:
         """A `Selector` of columns or of rows, which may be given by their names."""
@@ -373,7 +227,7 @@ class Matrix:
 
     def lookup(self, rows: object, cols: object, *, out: Any = None) -> Any:
         """The values at (rows[k], cols[k]), in a NumPy vector or in `out`."""
-        with self._call() as call:
+        with Call.on(self) as call:
             pair = [call.indices(index) for index in (rows, cols)]
             if any(index.ndim != 1 or index.boolean for index in pair):
                 raise IndexError("a lookup takes two lists of integers")
@@ -393,7 +247,7 @@ class Matrix:
         **transform: Unpack[Transform],
     ) -> Any:
         """One number per row or column of a selection, in a NumPy vector of float64 or in `out`."""
-        with self._call() as call:
+        with Call.on(self) as call:
             kind, selection = choice("what", what, _REDUCTIONS), call.selection(self, rows, cols)
             if out is None:
                 axis = int(what != "row_sum")
@@ -411,15 +265,28 @@ class Matrix:
 
     def transpose(self) -> Matrix:
         """A new matrix, not a view."""
-        with self._call():
+        with Call.on(self):
             return self._derive(_core.matrix_transpose(self._handle))
 
     @property
     def T(self) -> Matrix:
         return self.transpose()
 
+    def _matmul(
+        self, right: object, rows: object, transpose_left: bool, transpose_right: bool
+    ) -> Matrix:
+        if not hasattr(right, "shape"):
+            right = as_numpy(right)
+        if len(getattr(right, "shape", ())) == 1:
+            transpose_right = True
+        other = self._operand(right)
+        with Call(self.context, self, other) as call:
+            selector = call.selection(self, rows, None)[0]
+            options = (selector, transpose_left, transpose_right)
+            return self._derive(_core.matrix_matmul(self._handle, other._handle, *options))
+
     def __matmul__(self, right: object) -> Matrix:
-        return matslice.matmul(self, right)
+        return self._matmul(right, None, False, False)
 
     # Writing
 
@@ -430,12 +297,14 @@ class Matrix:
         this one.
         """
         self._note_write()
-        with self._call() as call:
-            picked = _indexing.resolve(call, self, key)
-            if isinstance(picked, _indexing.Points):
-                _indexing.write_points(call, self, picked, value)
+        if _create.is_sparse(value) or _create.is_anndata(value):
+            value = self._operand(value)
+        with Call.on(self) as call:
+            selected = _indexing.resolve(call, self, key)
+            if isinstance(selected, _indexing.Points):
+                _indexing.write_points(call, self, selected, value)
             else:
-                _indexing.write_block(call, self, *picked, value)
+                _indexing.write_block(call, self, *selected, value)
 
     def _scattering(
         self, call: Call, indices: object, updates: Any, op: str, factor: float | None
@@ -470,7 +339,7 @@ class Matrix:
         Updates on a device have the matrix's type, and those on the host must fit it. Integer
         results wrap around, as NumPy's do. `repeatable` gives the same bits on every run.
         """
-        with self._call() as call:
+        with Call.on(self) as call:
             arguments = self._scattering(call, indices, updates, op, factor)
             _core.matrix_scatter(self._handle, *arguments, repeatable)
 
@@ -485,14 +354,14 @@ class Matrix:
         **transform: Unpack[Transform],
     ) -> Plan:
         """Prepares `slice` for an `out` on the context's device."""
-        with self._call() as call:
+        with Call.on(self) as call:
             call.in_place = True
             rows, cols = map(call.live, call.selection(self, rows, cols))
             options = tuple(map(call.live, call.transform(**transform)))
             handle = _core.plan_slice(
                 self._handle, rows, cols, options, call.live(call.output(out, 2))
             )
-            written = [out] if partner_of(out) is torch_stream else []
+            written = [out] if framework_of(out) is torch_stream else []
             return Plan(handle, call, self, lambda: tell_autograd(written))
 
     def plan_scatter(
@@ -505,7 +374,7 @@ class Matrix:
         repeatable: bool = False,
     ) -> Plan:
         """Prepares `scatter`."""
-        with self._call() as call:
+        with Call.on(self) as call:
             call.in_place = True
             rows, values, code, scaled, by = self._scattering(call, indices, updates, op, factor)
             rows, values = call.live(rows), call.live(values)
@@ -516,7 +385,7 @@ class Matrix:
 
     def prefetch(self, rows: object = None) -> None:
         """Starts uploading the blocks that hold `rows`, as many as fit."""
-        with self._call() as call:
+        with Call.on(self) as call:
             _core.matrix_prefetch(self._handle, call.selection(self, rows, None)[0])
 
     def pin(self) -> None:
@@ -619,14 +488,14 @@ class Matrix:
         labels: Iterable[str] | None = None,
         query_ids: Iterable[str] | None = None,
         base: Literal[0, 1] | None = None,
-        progress: _files.Progress | None = None,
+        progress: _write.Progress | None = None,
     ) -> None:
         """Writes a file, whole or not at all, with the matrix's names unless others are given.
 
         Over a file that this process has read, it raises OSError if anything else would be lost.
         """
         names = (row_names, column_names, labels, query_ids)
-        _files.write(self, path, format, names, base, progress)
+        _write.write(self, path, format, names, base, progress)
 
     def _contents(self) -> tuple[Any, tuple[int, int], DType, list[Names | None]]:
         if self.layout == "dense":
@@ -644,6 +513,60 @@ class Matrix:
     def __reduce__(self) -> tuple[Any, ...]:
         """It is unpickled into the default context: that of the CPU, if it was there."""
         return _rebuild, (*self._contents(), "cpu" if self.context._gpu is None else None)
+
+
+class Batch(Matrix):
+    """A matrix that knows where it came from: batch `index` of `epoch`."""
+
+    def __init__(self, source: Source, epoch: int, index: int, later: bool) -> None:
+        matrix = source.matrix
+        self.context, self.epoch, self.index = matrix.context, epoch, index
+        self._made_from: Source | tuple[_core.Handle, NDArray[np.int64]] = source
+        if not later:
+            self._make()
+            return
+        if matrix._unmade is None:
+            matrix._unmade = weakref.WeakValueDictionary()
+        matrix._unmade[id(self)] = self
+
+    def _make(self) -> tuple[_core.Handle, NDArray[np.int64]]:
+        made = source = self._made_from
+        if isinstance(source, Source):
+            made = self._made_from = source.make(self.epoch, self.index)
+            if source.matrix._unmade:
+                source.matrix._unmade.pop(id(self), None)
+        assert isinstance(made, tuple)
+        return made
+
+    @property
+    def _handle(self) -> _core.Handle:
+        return self._make()[0]
+
+    @_handle.setter
+    def _handle(self, handle: _core.Handle) -> None:
+        self._made_from = (handle, self.rows)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The matrix's row for each row of the batch."""
+        return self._make()[1][: self.shape[0]]
+
+
+class Batches(Epochs):
+    """From `Matrix.batches`. Each loop over it takes the next epoch, beginning at batch `start` of
+    `epoch`. Its length is the number of batches in a whole epoch."""
+
+    def __iter__(self) -> Iterator[Batch]:
+        later = True
+
+        # A loop's variable holds its last batch until this one is handed out. Where room is short,
+        # this one is therefore made only when it is used.
+        def make(epoch: int, index: int) -> Batch:
+            nonlocal later
+            later = later and self._source.may_wait()
+            return Batch(self._source, epoch, index, later)
+
+        return self._loop(make)
 
 
 def _rebuild(

@@ -1,7 +1,7 @@
 """The streams on which other libraries work.
 
 DLPack orders two libraries once, when an array changes hands. But memory that both go on using
-needs an order at every use, so a matrix remembers its *partners*: functions that give, for a GPU,
+needs an order at every use, so a matrix remembers its *frameworks*: functions that give, for a GPU,
 the stream that a library is using just now. Neither library is ever imported here.
 """
 
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias, cast
 
-Partner: TypeAlias = Callable[[int], int]
+Framework: TypeAlias = Callable[[int], int]
 
 # CUDA's default stream, as DLPack and the library spell it.
 LEGACY_STREAM = 1
@@ -32,20 +32,20 @@ def cupy_stream(device: int) -> int:
 _LIBRARIES = (("torch", "Tensor", torch_stream), ("cupy", "ndarray", cupy_stream))
 
 
-def partner_of(array: object) -> Partner | None:
-    for library, kind, partner in _LIBRARIES:
+def framework_of(array: object) -> Framework | None:
+    for library, kind, framework in _LIBRARIES:
         if isinstance(array, getattr(sys.modules.get(library), kind, ())):
-            return partner
+            return framework
     return None
 
 
-def loaded_partners() -> list[Partner]:
-    return [partner for library, _, partner in _LIBRARIES if sys.modules.get(library)]
+def loaded_frameworks() -> list[Framework]:
+    return [framework for library, _, framework in _LIBRARIES if sys.modules.get(library)]
 
 
-def on_device_of(array: Any, partner: Partner, device: int) -> AbstractContextManager[object]:
+def on_device_of(array: Any, framework: Framework, device: int) -> AbstractContextManager[object]:
     """Either library exports an array only while its GPU is the current one."""
-    if partner is cupy_stream:
+    if framework is cupy_stream:
         return cast("AbstractContextManager[object]", array.device)
     cuda = sys.modules["torch"].cuda
     return nullcontext() if cuda.current_device() == device else cuda.device(device)
@@ -59,9 +59,9 @@ def tell_autograd(tensors: Iterable[Any]) -> None:
             sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
-def stream_owner(partner: Partner, device: int) -> object:
-    """What keeps a partner's current stream valid. PyTorch never destroys its own."""
-    return sys.modules["cupy"].cuda.get_current_stream(device) if partner is cupy_stream else None
+def stream_owner(framework: Framework, device: int) -> object:
+    """What keeps a framework's current stream valid. PyTorch never destroys its own."""
+    return sys.modules["cupy"].cuda.get_current_stream(device) if framework is cupy_stream else None
 
 
 def stream_address(stream: Any) -> int:

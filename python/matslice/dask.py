@@ -17,7 +17,7 @@ from dask.utils import parse_bytes
 import matslice
 from matslice._chunk import Chunk, context
 from matslice._context import Path
-from matslice._export import unnamed_rows
+from matslice._export import unnamed_copy
 
 __all__ = ["Chunk", "context", "from_matrix", "open", "stats"]
 
@@ -31,7 +31,7 @@ _CLOCK_TICK_SECONDS = 0.01
 
 
 def _cut(matrix: matslice.Matrix, rows: slice) -> Chunk:
-    return Chunk(unnamed_rows(matrix, rows))
+    return Chunk(matrix._derive(unnamed_copy(matrix, matrix.layout != "dense", rows)._handle))
 
 
 def _array(

@@ -113,7 +113,7 @@ def _as_matrix(tensor: torch.Tensor) -> matslice.Matrix:
     with Call(matslice.default_context(str(tensor.device))) as call:
         handle = _core.matrix_view_dense(call.context._handle, call.view(tensor))
     matrix = matslice.Matrix._of(handle, call.context)
-    matrix._share_with(call.partners)
+    matrix._share_with(call.frameworks)
     return matrix
 
 

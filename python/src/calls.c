@@ -5,33 +5,33 @@
 #include <unistd.h>
 
 /* An object whose end had to be put off. */
-typedef struct remains {
+typedef struct deferred_end {
     const handle_kind *kind;
     void *object;
     PyObject *keep;
-    struct remains *next;
-} remains;
+    struct deferred_end *next;
+} deferred_end;
 
 /* A callback runs under a context's lock, so its thread must not ask for one again: calls are
  * refused, and what the garbage collector finds meanwhile ends when any call has next returned. */
-static remains *put_off; /* guarded by the interpreter's lock */
+static deferred_end *deferred; /* guarded by the interpreter's lock */
 
 static _Thread_local struct {
     bool in_callback;
     library_call *call; /* the innermost that is in progress */
 } this_thread;
 
-static void end_object(const remains *ended) {
+static void end_object(const deferred_end *ended) {
     PyThreadState *thread = PyEval_SaveThread();
     ended->kind->destroy(ended->object);
     PyEval_RestoreThread(thread);
     Py_XDECREF(ended->keep);
 }
 
-static void end_put_off(void) {
-    while (put_off) {
-        remains *ended = put_off;
-        put_off = ended->next;
+static void end_deferred(void) {
+    while (deferred) {
+        deferred_end *ended = deferred;
+        deferred = ended->next;
         end_object(ended);
         free(ended);
     }
@@ -39,17 +39,17 @@ static void end_put_off(void) {
 
 static void end_handle(PyObject *handle) {
     const char *name = PyCapsule_GetName(handle);
-    const remains ended = {(const handle_kind *)(const void *)name,
-                           PyCapsule_GetPointer(handle, name), PyCapsule_GetContext(handle),
-                           put_off};
+    const deferred_end ended = {(const handle_kind *)(const void *)name,
+                                PyCapsule_GetPointer(handle, name), PyCapsule_GetContext(handle),
+                                deferred};
     if (!this_thread.in_callback) {
         end_object(&ended);
         return;
     }
-    remains *later = malloc(sizeof *later);
+    deferred_end *later = malloc(sizeof *later);
     if (later) {
         *later = ended;
-        put_off = later;
+        deferred = later;
     }
 }
 
@@ -58,7 +58,7 @@ PyObject *handle_wrap(const handle_kind *kind, void *object, PyObject *keep) {
         Py_RETURN_NONE;
     PyObject *handle = PyCapsule_New(object, kind->name, end_handle);
     if (!handle)
-        end_object(&(remains){.kind = kind, .object = object});
+        end_object(&(deferred_end){.kind = kind, .object = object});
     else if (keep)
         (void)PyCapsule_SetContext(handle, Py_NewRef(keep));
     return handle;
@@ -100,7 +100,7 @@ static PyObject *exception_for(ms_status status, const ms_error *error) {
 bool call_end(library_call *call, ms_status status) {
     PyEval_RestoreThread(call->thread);
     this_thread.call = call->outer;
-    end_put_off();
+    end_deferred();
     PyObject *exception = call->exception;
     if (status != MS_OK && !exception)
         exception = exception_for(status, &call->error);
@@ -166,7 +166,7 @@ bool signal_handler_raised(void *unused) {
     return raised;
 }
 
-void let_go(void *object) {
+void release_object(void *object) {
     if (!Py_IsInitialized())
         return;
     const PyGILState_STATE state = PyGILState_Ensure();

@@ -45,7 +45,7 @@ static FUNCTION(context_create) {
           &options.host_budget_bytes, &options.block_bytes, &options.cache_bytes, &options.eviction,
           to_flag, &options.time_device, to_flag, &options.trace, &allocator);
     if (allocator != Py_None)
-        options.allocator = (ms_allocator){allocate, release, allocator, let_go};
+        options.allocator = (ms_allocator){allocate, release, allocator, release_object};
     TRY(ms_context_create, &options, &context);
     if (allocator != Py_None)
         Py_INCREF(allocator);

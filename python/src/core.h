@@ -1,7 +1,6 @@
 /* What the files of the extension share. Each file wraps one area of the C API, argument for
  * argument; whatever a user would call convenient is in the Python layer above. */
-#ifndef MATSLICE_PYTHON_CORE_H
-#define MATSLICE_PYTHON_CORE_H
+#pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -52,7 +51,7 @@ bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *res
 bool signal_handler_raised(void *unused);
 
 /* Gives up a reference on any thread, unless the interpreter has ended. */
-void let_go(void *object);
+void release_object(void *object);
 
 bool add_array_buffer(PyObject *module);
 
@@ -125,5 +124,3 @@ PyObject *from_texts(const char *const *texts, int64_t count);
         if (!PyArg_ParseTuple(args, __VA_ARGS__))                                                  \
             return NULL;                                                                           \
     } while (0)
-
-#endif

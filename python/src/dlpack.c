@@ -42,7 +42,7 @@ static FUNCTION(dlpack_export) {
           &options.index_type, to_flag, &options.read_only, to_flag, &options.copy, to_flag,
           &versioned, &keep);
     if (keep != Py_None) {
-        options.release = let_go;
+        options.release = release_object;
         options.state = keep;
     }
     ms_csr_tensors tensors = {0};
@@ -58,23 +58,38 @@ static FUNCTION(dlpack_export) {
                          to_capsule(tensors.offsets, versioned));
 }
 
-/* Returns a handle that owns the capsule's tensor, and whether that was versioned. */
+/* Returns a handle that owns the capsule's tensor. A legacy one cannot say whether it may be
+ * written to, so it is read-only unless it is trusted. */
 static FUNCTION(dlpack_take) {
     PyObject *capsule;
     ms_tensor *tensor = NULL;
-    PARSE("O", &capsule);
+    bool trusted;
+    PARSE("OO&", &capsule, to_flag, &trusted);
     const bool versioned = PyCapsule_IsValid(capsule, VERSIONED);
     if (versioned) {
         tensor = PyCapsule_GetPointer(capsule, VERSIONED);
     } else if (PyCapsule_IsValid(capsule, LEGACY)) {
         ms_legacy_tensor *legacy = PyCapsule_GetPointer(capsule, LEGACY);
         TRY(ms_dlpack_from_legacy, legacy, &tensor);
+        if (!trusted)
+            ms_dlpack_mark_read_only(tensor);
     } else {
         PyErr_SetString(PyExc_ValueError, "this is not a DLPack capsule, or it has been used");
         return NULL;
     }
     (void)PyCapsule_SetName(capsule, versioned ? "used_" VERSIONED : "used_" LEGACY);
-    return Py_BuildValue("NN", wrap_tensor(tensor, NULL), PyBool_FromLong(versioned));
+    return wrap_tensor(tensor, NULL);
+}
+
+/* The matrix takes the tensor over from its handle. */
+static FUNCTION(dlpack_import) {
+    ms_context *context;
+    ms_tensor *tensor;
+    ms_matrix *matrix = NULL;
+    PARSE("O&O&", to_context, &context, to_tensor, &tensor);
+    TRY(ms_dlpack_import, context, tensor, &matrix);
+    (void)PyCapsule_SetDestructor(PyTuple_GetItem(args, 1), NULL);
+    return wrap_matrix(matrix, NULL);
 }
 
 static FUNCTION(dlpack_describe) {
@@ -90,8 +105,5 @@ static FUNCTION(dlpack_describe) {
 }
 
 PyMethodDef dlpack_functions[] = {
-    ENTRY(dlpack_export),
-    ENTRY(dlpack_take),
-    ENTRY(dlpack_describe),
-    {0},
+    ENTRY(dlpack_export), ENTRY(dlpack_take), ENTRY(dlpack_import), ENTRY(dlpack_describe), {0},
 };

@@ -63,7 +63,8 @@ static FUNCTION(matrix_borrow_dense) {
     ms_matrix *matrix = NULL;
     library_call call;
     PARSE("O&O&O&", to_context, &context, to_dense, &dense, to_flag, &read_only);
-    const ms_borrow_options options = {sizeof options, false, let_go, Py_NewRef(args), read_only};
+    const ms_borrow_options options = {sizeof options, false, release_object, Py_NewRef(args),
+                                       read_only};
     return lent(args, CALL(&call, ms_matrix_borrow_dense, context, &dense, &options, &matrix),
                 &matrix);
 }
@@ -85,7 +86,8 @@ static FUNCTION(matrix_borrow_csr) {
     ms_matrix *matrix = NULL;
     library_call call;
     PARSE("O&O&O&", to_context, &context, to_csr, &csr, to_flag, &forbid_copy);
-    const ms_borrow_options options = {sizeof options, forbid_copy, let_go, Py_NewRef(args), true};
+    const ms_borrow_options options = {sizeof options, forbid_copy, release_object, Py_NewRef(args),
+                                       true};
     return lent(args, CALL(&call, ms_matrix_borrow_csr, context, &csr, &options, &matrix), &matrix);
 }
 
@@ -104,7 +106,7 @@ static FUNCTION(matrix_from_source) {
     PyObject *function;
     ms_context *context;
     ms_vector offsets;
-    ms_row_source source = {.size = sizeof source, .read = read_rows, .close = let_go};
+    ms_row_source source = {.size = sizeof source, .read = read_rows, .close = release_object};
     ms_matrix *matrix = NULL;
     library_call call;
     PARSE("OO&(LL)iO&", &function, to_context, &context, &source.rows, &source.cols, &source.dtype,

@@ -16,7 +16,7 @@ static FUNCTION(matrix_prefetch) {
     Py_RETURN_NONE;
 }
 
-static PyObject *steer(PyObject *args, ms_status (*step)(ms_matrix *, ms_error *)) {
+static PyObject *call_on_matrix(PyObject *args, ms_status (*step)(ms_matrix *, ms_error *)) {
     ms_matrix *matrix;
     PARSE("O&", to_matrix, &matrix);
     TRY(step, matrix);
@@ -24,19 +24,19 @@ static PyObject *steer(PyObject *args, ms_status (*step)(ms_matrix *, ms_error *
 }
 
 static FUNCTION(matrix_pin) {
-    return steer(args, ms_matrix_pin);
+    return call_on_matrix(args, ms_matrix_pin);
 }
 
 static FUNCTION(matrix_unpin) {
-    return steer(args, ms_matrix_unpin);
+    return call_on_matrix(args, ms_matrix_unpin);
 }
 
 static FUNCTION(matrix_evict) {
-    return steer(args, ms_matrix_evict);
+    return call_on_matrix(args, ms_matrix_evict);
 }
 
 static FUNCTION(matrix_mark_ready) {
-    return steer(args, ms_matrix_mark_ready);
+    return call_on_matrix(args, ms_matrix_mark_ready);
 }
 
 static FUNCTION(matrix_lease) {

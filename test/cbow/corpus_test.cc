@@ -130,7 +130,7 @@ protected:
     void check_draws(const Reals &chances, Draw draw) {
         Reals seen(chances.size());
         for (int k = 0; k < turns; k++) {
-            const ms_cbow_turn turn = ms_cbow_turn_of(&sampler.job, k);
+            const ms_cbow_pass turn = ms_cbow_pass_of(&sampler.job, k);
             for (int n = 0; n < MS_PASSAGE_TOKENS; n++)
                 seen.at(draw(&turn, n))++;
         }
@@ -147,13 +147,13 @@ protected:
 };
 
 TEST_F(Sampling, DrawsNoiseByCountToTheThreeQuarters) {
-    check_draws(noise_chances(corpus), [&](const ms_cbow_turn *turn, int n) {
+    check_draws(noise_chances(corpus), [&](const ms_cbow_pass *turn, int n) {
         return ms_cbow_noise(&sampler.job, turn, n);
     });
 }
 
 TEST_F(Sampling, ShortensTheWindowUniformly) {
-    check_draws(Reals(7, 1.0 / 7), [&](const ms_cbow_turn *turn, int k) {
+    check_draws(Reals(7, 1.0 / 7), [&](const ms_cbow_pass *turn, int k) {
         return ms_cbow_radius(&sampler.job, turn, k) - 1;
     });
 }
@@ -163,7 +163,7 @@ TEST_F(Sampling, ThinsFrequentWordsAsWord2vecDoes) {
         const double limit = options().sample * 50'000, count = double(corpus.get()->counts[word]);
         const double chance = (std::sqrt(count / limit) + 1) * limit / count;
         ASSERT_LT(chance, 1);
-        check_draws({1 - chance, chance}, [&](const ms_cbow_turn *turn, int place) {
+        check_draws({1 - chance, chance}, [&](const ms_cbow_pass *turn, int place) {
             return ms_cbow_keeps(&sampler.job, turn, place, word);
         });
     }

@@ -32,7 +32,7 @@ Sampler::Sampler(const ms_corpus *corpus, const ms_cbow_options &options)
     job.window = options.window;
     job.keep = keep.data();
     job.noise = noise.data();
-    job.turns = corpus->passages * options.epochs;
+    job.passes = corpus->passages * options.epochs;
     job.seed = options.seed;
 }
 

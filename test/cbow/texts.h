@@ -1,6 +1,5 @@
 // Corpora for the tests of word vectors.
-#ifndef MS_TEST_CBOW_TEXTS_H
-#define MS_TEST_CBOW_TEXTS_H
+#pragma once
 
 #include "support/fixture.h"
 
@@ -29,5 +28,3 @@ struct Sampler {
 };
 
 } // namespace ms_test
-
-#endif

@@ -43,8 +43,8 @@ struct Reference {
     }
 
     void learn_passage(const int32_t *tokens, int64_t number) {
-        const ms_cbow_turn turn = ms_cbow_turn_of(&sampler.job, number);
-        const double rate = options.alpha * (1 - double(number) / double(sampler.job.turns));
+        const ms_cbow_pass turn = ms_cbow_pass_of(&sampler.job, number);
+        const double rate = options.alpha * (1 - double(number) / double(sampler.job.passes));
         Indices kept;
         for (int place = 0; place < MS_PASSAGE_TOKENS; place++)
             if (ms_cbow_keeps(&sampler.job, &turn, place, tokens[place]))
@@ -330,12 +330,13 @@ TEST_P(FailingTraining, LeaksNothingAtTheNthAllocationOrCopy) {
     Random random(1);
     const Corpus corpus = corpus_of(zipf_text(random, 6000, 50, 15));
     int64_t refusals = 0;
-    for (const auto countdown : {&Mishaps::failing_allocation, &Mishaps::failing_copy})
-        for (int64_t n = 1, struck = true; struck; n++) {
+    for (const auto countdown :
+         {&InjectedFaults::failing_allocation, &InjectedFaults::failing_copy})
+        for (int64_t n = 1, injected = true; injected; n++) {
             restart(24 * KiB, 0);
-            device().mishaps().*countdown = n;
+            device().faults().*countdown = n;
             const bool failed = train(corpus, plain_options(4, 2, 1)).status != MS_OK;
-            struck = std::exchange(device().mishaps(), {}).struck;
+            injected = std::exchange(device().faults(), {}).injected;
             refusals += failed;
             if (failed)
                 check_nothing_is_left();

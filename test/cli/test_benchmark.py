@@ -26,10 +26,28 @@ def bench(build_dir, tmp_path, monkeypatch):
     return run
 
 
-def test_the_benchmark_checks_and_reports_every_case(bench):
-    records = bench()
-    for name in ("batch-4096", "rows-x-cols", "embed-zipf-repeatable", "epoch-file", "python-csr"):
-        assert records[name]["ratio"] == records[name]["time_us"] / records[name]["baseline_us"]
+def test_cases_of_each_kind_are_timed_beside_a_baseline(bench):
+    """The manual's first command runs them all."""
+    names = {"batch-4096", "rows-x-cols", "embed-zipf-repeatable", "epoch-file", "python-csr"}
+    records = bench(*names)
+    assert set(records) == names
+    assert all(r["time_us"] > 0 and r["baseline_us"] > 0 for r in records.values())
+
+
+def test_the_table_gives_ratios_and_marks_a_missed_target(tmp_path):
+    common = {"group": "csr", "device": "a card", "baseline": "floor", "baseline_us": 20}
+    cases = {"quick": (22, 1.25), "slow": (30, 1.25), "free": (90, 0)}
+    lines = [common | {"case": k, "time_us": t, "must": must} for k, (t, must) in cases.items()]
+    program = tmp_path / "recorded"
+    program.write_text("#!/bin/sh\n" + "".join(f"echo '{json.dumps(x)}'\n" for x in lines))
+    program.chmod(0o755)
+    command = [sys.executable, BENCH / "bench.py", "--program", program, *cases]
+    table = subprocess.check_output(command, text=True).splitlines()[-3:]
+    assert [line.split() for line in table] == [
+        ["quick", "22.0", "20.0", "1.100", "1.25"],
+        ["slow", "30.0", "20.0", "1.500", "1.25", "missed"],
+        ["free", "90.0", "20.0", "4.500"],
+    ]
 
 
 def test_patterns_choose_among_the_cases_of_every_group(bench):

@@ -42,8 +42,8 @@ TEST_P(Algebra, ProductsMatchTheOracle) {
         const Subject left = make(
             *this, uneven_grid(random, random.size(150), random.size(150), dtype, Values::counts),
             random.one_of(all_forms));
-        const Pick rows = random.chance(0.7) ? random_window(random, left.grid.rows)
-                                             : random_pick(random, left.grid.rows, 100);
+        const Indexer rows = random.chance(0.7) ? random_window(random, left.grid.rows)
+                                                : random_indexer(random, left.grid.rows, 100);
         const Selector selector(*this, rows, left.grid.rows);
         const ms_matmul_options options{sizeof options, selector.selector, random.chance(0.5),
                                         random.chance(0.5)};

@@ -61,15 +61,15 @@ TEST_P(Assignment, AValueThatDoesNotFitIsRefusedByItsCell) {
         {MS_U8, 255, 256},         {MS_U8, 0, -1},         {MS_U16, 65535, 65536},
         {MS_I32, -0x1p31, 0x1p31}, {MS_I32, 1, 0.5},       {MS_I64, -0x1p63, 0x1p63},
         {MS_I64, 0, NAN},          {MS_F16, 65519, 65520}, {MS_F32, INFINITY, 1e39}};
-    for (const auto &[dtype, fitting, misfit] : limits) {
+    for (const auto &[dtype, fitting, out_of_range] : limits) {
         for (const Form form : all_forms) {
             Subject target = make(*this, example(dtype), Form::csr);
             Grid values = example(MS_F64);
-            values.set(2, 3, misfit);
-            values.set(3, 0, misfit);
+            values.set(2, 3, out_of_range);
+            values.set(3, 0, out_of_range);
             assign(*this, target, {}, make(*this, values, form))
                 .fails(MS_ERROR_RANGE, {"row 2, column 3", ms_dtype_name(dtype)});
-            fill(*this, target, {}, misfit).fails(MS_ERROR_RANGE);
+            fill(*this, target, {}, out_of_range).fails(MS_ERROR_RANGE);
             check_holds(target, example(dtype));
             values.set(2, 3, fitting);
             values.set(3, 0, fitting);
@@ -115,7 +115,7 @@ TEST_P(Assignment, ZeroingMostOfALargeIdentityNeedsNoDenseBuffer) {
         .ok();
     EXPECT_EQ(describe(identity).nnz, 50'000);
     EXPECT_LT(totals(context()).peak_bytes, 16 * MiB);
-    const Pick edge = range(149'999, 150'001);
+    const Indexer edge = range(149'999, 150'001);
     check_holds(slice(*this, identity, {edge, edge}, MS_CSR), Grid({{0, 0}, {0, 1}}));
 }
 

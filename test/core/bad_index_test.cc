@@ -12,7 +12,7 @@ ON_DEVICES(BadIndices);
 
 constexpr int64_t outside = 7'000'000;
 
-Pick with_bad_indices(Random &random, int64_t length, int64_t longest) {
+Indexer with_bad_indices(Random &random, int64_t length, int64_t longest) {
     Indices indices = random_indices(random, length, longest);
     indices.push_back(outside);
     for (int64_t &index : indices)
@@ -33,7 +33,7 @@ TEST_P(BadIndices, ReadNaNAndAreReportedOnce) {
                                                     Form::mixed_stack, Form::dense_on_device}));
         Cut cut{with_bad_indices(random, grid.rows, 400),
                 random.chance(0.5) ? random_window(random, grid.cols)
-                                   : random_pick(random, grid.cols, 500)};
+                                   : random_indexer(random, grid.cols, 500)};
         if (random.chance(0.3) || cut.cols.resolve(grid.cols).empty())
             cut = {random.chance(0.5) ? cut.rows : all(), with_bad_indices(random, grid.cols, 500)};
         check_slice_into(*this, subject, cut,

@@ -45,7 +45,7 @@ TEST_P(Epochs, OfEveryFormAndSelectionMatchTheOracle) {
         slicing.layout = random.one_of({MS_DENSE, MS_CSR});
         Selection selection(*this, cut, subject);
         const Batches batches = batches_of(subject, options, selection, &slicing);
-        selection.spoil_host_items();
+        selection.poison_host_items();
         std::vector<Batch> kept;
         const Indices seen =
             joined(take_rest(batches, [&](Batch &batch) { kept.push_back(std::move(batch)); }));
@@ -258,7 +258,7 @@ TEST_P(SimulatedEpochs, ExportEachBatchWithoutWaitingForTheNext) {
         Handle<ms_tensor, ms_dlpack_delete> tensor;
         call(ms_dlpack_export, batch.matrix, &options, tensor.out()).ok();
     });
-    EXPECT_EQ(device().mishaps().fences_awaited, 3);
+    EXPECT_EQ(device().faults().fences_awaited, 3);
 }
 
 TEST_P(SimulatedEpochs, LoseNoBatchToTheNthAllocationOrCopy) {
@@ -268,20 +268,21 @@ TEST_P(SimulatedEpochs, LoseNoBatchToTheNthAllocationOrCopy) {
     options.window_rows = 16;
     int64_t refusals = 0;
     for (const Form form : {Form::csr, Form::dense_on_host, Form::csr_source})
-        for (const auto countdown : {&Mishaps::failing_allocation, &Mishaps::failing_copy})
-            for (int64_t n = 1, struck = true; struck; n++) {
+        for (const auto countdown :
+             {&InjectedFaults::failing_allocation, &InjectedFaults::failing_copy})
+            for (int64_t n = 1, injected = true; injected; n++) {
                 SCOPED_TRACE(text("failure ", n));
                 restart(8 * KiB, KiB);
                 const Subject subject = make(*this, grid, form);
                 const Batches batches = batches_of(subject, options);
                 std::vector<Batch> kept(8);
-                device().mishaps().*countdown = n;
+                device().faults().*countdown = n;
                 for (Batch &batch : kept)
                     if (take_next(batches, batch).status != MS_OK) {
                         refusals++;
                         take_next(batches, batch).ok();
                     }
-                struck = std::exchange(device().mishaps(), {}).struck;
+                injected = std::exchange(device().faults(), {}).injected;
                 const auto expected = take_rest(batches_of(subject, options));
                 for (size_t k = 0; k < kept.size(); k++) {
                     ASSERT_EQ(kept[k].rows, expected[k]);

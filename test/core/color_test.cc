@@ -74,12 +74,12 @@ Graph graph_of(const Grid &grid) {
 }
 
 // Every value is a stored zero.
-Matrix matrix_of(Rig &rig, const Graph &graph) {
+Matrix matrix_of(Harness &harness, const Graph &graph) {
     const Bytes values(graph.from.size());
     const ms_coo coo{graph.vertices, graph.vertices,    count_of(values), MS_U8,        MS_I64,
                      MS_I64,         graph.from.data(), graph.to.data(),  values.data()};
     Matrix matrix;
-    call(ms_matrix_from_coo, rig.context(), &coo, matrix.out()).ok();
+    call(ms_matrix_from_coo, harness.context(), &coo, matrix.out()).ok();
     return matrix;
 }
 
@@ -385,14 +385,15 @@ TEST_P(ColoringFailures, OfTheNthAllocationOrCopyLeakNothing) {
     const Graph graph = drawn(random, 300, 900, 2, 0.5);
     int64_t refusals = 0;
     for (const ms_color_options &options : all_ways())
-        for (const auto countdown : {&Mishaps::failing_allocation, &Mishaps::failing_copy})
-            for (int64_t n = 1, struck = 1; struck; n++) {
+        for (const auto countdown :
+             {&InjectedFaults::failing_allocation, &InjectedFaults::failing_copy})
+            for (int64_t n = 1, injected = 1; injected; n++) {
                 restart(0, 2 * KiB);
                 const Matrix matrix = matrix_of(*this, graph);
                 Coloring coloring;
-                device().mishaps().*countdown = n;
+                device().faults().*countdown = n;
                 refusals += call(ms_matrix_color, matrix, &options, coloring.out()).status != MS_OK;
-                struck = std::exchange(device().mishaps(), {}).struck;
+                injected = std::exchange(device().faults(), {}).injected;
                 if (!coloring)
                     call(ms_matrix_color, matrix, &options, coloring.out()).ok();
                 check_coloring(graph, coloring);

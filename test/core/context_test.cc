@@ -90,7 +90,7 @@ TEST_P(Contexts, APlanReadsDeviceArgumentsAnewAndCopiesTheRest) {
     const DenseBuffer out(device(), {2, 3}, MS_F32);
     Plan plan;
     call(ms_plan_slice, m, selection, nullptr, out.dense(), plan.out()).ok();
-    selection.spoil_host_items();
+    selection.poison_host_items();
     fill(*this, m, {}, 1).fails(MS_ERROR_STATE, {"plan"});
     call(ms_matrix_evict, m).fails(MS_ERROR_STATE, {"plan"});
     m.matrix.reset();

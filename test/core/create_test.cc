@@ -8,9 +8,13 @@ namespace {
 using Creation = BackendTest;
 ON_EVERY_BACKEND(Creation);
 
-CsrBuffers csr_of(Rig &rig, ms_location location, Shape shape, const Indices &offsets,
+CsrBuffers csr_of(Harness &harness, ms_location location, Shape shape, const Indices &offsets,
                   const Indices &columns, const Reals &values, IndexTypes types = {}) {
-    return {rig.device(), location, shape, MS_F32, {offsets, columns, pack_reals(values, MS_F32)},
+    return {harness.device(),
+            location,
+            shape,
+            MS_F32,
+            {offsets, columns, pack_reals(values, MS_F32)},
             types};
 }
 

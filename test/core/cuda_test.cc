@@ -42,9 +42,9 @@ void stall(void *stream) {
 }
 
 // Its kernels are loaded already, since loading one may wait for the whole device.
-Subject resident_ones(Rig &rig) {
-    Subject subject = make(rig, filled(4, 4, MS_F32, 0), Form::dense);
-    fill(rig, subject, {}, 1).ok();
+Subject resident_ones(Harness &harness) {
+    Subject subject = make(harness, filled(4, 4, MS_F32, 0), Form::dense);
+    fill(harness, subject, {}, 1).ok();
     check_holds(subject, subject.grid);
     return subject;
 }

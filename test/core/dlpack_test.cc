@@ -310,10 +310,10 @@ TEST_P(SimulatedExports, WaitForTheMarkAloneWhileTheMatrixIsUntouched) {
     const Matrix second = slice(*this, subject, {}, MS_DENSE);
     call(ms_matrix_mark_ready, second).ok();
     exported_to_other_stream(first);
-    EXPECT_EQ(device().mishaps().fences_awaited, 1);
+    EXPECT_EQ(device().faults().fences_awaited, 1);
     slice(*this, second, {}, MS_DENSE);
     exported_to_other_stream(second);
-    EXPECT_EQ(device().mishaps().fences_awaited, 1);
+    EXPECT_EQ(device().faults().fences_awaited, 1);
 }
 
 TEST_P(SimulatedExports, LoseNothingWhenAnAllocationFails) {
@@ -322,15 +322,15 @@ TEST_P(SimulatedExports, LoseNothingWhenAnAllocationFails) {
     for (int64_t nth = 1;; nth++) {
         const Subject subject = make(*this, uniform_grid(random, 8, 256, MS_F32, 0.5), Form::csr);
         call(ms_context_trim, context()).ok();
-        device().mishaps() = {nth};
+        device().faults() = {nth};
         ms_csr_tensors tensors{};
         const Outcome outcome = call(ms_dlpack_export_csr, subject, nullptr, &tensors);
-        const bool struck = std::exchange(device().mishaps(), {}).struck;
+        const bool injected = std::exchange(device().faults(), {}).injected;
         for (ms_tensor *tensor : {tensors.values, tensors.columns, tensors.offsets})
             ms_dlpack_delete(tensor);
         EXPECT_EQ(describe(subject).pinned_bytes, 0);
         check_holds(subject, subject.grid);
-        if (!struck)
+        if (!injected)
             return outcome.ok();
     }
 }

@@ -14,12 +14,12 @@ protected:
     static constexpr int64_t device_bytes = 16 * MiB;
 
     void start_small(int64_t budget_bytes) {
-        device().mishaps().memory_bytes = device().mishaps().capacity_bytes = device_bytes;
+        device().faults().memory_bytes = device().faults().capacity_bytes = device_bytes;
         restart(budget_bytes, 128 * KiB);
     }
 
     int64_t free_bytes() {
-        return device().mishaps().capacity_bytes - totals(context()).current_bytes;
+        return device().faults().capacity_bytes - totals(context()).current_bytes;
     }
 
     void scan(const Subject &subject) {
@@ -39,7 +39,7 @@ TEST_P(Headroom, CopiesLeaveAQuarterFreeAndRestoreIt) {
         EXPECT_GE(free_bytes(), device_bytes / 4);
         EXPECT_GT(describe(subject).device_bytes, device_bytes * 6 / 10);
 
-        device().mishaps().capacity_bytes -= device_bytes / 5; // someone else takes that much
+        device().faults().capacity_bytes -= device_bytes / 5; // someone else takes that much
         std::this_thread::sleep_for(std::chrono::milliseconds(300));
         scan(subject);
         EXPECT_GE(free_bytes(), device_bytes / 4);
@@ -59,7 +59,7 @@ TEST_P(Headroom, ResultsAndPinnedBlocksAreNotDropped) {
     const Subject subject = make(*this, filled(1000, 1024, MS_F32, 3), Form::dense);
     const Matrix result = slice(*this, subject, {}, MS_DENSE);
     call(ms_matrix_pin, subject).ok();
-    device().mishaps().capacity_bytes = device_bytes / 2 + MiB;
+    device().faults().capacity_bytes = device_bytes / 2 + MiB;
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     synchronize().ok();
     EXPECT_EQ(describe(result).device_bytes, describe(result).bytes);

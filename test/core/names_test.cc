@@ -3,7 +3,7 @@
 #include "support/subject.h"
 
 extern "C" {
-#include "base/names.h"
+#include "axis/names.h"
 }
 
 namespace ms_test {
@@ -72,15 +72,15 @@ TEST_P(Naming, NamesFollowAnySlicesOfSlices) {
         Matrix matrix = slice(*this, make(*this, Grid(300, 40, MS_U8), Form::csr), {}, MS_CSR);
         call(ms_matrix_set_names, matrix, MS_ROW_NAMES, reader.open(300)).ok();
         name(matrix, MS_COLUMN_NAMES, numbered("c", cols));
-        const auto narrow = [](Indices &all, const Pick &pick) {
+        const auto narrow = [](Indices &all, const Indexer &indexer) {
             Indices kept;
-            for (const int64_t place : pick.resolve(count_of(all)))
+            for (const int64_t place : indexer.resolve(count_of(all)))
                 kept.push_back(all[place]);
             all = kept;
         };
         for (int step = 0; step < 3 && !rows.empty() && !cols.empty(); step++) {
-            Cut cut{random_pick(random, count_of(rows), 200),
-                    random_pick(random, count_of(cols), 50)};
+            Cut cut{random_indexer(random, count_of(rows), 200),
+                    random_indexer(random, count_of(cols), 50)};
             cut.rows.location = cut.cols.location = MS_HOST;
             matrix = slice(*this, matrix, cut, random.one_of({MS_DENSE, MS_CSR}));
             narrow(rows, cut.rows);

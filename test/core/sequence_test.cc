@@ -25,7 +25,8 @@ ON_BACKENDS(Failures, Backend::simulated);
 TEST_P(Failures, OfTheNthAllocationOrCopyLeaveEveryMatrixIntact) {
     int64_t refusals = 0;
     for_each_seed(60, [&](Random &seed) {
-        const auto countdown = seed.one_of({&Mishaps::failing_allocation, &Mishaps::failing_copy});
+        const auto countdown =
+            seed.one_of({&InjectedFaults::failing_allocation, &InjectedFaults::failing_copy});
         for (int64_t n = 1;; n++) {
             SCOPED_TRACE(text("failure ", n));
             Random random = seed;
@@ -33,13 +34,13 @@ TEST_P(Failures, OfTheNthAllocationOrCopyLeaveEveryMatrixIntact) {
             Population population(*this, random, 24);
             for (int step = 0; step < 3; step++)
                 population.step(random).ok();
-            device().mishaps().*countdown = n;
+            device().faults().*countdown = n;
             refusals += population.step(random).status != MS_OK;
-            const bool struck = std::exchange(device().mishaps(), {}).struck;
+            const bool injected = std::exchange(device().faults(), {}).injected;
             population.check();
             population.step(random).ok();
             population.check();
-            if (!struck)
+            if (!injected)
                 break;
         }
     });
@@ -48,7 +49,7 @@ TEST_P(Failures, OfTheNthAllocationOrCopyLeaveEveryMatrixIntact) {
 
 TEST_P(Failures, ToLockPagesFallBackToStaging) {
     restart(64 * KiB, 4 * KiB);
-    device().mishaps().refuse_page_locks = true;
+    device().faults().refuse_page_locks = true;
     Random random(1);
     const Subject subject = make(*this, uniform_grid(random, 900, 100, MS_F32, 0.5), Form::csr);
     check_slice_into(*this, subject, {});
@@ -60,7 +61,7 @@ TEST_P(Failures, FromAnotherUserOfTheCardAreMetByEviction) {
     Subject first = make(*this, filled(64, 256, MS_F32, 1), Form::dense);
     const Subject second = make(*this, filled(64, 256, MS_F32, 2), Form::dense);
     fill(*this, first, {all(), single(0)}, 5).ok();
-    device().mishaps().capacity_bytes = 80 * KiB;
+    device().faults().capacity_bytes = 80 * KiB;
     call(ms_matrix_pin, second).ok();
     EXPECT_EQ(counter(context(), MS_COUNTER_PRESSURE_EVICTIONS).bytes, 48 * KiB);
     call(ms_matrix_pin, first).fails(MS_ERROR_MEMORY, {"another user"});

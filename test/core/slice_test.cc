@@ -10,7 +10,7 @@ ON_EVERY_BACKEND(Slices);
 
 TEST_P(Slices, SystemMlsRightIndexingGrid) {
     Random random(1);
-    std::vector<Pick> windows;
+    std::vector<Indexer> windows;
     for (const int64_t first : {1, 5, 10, 100})
         for (const int64_t last : {1, 5, 10, 100})
             if (first <= last)
@@ -19,8 +19,8 @@ TEST_P(Slices, SystemMlsRightIndexingGrid) {
     for (const double density : {0.0, 0.03, 0.3, 0.9}) {
         const Grid grid = uniform_grid(random, 100, 100, MS_F64, density);
         const Subject sparse = make(*this, grid, Form::csr), dense = make(*this, grid, Form::dense);
-        for (const Pick &rows : windows) {
-            for (const Pick &cols : windows) {
+        for (const Indexer &rows : windows) {
+            for (const Indexer &cols : windows) {
                 if (cases++ % scaled(1, 7) != 0)
                     continue;
                 check_slice_into(*this, sparse, {rows, cols});
@@ -78,8 +78,8 @@ TEST_P(Slices, EveryPairOfSelectors) {
     const Grid grid = uneven_grid(random, 37, 91, MS_F32);
     for (const Form form : plain_forms) {
         const Subject subject = make(*this, grid, form);
-        for (const Pick &rows : every_pick(random, grid.rows, 50))
-            for (const Pick &cols : every_pick(random, grid.cols, 120))
+        for (const Indexer &rows : every_indexer(random, grid.rows, 50))
+            for (const Indexer &cols : every_indexer(random, grid.cols, 120))
                 if (random.below(scaled(1, 6)) == 0)
                     check_slice(*this, subject, {rows, cols}, random.one_of({MS_DENSE, MS_CSR}));
     }
@@ -93,9 +93,9 @@ TEST_P(Slices, LargeResults) {
         const ms_dtype dtype = random.one_of(dtype_of_each_width);
         const Subject subject = make(*this, uneven_grid(random, shape.rows, shape.cols, dtype),
                                      random.one_of({Form::csr, Form::csr, Form::dense_on_device}));
-        const Pick rows = list(random_indices(random, shape.rows, 2 * shape.rows), MS_DEVICE);
-        const Pick cols = random.one_of({all(), range(3, -2), range(-2, MS_OPEN, -1),
-                                         random_pick(random, shape.cols, shape.cols)});
+        const Indexer rows = list(random_indices(random, shape.rows, 2 * shape.rows), MS_DEVICE);
+        const Indexer cols = random.one_of({all(), range(3, -2), range(-2, MS_OPEN, -1),
+                                            random_indexer(random, shape.cols, shape.cols)});
         check_slice_into(*this, subject, {all(), cols},
                          {MS_DEVICE, random.below(9), random.below(4)});
         check_slice(*this, subject, {rows, cols}, MS_CSR);
@@ -117,7 +117,7 @@ TEST_P(Slices, NarrowResultsOfNearlyEmptyRows) {
         }
         restart(0, random.one_of({0, 0, 300}) * KiB);
         const Subject subject = make(*this, grid, random.one_of({Form::csr, Form::csr_on_device}));
-        const Pick rows = random.one_of(
+        const Indexer rows = random.one_of(
             {all(), range(3, -2), list(random_indices(random, grid.rows, 5000), MS_DEVICE)});
         check_slice_into(*this, subject,
                          {rows, random.one_of({all(), range(cols / 4, cols - cols / 3)})},

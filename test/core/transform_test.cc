@@ -13,14 +13,16 @@ ON_EVERY_BACKEND(Transforms);
 // Random steps, as the library and the oracle take them.
 class Recipe {
 public:
-    Recipe(Rig &rig, Random &random, const Grid &selected, bool shifts, bool scales_columns) {
+    Recipe(Harness &harness, Random &random, const Grid &selected, bool shifts,
+           bool scales_columns) {
         const auto maybe = [&](bool wanted, int64_t count, Reals &reals, ms_vector &vector) {
             if (!wanted || count == 0 || random.chance(0.5))
                 return;
             for (int64_t k = 0; k < count; k++)
                 reals.push_back(double(random.between(1, 64)) / 16);
             const ms_dtype dtype = random.one_of({MS_F32, MS_F64});
-            buffers_.emplace_back(rig.device(), random.location(), pack_reals(reals, dtype), dtype);
+            buffers_.emplace_back(harness.device(), random.location(), pack_reals(reals, dtype),
+                                  dtype);
             vector = buffers_.back().vector();
         };
         options.log1p = random.chance(0.5);

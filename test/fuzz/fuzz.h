@@ -1,6 +1,5 @@
 // What the fuzz targets share. A target takes any bytes, and aborts if a promise is broken.
-#ifndef MS_TEST_FUZZ_H
-#define MS_TEST_FUZZ_H
+#pragma once
 
 #include <matslice/matslice.h>
 
@@ -42,5 +41,3 @@ void check_matrix_file(const char *path, ms_read_options options = {});
 ms_read_options options_for(std::string_view input);
 
 } // namespace ms_fuzz
-
-#endif

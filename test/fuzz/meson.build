@@ -12,6 +12,6 @@ fuzzing = get_option('cpp_args').contains('-fsanitize=fuzzer-no-link')
 executable('matslice-fuzz', fuzz_sources, selection_sources,
   cpp_args: fuzzing ? ['-DMS_LIBFUZZER'] : [],
   link_args: fuzzing ? ['-fsanitize=fuzzer'] : [],
-  include_directories: [private_includes, include_directories('../..')],
+  include_directories: [private_includes, tool_includes],
   dependencies: matslice_static,
   override_options: ['optimization=1'])

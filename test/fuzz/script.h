@@ -7,8 +7,7 @@
 //     format |S3 - csr          no axes
 //
 // Too few values make an array that claims more than it holds.
-#ifndef MS_TEST_FUZZ_SCRIPT_H
-#define MS_TEST_FUZZ_SCRIPT_H
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -31,5 +30,3 @@ struct Array {
 std::vector<Array> parse_script(std::string_view script);
 
 } // namespace ms_fuzz
-
-#endif

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 extern "C" {
-#include "tools/picks.h"
+#include "cli/selection/region.h"
 }
 
 #include <cstring>
@@ -109,26 +109,26 @@ const input &named_table() {
 void check_selection(const std::string &text, size_t variant, const char *readable) {
     const selection_options options{variant % 2 == 1, variant % 8 >= 6};
     selection_terms terms{};
-    region picked{};
+    region selected{};
     ms_error error{};
     const auto stays_here = [&](const term &part) {
         return part.kind != TERM_FILE || std::strcmp(part.strings[0], readable) == 0;
     };
     if (selection_parse(text.c_str(), &terms, &error) == MS_OK && stays_here(terms.rows) &&
         stays_here(terms.cols) &&
-        region_resolve(&terms, &named_table(), &options, &picked, &error) == MS_OK) {
-        const ms_selection selection = region_selection(&picked);
+        region_resolve(&terms, &named_table(), &options, &selected, &error) == MS_OK) {
+        const ms_selection selection = region_selection(&selected);
         ms_matrix *slice = nullptr;
         require(attempt(ms_matrix_slice, named_table().matrix, &selection, nullptr, &slice),
                 "a resolved selection lies inside the matrix");
         auto info = ms_matrix_info();
         info.size = sizeof info;
-        require(attempt(ms_matrix_describe, slice, &info) && info.rows == picked.rows.count &&
-                    info.cols == picked.cols.count,
+        require(attempt(ms_matrix_describe, slice, &info) && info.rows == selected.rows.count &&
+                    info.cols == selected.cols.count,
                 "the program and the library count alike");
         ms_matrix_destroy(slice);
     }
-    region_free(&picked);
+    region_free(&selected);
     selection_terms_free(&terms);
 }
 

@@ -117,16 +117,26 @@ def callable_facts(name, function):
             yield fact + f" at {place}" * by_place
 
 
+def layers_and_bases(thing):
+    """A class with the private classes that it is made of, and the others that it derives from."""
+    layers, bases = [thing], []
+    for layer in layers:
+        for base in layer.__bases__:
+            public = getattr(sys.modules["matslice"], base.__name__, None) is base
+            (bases if public or not base.__module__.startswith("matslice") else layers).append(base)
+    return layers, bases
+
+
 def python_facts(name, thing):
     yield f"python {name}"
     if inspect.isfunction(thing) or inspect.ismethod(thing):
         yield from callable_facts(name, thing)
     elif inspect.isclass(thing):
-        bases = (base for base in thing.__bases__ if base.__module__ != "matslice._core")
+        layers, bases = layers_and_bases(thing)
         yield from (f"python {name} is a {base.__name__}" for base in bases)
         fields = getattr(thing, "_fields", ())
         yield from (f"python {name}.{field} at {place}" for place, field in enumerate(fields))
-        own = {*vars(thing), *inspect.get_annotations(thing)} - {*fields}
+        own = {m for x in layers for m in (*vars(x), *inspect.get_annotations(x))} - {*fields}
         for member in own - ({"__init__"} if thing.__name__ in HANDED_OUT else set()):
             value = getattr(thing, member, None)
             special = inspect.isfunction(value) and value.__module__.startswith("matslice")

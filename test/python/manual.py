@@ -19,7 +19,7 @@ import scipy.sparse
 import matslice
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 # What a new user may follow, each on a machine that has nothing yet: headings, in order.
 ROUTES = {

@@ -1,8 +1,9 @@
 """Contexts, memory, statistics, callbacks and threads."""
 
+import ast
 import gc
+import inspect
 import json
-import re
 import subprocess
 import sys
 import threading
@@ -27,23 +28,35 @@ def dense_source(context, read=lambda start, stop: A[start:stop]):
     return Matrix.from_source(read, A.shape, A.dtype, context)
 
 
-def test_the_extension_reaches_the_whole_c_api():
+def symbols(which, *files):
+    listing = subprocess.check_output(["nm", "--just-symbols", *which.split(), *files], text=True)
+    return {name for name in listing.split() if name.startswith("ms_")}
+
+
+def test_the_extension_calls_the_whole_c_api(build_dir):
     if not (ROOT / "include").is_dir():
-        pytest.skip("this is a bundle, without the sources")
-
-    def text(pattern):
-        return "".join(path.read_text() for path in ROOT.glob(pattern))
-
-    declared = set(re.findall(r"MS_API [^;(]*\b(ms_\w+)\(", text("include/matslice/*.h")))
+        pytest.skip("this is a bundle, without the objects")
+    public = symbols("--dynamic --defined-only", build_dir / "lib/libmatslice.so")
+    called = symbols("--undefined-only", *build_dir.glob("python/matslice/_core*.p/*.o"))
     # Python does what these do by way of others.
     shortcuts = {"ms_matrix_read", "ms_matrix_context", "ms_dtype_name", "ms_dtype_size"}
-    shortcuts |= {"ms_dlpack_import", "ms_dlpack_import_csr", "ms_file_names"}
-    # These serve programs with several outputs, or that choose a wider type.
+    shortcuts |= {"ms_dlpack_import_csr", "ms_file_names"}
+    # These serve a command line: its outputs, its choice of a wider type, its lists and its help.
     shortcuts |= {"ms_write_together", "ms_path_check_writable", "ms_matrix_check_fit"}
-    assert declared - set(re.findall(r"ms_\w+", text("python/src/*.c"))) == shortcuts
-    bound = set(re.findall(r"ENTRY\((\w+)\)", text("python/src/*.c")))
-    assert bound == set(re.findall(r"^def (\w+)", text("python/matslice/_core.pyi"), re.M))
-    assert bound <= set(re.findall(r"_core\.(\w+)", text("python/matslice/*.py")))
+    shortcuts |= {"ms_names_read_items", "ms_format_describe"}
+    assert public - called == shortcuts
+
+
+def test_every_function_of_the_extension_is_typed_and_used():
+    def nodes(pattern):
+        paths = Path(matslice.__file__).parent.glob(pattern)
+        return [node for path in paths for node in ast.walk(ast.parse(path.read_text()))]
+
+    bound = {name for name, value in vars(matslice._core).items() if inspect.isbuiltin(value)}
+    typed = {node.name for node in nodes("_core.pyi") if isinstance(node, ast.FunctionDef)}
+    assert bound == {name for name in typed if not name.startswith("__")}
+    attributes = (node for node in nodes("*.py") if isinstance(node, ast.Attribute))
+    assert bound <= {node.attr for node in attributes if ast.unparse(node.value) == "_core"}
 
 
 def test_devices_and_defaults(context, device, monkeypatch):

@@ -98,15 +98,16 @@ def test_links_lead_somewhere(page):
 
 
 @needs_sources
-def test_the_architecture_names_files_and_functions_that_exist():
-    named = re.findall(r"`([\w./]+)`", (ROOT / "docs/architecture.md").read_text())
-    sources = [*ROOT.glob("include/*/*.h"), *ROOT.glob("lib/*/*.[ch]"), *ROOT.glob("kernels/*")]
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_pages_on_the_code_name_files_and_functions_that_exist(page):
+    named = re.findall(r"`([\w./]+)`", (ROOT / page).read_text())
+    sources = [path for top in ("include", "lib", "kernels") for path in ROOT.glob(f"{top}/**/*.*")]
     words = set(re.findall(r"\w+", "".join(path.read_text() for path in sources)))
     for name in named:
         if name.startswith(("ms_", "MS_")):
             assert name in words
         elif re.match(r"\w+[./]", name):
-            assert (ROOT / name).exists() or (ROOT / "kernels" / name).exists(), name
+            assert (ROOT / name).exists(), name
 
 
 @needs_sources

@@ -15,15 +15,16 @@ struct Footprint {
     int64_t heap_bytes, resident_bytes, device_bytes;
 };
 
-Footprint footprint_at_rest(Rig &rig) {
-    call(ms_context_trim, rig.context()).ok();
-    EXPECT_EQ(totals(rig.context()).current_bytes, 0);
+Footprint footprint_at_rest(Harness &harness) {
+    call(ms_context_trim, harness.context()).ok();
+    EXPECT_EQ(totals(harness.context()).current_bytes, 0);
     malloc_trim(0);
     const auto heap = mallinfo2();
     int64_t pages = 0, resident_pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> resident_pages;
     return {static_cast<int64_t>(heap.uordblks + heap.hblkhd),
-            resident_pages * sysconf(_SC_PAGESIZE), rig.device().reserved_bytes(rig.context())};
+            resident_pages * sysconf(_SC_PAGESIZE),
+            harness.device().reserved_bytes(harness.context())};
 }
 
 using Soak = BackendTest;

@@ -44,7 +44,7 @@ void Buffer::write(const Bytes &bytes) {
     memory_.get_deleter().device->write(data(), bytes.data(), bytes_);
 }
 
-void Buffer::spoil_if_on_host() {
+void Buffer::poison_if_on_host() {
     if (memory_ && location_ == MS_HOST)
         write(Bytes(bytes_, poison));
 }

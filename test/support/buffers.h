@@ -1,8 +1,7 @@
 // The caller's arrays, on the host or the device.
-#ifndef MS_TEST_BUFFERS_H
-#define MS_TEST_BUFFERS_H
+#pragma once
 
-#include "support/device.h"
+#include "support/devices/device.h"
 #include "support/random.h"
 
 namespace ms_test {
@@ -22,7 +21,7 @@ public:
     void write(const Bytes &bytes);
 
     // Poisons memory on the host, which the library must be done with once a call returns.
-    void spoil_if_on_host();
+    void poison_if_on_host();
 
 private:
     struct Release {
@@ -62,7 +61,7 @@ public:
     const ms_dense *dense() const { return &dense_; }
     ms_vector vector() const; // of a buffer without gaps
     void write(const Grid &grid);
-    void spoil_if_on_host() { buffer_.spoil_if_on_host(); }
+    void poison_if_on_host() { buffer_.poison_if_on_host(); }
 
     // Ends the test if a sentinel was overwritten.
     Grid read(Where where = Where()) const;
@@ -100,5 +99,3 @@ Grid download_csr(ms_matrix *matrix, IndexTypes types = {}, Where where = Where(
 void check_holds(ms_matrix *matrix, const Grid &expected, Where where = Where());
 
 } // namespace ms_test
-
-#endif

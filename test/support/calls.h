@@ -3,8 +3,7 @@
 //     Matrix result;
 //     call(ms_matrix_transpose, matrix, result.out()).ok();
 //     call(ms_matrix_unpin, matrix).fails(MS_ERROR_STATE, {"pinned"});
-#ifndef MS_TEST_CALLS_H
-#define MS_TEST_CALLS_H
+#pragma once
 
 #include <matslice/matslice.h>
 
@@ -111,5 +110,3 @@ ms_stats_entry counter(ms_context *context, ms_counter which);
 ms_stats_info totals(ms_context *context);
 
 } // namespace ms_test
-
-#endif

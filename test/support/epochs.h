@@ -1,6 +1,5 @@
 // Taking minibatches, and noting their rows.
-#ifndef MS_TEST_EPOCHS_H
-#define MS_TEST_EPOCHS_H
+#pragma once
 
 #include "support/subject.h"
 
@@ -33,5 +32,3 @@ Indices joined(const std::vector<Indices> &parts);
 Indices sorted(Indices indices);
 
 } // namespace ms_test
-
-#endif

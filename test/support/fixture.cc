@@ -31,7 +31,7 @@ void for_each_seed(int64_t count, const std::function<void(Random &)> &run_case)
     }
 }
 
-void RigTest::set_up(Backend backend) {
+void HarnessTest::set_up(Backend backend) {
     if (backend == Backend::cuda && ms_device_count() == 0) {
         ASSERT_FALSE(environment_flag("MATSLICE_REQUIRE_GPU")) << "there is no GPU";
         GTEST_SKIP() << "there is no GPU";
@@ -39,7 +39,7 @@ void RigTest::set_up(Backend backend) {
     start(backend);
 }
 
-void RigTest::TearDown() {
+void HarnessTest::TearDown() {
     if (started())
         audit();
 }

@@ -8,10 +8,9 @@
 // MATSLICE_TEST_QUICK=1   fewer and smaller cases, for compute-sanitizer
 // MATSLICE_TEST_SEED=N    random tests run that case alone
 // MATSLICE_LARGE_TESTS=1  also the tests that need tens of gigabytes
-#ifndef MS_TEST_FIXTURE_H
-#define MS_TEST_FIXTURE_H
+#pragma once
 
-#include "support/rig.h"
+#include "support/harness.h"
 
 #include <gtest/gtest.h>
 
@@ -27,13 +26,13 @@ int64_t scaled(int64_t full, int64_t quick);
 // Runs `count` cases, a twelfth of them under MATSLICE_TEST_QUICK, up to the first that fails.
 void for_each_seed(int64_t count, const std::function<void(Random &)> &run_case);
 
-class RigTest : public testing::Test, public Rig {
+class HarnessTest : public testing::Test, public Harness {
 protected:
     void set_up(Backend backend);
     void TearDown() override;
 };
 
-class BackendTest : public RigTest, public testing::WithParamInterface<Backend> {
+class BackendTest : public HarnessTest, public testing::WithParamInterface<Backend> {
 protected:
     void SetUp() override { set_up(GetParam()); }
 };
@@ -51,5 +50,3 @@ std::ostream &operator<<(std::ostream &stream, Backend backend);
 
 // Those whose device has memory of its own.
 #define ON_DEVICES(Suite) ON_BACKENDS(Suite, ms_test::Backend::simulated, ms_test::Backend::cuda)
-
-#endif

@@ -1,6 +1,5 @@
 // The oracle's matrix: every cell spelled out, and operations that are plain loops over them.
-#ifndef MS_TEST_GRID_H
-#define MS_TEST_GRID_H
+#pragma once
 
 #include "support/calls.h"
 #include "support/values.h"
@@ -83,5 +82,3 @@ void check_near(const Grid &actual, const Grid &expected, const Grid &slack, Whe
 void check_pattern(const Grid &actual, const Grid &expected, Where where = Where());
 
 } // namespace ms_test
-
-#endif

@@ -1,21 +1,21 @@
 support_sources = files(
   'buffers.cc',
   'calls.cc',
-  'cpu_device.cc',
+  'devices/cpu_device.cc',
+  'devices/simulated_device.cc',
   'epochs.cc',
   'fixture.cc',
   'grid.cc',
+  'harness.cc',
   'operations.cc',
-  'picks.cc',
   'population.cc',
   'random.cc',
-  'rig.cc',
-  'simulated_device.cc',
+  'selections.cc',
   'subject.cc',
   'values.cc',
 )
 if have_cuda
-  support_sources += files('cuda_device.cc', 'cuda_pool.c')
+  support_sources += files('devices/cuda_device.cc', 'devices/cuda_pool.c')
   test_includes += include_directories('../..') # for kernels/
   test_deps += [cuda_headers, cuda_runtime]
   test_args += '-DMS_TEST_CUDA'

@@ -40,16 +40,16 @@ Bits combine(ms_scatter_op op, Bits a, Bits b, ms_dtype dtype) {
 
 } // namespace
 
-Outcome assign(Rig &rig, Subject &target, const Cut &cut, const Subject &source) {
-    return note_assignment(call(ms_matrix_assign, target, Selection(rig, cut, target), source),
+Outcome assign(Harness &harness, Subject &target, const Cut &cut, const Subject &source) {
+    return note_assignment(call(ms_matrix_assign, target, Selection(harness, cut, target), source),
                            target.grid, cut, source.grid);
 }
 
-Outcome fill(Rig &rig, Subject &target, const Cut &cut, double value) {
+Outcome fill(Harness &harness, Subject &target, const Cut &cut, double value) {
     const Grid shape = take(target.grid, cut);
     return note_assignment(
-        call(ms_matrix_fill, target, Selection(rig, cut, target), &value, MS_F64), target.grid, cut,
-        filled(shape.rows, shape.cols, MS_F64, value));
+        call(ms_matrix_fill, target, Selection(harness, cut, target), &value, MS_F64), target.grid,
+        cut, filled(shape.rows, shape.cols, MS_F64, value));
 }
 
 ms_scatter_options scatter_options(ms_scatter_op op, bool repeatable) {
@@ -85,13 +85,14 @@ void scatter(Grid &table, const Indices &rows, const Grid &updates,
     table.forget_stored_zeros(0, table.rows);
 }
 
-Outcome scatter(Rig &rig, Subject &table, const Pick &indices, const Grid &updates,
+Outcome scatter(Harness &harness, Subject &table, const Indexer &indices, const Grid &updates,
                 const ms_scatter_options &options, Placement placement) {
-    Buffer items = index_buffer(rig.device(), indices.location, indices.items, indices.item_type);
-    DenseBuffer values(rig.device(), updates, placement);
+    Buffer items =
+        index_buffer(harness.device(), indices.location, indices.items, indices.item_type);
+    DenseBuffer values(harness.device(), updates, placement);
     Outcome outcome = call(ms_matrix_scatter, table, ptr(items.vector()), values.dense(), &options);
-    items.spoil_if_on_host();
-    values.spoil_if_on_host();
+    items.poison_if_on_host();
+    values.poison_if_on_host();
     if (outcome.status == MS_OK)
         scatter(table.grid, indices.resolve(table.grid.rows), updates, options);
     return outcome;

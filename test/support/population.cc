@@ -4,11 +4,11 @@
 
 namespace ms_test {
 
-Population::Population(Rig &rig, Random &random, int64_t most_rows) : rig_(rig) {
+Population::Population(Harness &harness, Random &random, int64_t most_rows) : harness_(harness) {
     const int64_t cols = random.one_of({3, 40, 130});
     for (int k = 0; k < 4; k++)
         subjects_.push_back(std::make_unique<Subject>(
-            make(rig,
+            make(harness,
                  uneven_grid(random, random.between(most_rows / 4, most_rows), cols, MS_F32,
                              Values::counts),
                  random.one_of({Form::dense, Form::csr, random.one_of(all_forms)}))));
@@ -19,13 +19,13 @@ Outcome Population::step(Random &random) {
     Cut cut = random_cut(random, subject.grid);
     cut.rows.prepare = cut.cols.prepare = false;
     switch (random.below(10)) {
-    case 0: return fill(rig_, subject, cut, random.one_of({0.0, 3.0}));
+    case 0: return fill(harness_, subject, cut, random.one_of({0.0, 3.0}));
     case 1: return copy_rows(subject, *subjects_.at(random.below(count_of(subjects_))), random);
     case 2: return add_rows(subject, random);
     case 3: return call(ms_matrix_evict, subject);
     case 4: return call(ms_matrix_prefetch, subject, nullptr);
     case 5: return transposed(subject);
-    case 6: return call(ms_context_trim, rig_.context());
+    case 6: return call(ms_context_trim, harness_.context());
     default: return sliced(subject, cut, random.one_of({MS_DENSE, MS_CSR}));
     }
 }
@@ -56,7 +56,7 @@ Outcome Population::sliced(const Subject &subject, const Cut &cut, ms_layout lay
     options.layout = layout;
     Matrix result;
     return keep(
-        call(ms_matrix_slice, subject, Selection(rig_, cut, subject), &options, result.out()),
+        call(ms_matrix_slice, subject, Selection(harness_, cut, subject), &options, result.out()),
         result, take(subject.grid, cut));
 }
 
@@ -69,7 +69,7 @@ Outcome Population::copy_rows(Subject &target, const Subject &source, Random &ra
     Indices rows(source.grid.rows);
     for (int64_t &row : rows)
         row = random.below(target.grid.rows);
-    return assign(rig_, target, {list(rows, random.location())}, source);
+    return assign(harness_, target, {list(rows, random.location())}, source);
 }
 
 Outcome Population::add_rows(Subject &table, Random &random) {
@@ -77,17 +77,17 @@ Outcome Population::add_rows(Subject &table, Random &random) {
         return sliced(table, {}, MS_DENSE);
     const Indices rows = random_indices(random, table.grid.rows, 200);
     return scatter(
-        rig_, table, list(rows, random.location()),
+        harness_, table, list(rows, random.location()),
         uniform_grid(random, count_of(rows), table.grid.cols, MS_F32, 0.5, Values::counts),
         scatter_options(MS_SCATTER_ADD, random.chance(0.5)), {random.location()});
 }
 
-int64_t restart_tightly(Rig &rig, Random &random) {
+int64_t restart_tightly(Harness &harness, Random &random) {
     auto options = sized<ms_context_options>();
     options.budget_bytes = random.one_of({4, 24, 100}) * KiB;
     options.block_bytes = random.one_of({2, 6}) * KiB;
     options.eviction = static_cast<ms_eviction_policy>(random.below(4));
-    rig.restart(options);
+    harness.restart(options);
     return options.budget_bytes;
 }
 

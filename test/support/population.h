@@ -1,6 +1,5 @@
 // A few matrices of one width, and random operations that turn them into one another.
-#ifndef MS_TEST_POPULATION_H
-#define MS_TEST_POPULATION_H
+#pragma once
 
 #include "support/subject.h"
 
@@ -8,7 +7,7 @@ namespace ms_test {
 
 class Population {
 public:
-    Population(Rig &rig, Random &random, int64_t most_rows);
+    Population(Harness &harness, Random &random, int64_t most_rows);
 
     // The oracle follows only if the operation succeeds.
     Outcome step(Random &random);
@@ -26,14 +25,12 @@ private:
     Outcome copy_rows(Subject &target, const Subject &source, Random &random);
     Outcome add_rows(Subject &table, Random &random);
 
-    Rig &rig_;
+    Harness &harness_;
     std::vector<std::unique_ptr<Subject>> subjects_;
     std::vector<std::pair<Matrix, Grid>> results_;
 };
 
-// Restarts the rig with a budget of a few blocks, which it returns, and any policy.
-int64_t restart_tightly(Rig &rig, Random &random);
+// Restarts the harness with a budget of a few blocks, which it returns, and any policy.
+int64_t restart_tightly(Harness &harness, Random &random);
 
 } // namespace ms_test
-
-#endif

@@ -1,6 +1,5 @@
 // Seeded inputs. A seed gives the same case on every machine and backend.
-#ifndef MS_TEST_RANDOM_H
-#define MS_TEST_RANDOM_H
+#pragma once
 
 #include "support/grid.h"
 
@@ -66,5 +65,3 @@ Shape random_shape(Random &random, int64_t cells, int64_t widest = 100'000);
 Reals random_reals(Random &random, int64_t count, double lowest, double highest);
 
 } // namespace ms_test
-
-#endif

@@ -44,19 +44,19 @@ const char *form_name(Form form) {
     return names[static_cast<int>(form)];
 }
 
-Matrix copy_in(Rig &rig, const Grid &grid, ms_layout layout) {
+Matrix copy_in(Harness &harness, const Grid &grid, ms_layout layout) {
     Matrix matrix;
     if (layout == MS_CSR) {
-        const CsrBuffers buffers(rig.device(), MS_HOST, grid);
-        call(ms_matrix_from_csr, rig.context(), &buffers.csr, matrix.out()).ok();
+        const CsrBuffers buffers(harness.device(), MS_HOST, grid);
+        call(ms_matrix_from_csr, harness.context(), &buffers.csr, matrix.out()).ok();
     } else {
-        const DenseBuffer buffer(rig.device(), grid, {MS_HOST});
-        call(ms_matrix_from_dense, rig.context(), buffer.dense(), matrix.out()).ok();
+        const DenseBuffer buffer(harness.device(), grid, {MS_HOST});
+        call(ms_matrix_from_dense, harness.context(), buffer.dense(), matrix.out()).ok();
     }
     return matrix;
 }
 
-Matrix stack_parts(Rig &rig, Random &random, Grid &grid, ms_layout layout) {
+Matrix stack_parts(Harness &harness, Random &random, Grid &grid, ms_layout layout) {
     Indices bounds{0, grid.rows};
     for (int cuts = random.one_of({2, 7, 8, 12}); cuts > 0; cuts--)
         bounds.push_back(random.between(0, grid.rows));
@@ -68,33 +68,35 @@ Matrix stack_parts(Rig &rig, Random &random, Grid &grid, ms_layout layout) {
         if (dense)
             grid.forget_stored_zeros(bounds[k], bounds[k + 1]);
         parts.push_back(
-            copy_in(rig, take_rows(grid, bounds[k], bounds[k + 1]), dense ? MS_DENSE : MS_CSR));
+            copy_in(harness, take_rows(grid, bounds[k], bounds[k + 1]), dense ? MS_DENSE : MS_CSR));
     }
     return stack({parts.begin(), parts.end()});
 }
 
-void borrow_dense(Rig &rig, Random &random, Subject &subject, ms_location location) {
+void borrow_dense(Harness &harness, Random &random, Subject &subject, ms_location location) {
     Placement placement = random_placement(random);
     placement.location = location;
     subject.origin += text(" (offset ", placement.offset, ", gap ", placement.gap, ")");
-    subject.dense = DenseBuffer(rig.device(), subject.grid, placement);
-    call(ms_matrix_borrow_dense, rig.context(), subject.dense.dense(), nullptr,
+    subject.dense = DenseBuffer(harness.device(), subject.grid, placement);
+    call(ms_matrix_borrow_dense, harness.context(), subject.dense.dense(), nullptr,
          subject.matrix.out())
         .ok();
 }
 
-void borrow_csr(Rig &rig, Random &random, Subject &subject, ms_location location) {
+void borrow_csr(Harness &harness, Random &random, Subject &subject, ms_location location) {
     const bool narrow = subject.grid.cols <= 65'536 && random.chance(0.3);
     const IndexTypes types{random.index_type(), narrow ? MS_U16 : MS_I32};
     subject.origin += text(" (", ms_dtype_name(types.offsets), " offsets, ",
                            ms_dtype_name(types.columns), " columns)");
-    subject.csr = CsrBuffers(rig.device(), location, subject.grid, types);
-    call(ms_matrix_borrow_csr, rig.context(), &subject.csr.csr, nullptr, subject.matrix.out()).ok();
+    subject.csr = CsrBuffers(harness.device(), location, subject.grid, types);
+    call(ms_matrix_borrow_csr, harness.context(), &subject.csr.csr, nullptr, subject.matrix.out())
+        .ok();
 }
 
-void open_source(Rig &rig, Subject &subject, ms_layout layout) {
+void open_source(Harness &harness, Subject &subject, ms_layout layout) {
     subject.source = std::make_unique<GridSource>(subject.grid, layout);
-    call(ms_matrix_from_source, rig.context(), &subject.source->source, subject.matrix.out()).ok();
+    call(ms_matrix_from_source, harness.context(), &subject.source->source, subject.matrix.out())
+        .ok();
 }
 
 } // namespace
@@ -119,45 +121,47 @@ std::string Subject::name() const {
                 info.device_bytes, " of ", info.bytes, " bytes on the device");
 }
 
-Subject make(Rig &rig, const Grid &grid, Form form) {
+Subject make(Harness &harness, const Grid &grid, Form form) {
     Subject subject{grid, form_name(form), {}, {}, {}, {}};
     SCOPED_TRACE(text("making ", grid.shape(), " ", subject.origin));
     Random random(grid.rows * 1'000'003 + grid.cols);
     if (std::find(dense_forms.begin(), dense_forms.end(), form) != dense_forms.end())
         subject.grid.forget_stored_zeros(0, grid.rows);
     switch (form) {
-    case Form::dense: subject.matrix = copy_in(rig, grid, MS_DENSE); break;
-    case Form::csr: subject.matrix = copy_in(rig, grid, MS_CSR); break;
+    case Form::dense: subject.matrix = copy_in(harness, grid, MS_DENSE); break;
+    case Form::csr: subject.matrix = copy_in(harness, grid, MS_CSR); break;
     case Form::dense_stack:
-        subject.matrix = stack_parts(rig, random, subject.grid, MS_DENSE);
+        subject.matrix = stack_parts(harness, random, subject.grid, MS_DENSE);
         break;
-    case Form::csr_stack: subject.matrix = stack_parts(rig, random, subject.grid, MS_CSR); break;
+    case Form::csr_stack:
+        subject.matrix = stack_parts(harness, random, subject.grid, MS_CSR);
+        break;
     case Form::mixed_stack:
-        subject.matrix = stack_parts(rig, random, subject.grid, MS_MIXED);
+        subject.matrix = stack_parts(harness, random, subject.grid, MS_MIXED);
         break;
-    case Form::dense_on_device: borrow_dense(rig, random, subject, MS_DEVICE); break;
-    case Form::dense_on_host: borrow_dense(rig, random, subject, MS_HOST); break;
-    case Form::csr_on_device: borrow_csr(rig, random, subject, MS_DEVICE); break;
-    case Form::csr_on_host: borrow_csr(rig, random, subject, MS_HOST); break;
-    case Form::dense_source: open_source(rig, subject, MS_DENSE); break;
-    case Form::csr_source: open_source(rig, subject, MS_CSR); break;
+    case Form::dense_on_device: borrow_dense(harness, random, subject, MS_DEVICE); break;
+    case Form::dense_on_host: borrow_dense(harness, random, subject, MS_HOST); break;
+    case Form::csr_on_device: borrow_csr(harness, random, subject, MS_DEVICE); break;
+    case Form::csr_on_host: borrow_csr(harness, random, subject, MS_HOST); break;
+    case Form::dense_source: open_source(harness, subject, MS_DENSE); break;
+    case Form::csr_source: open_source(harness, subject, MS_CSR); break;
     }
     return subject;
 }
 
-void restart_with_random_blocks(Rig &rig, Random &random, const Grid &grid) {
+void restart_with_random_blocks(Harness &harness, Random &random, const Grid &grid) {
     const int64_t bytes = count_of(grid.cells) * width_of(grid.dtype);
     const int64_t parts = random.one_of({0, 0, 4, 40});
     const int64_t budget_bytes = parts > 0 && random.chance(0.4) ? bytes / 3 + 16 * KiB : 0;
-    rig.restart(budget_bytes, parts == 0 ? 0 : std::max(bytes / parts, KiB));
+    harness.restart(budget_bytes, parts == 0 ? 0 : std::max(bytes / parts, KiB));
 }
 
-Subject random_subject(Rig &rig, Random &random, ms_dtype dtype, Values values, int64_t cells,
-                       int64_t widest) {
+Subject random_subject(Harness &harness, Random &random, ms_dtype dtype, Values values,
+                       int64_t cells, int64_t widest) {
     const Shape shape = random_shape(random, cells, widest);
     const Grid grid = uneven_grid(random, shape.rows, shape.cols, dtype, values);
-    restart_with_random_blocks(rig, random, grid);
-    return make(rig, grid, random.chance(0.3) ? Form::csr : random.one_of(all_forms));
+    restart_with_random_blocks(harness, random, grid);
+    return make(harness, grid, random.chance(0.3) ? Form::csr : random.one_of(all_forms));
 }
 
 Matrix stack(const std::vector<ms_matrix *> &parts, Where where) {
@@ -166,31 +170,33 @@ Matrix stack(const std::vector<ms_matrix *> &parts, Where where) {
     return matrix;
 }
 
-Matrix slice(Rig &rig, ms_matrix *matrix, const Cut &cut, ms_layout layout, Where where) {
-    Selection selection(rig, cut, matrix);
+Matrix slice(Harness &harness, ms_matrix *matrix, const Cut &cut, ms_layout layout, Where where) {
+    Selection selection(harness, cut, matrix);
     auto options = sized<ms_slice_options>();
     options.layout = layout;
     Matrix result;
     call(ms_matrix_slice, matrix, selection, &options, result.out()).ok(where);
-    selection.spoil_host_items();
+    selection.poison_host_items();
     return result;
 }
 
-void check_slice_into(Rig &rig, const Subject &subject, const Cut &cut, Placement placement,
+void check_slice_into(Harness &harness, const Subject &subject, const Cut &cut, Placement placement,
                       Where where) {
     SCOPED_TRACE(text(subject.name(), ": ", cut.name(), " into ", placement.name()));
     const Grid expected = take(subject.grid, cut);
-    const DenseBuffer out(rig.device(), {expected.rows, expected.cols}, expected.dtype, placement);
-    Selection selection(rig, cut, subject);
+    const DenseBuffer out(harness.device(), {expected.rows, expected.cols}, expected.dtype,
+                          placement);
+    Selection selection(harness, cut, subject);
     call(ms_matrix_slice_into, subject, selection, nullptr, out.dense()).ok(where);
-    selection.spoil_host_items();
+    selection.poison_host_items();
     check_same(out.read(where), expected, where);
 }
 
-void check_slice(Rig &rig, const Subject &subject, const Cut &cut, ms_layout layout, Where where) {
+void check_slice(Harness &harness, const Subject &subject, const Cut &cut, ms_layout layout,
+                 Where where) {
     SCOPED_TRACE(
         text(subject.name(), ": ", cut.name(), layout == MS_CSR ? " as CSR" : " as dense"));
-    const Matrix result = slice(rig, subject, cut, layout, where);
+    const Matrix result = slice(harness, subject, cut, layout, where);
     if (describe(result).layout != layout)
         stop("the result has the wrong layout", where);
     check_holds(result, take(subject.grid, cut), where);

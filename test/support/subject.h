@@ -1,8 +1,7 @@
 // A matrix under test beside its oracle, in each of the forms that a matrix can take.
-#ifndef MS_TEST_SUBJECT_H
-#define MS_TEST_SUBJECT_H
+#pragma once
 
-#include "support/picks.h"
+#include "support/selections.h"
 
 namespace ms_test {
 
@@ -58,26 +57,25 @@ struct Subject {
     std::string name() const;
 };
 
-Subject make(Rig &rig, const Grid &grid, Form form);
+Subject make(Harness &harness, const Grid &grid, Form form);
 
-// Restarts the rig with blocks that cut the grid into one, a few or dozens, and sometimes with a
-// budget that holds only some of them.
-void restart_with_random_blocks(Rig &rig, Random &random, const Grid &grid);
+// Restarts the harness with blocks that cut the grid into one, a few or dozens, and sometimes with
+// a budget that holds only some of them.
+void restart_with_random_blocks(Harness &harness, Random &random, const Grid &grid);
 
-// Restarts the rig likewise, and makes an uneven grid of any shape and form; CSR more often.
-Subject random_subject(Rig &rig, Random &random, ms_dtype dtype, Values values, int64_t cells,
-                       int64_t widest = 100'000);
+// Restarts the harness likewise, and makes an uneven grid of any shape and form; CSR more often.
+Subject random_subject(Harness &harness, Random &random, ms_dtype dtype, Values values,
+                       int64_t cells, int64_t widest = 100'000);
 
 Matrix stack(const std::vector<ms_matrix *> &parts, Where where = Where());
 
-Matrix slice(Rig &rig, ms_matrix *matrix, const Cut &cut, ms_layout layout, Where where = Where());
+Matrix slice(Harness &harness, ms_matrix *matrix, const Cut &cut, ms_layout layout,
+             Where where = Where());
 
 // These compare a plain slice with the oracle's: one into a buffer, and one into a new matrix.
-void check_slice_into(Rig &rig, const Subject &subject, const Cut &cut, Placement placement = {},
-                      Where where = Where());
-void check_slice(Rig &rig, const Subject &subject, const Cut &cut, ms_layout layout,
+void check_slice_into(Harness &harness, const Subject &subject, const Cut &cut,
+                      Placement placement = {}, Where where = Where());
+void check_slice(Harness &harness, const Subject &subject, const Cut &cut, ms_layout layout,
                  Where where = Where());
 
 } // namespace ms_test
-
-#endif

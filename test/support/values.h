@@ -1,6 +1,5 @@
 // The oracle's value types. None of it uses the library's conversions.
-#ifndef MS_TEST_VALUES_H
-#define MS_TEST_VALUES_H
+#pragma once
 
 #include <matslice/arrays.h>
 
@@ -47,5 +46,3 @@ int64_t count_of(const Container &items) {
 }
 
 } // namespace ms_test
-
-#endif

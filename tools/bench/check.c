@@ -1,4 +1,4 @@
-#include "check.h"
+#include "bench/check.h"
 
 #include <math.h>
 #include <stdlib.h>

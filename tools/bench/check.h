@@ -1,9 +1,8 @@
 /* Naive host versions of the operations. Each check reads every cell of a result on the host, and
  * names the first that is wrong. */
-#ifndef BENCH_CHECK_H
-#define BENCH_CHECK_H
+#pragma once
 
-#include "data.h"
+#include "bench/cases/data.h"
 
 /* One factor per row or column of the result. */
 typedef struct {
@@ -28,5 +27,3 @@ ms_status check_product(const host_selection *selection, const host_matrix *righ
 /* `got` is the selection's matrix, f32 or bf16, after `updates` were added to the listed rows. */
 ms_status check_scatter_add(const host_selection *selection, const host_matrix *updates,
                             const ms_dense *got, ms_error *error);
-
-#endif

@@ -1,7 +1,7 @@
-#include "color.h"
+#include "bench/color.h"
 
-#include "graphs.h"
-#include "measure.h"
+#include "bench/cases/graphs.h"
+#include "bench/measure.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ typedef struct {
     int skew;
     double target_us; /* 0 for a graph that only the default algorithm is tried on */
     int most_colors;
-    bool directed; /* the drawn edges are left without their mirror images */
+    bool directed; /* the drawn edges are left without their reverse edges */
 } graph_recipe;
 
 enum { DRAWN_VERTICES = 4000000, DRAWN_EDGES = 32000000 };

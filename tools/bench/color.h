@@ -1,10 +1,7 @@
 /* The group `color`. */
-#ifndef BENCH_COLOR_H
-#define BENCH_COLOR_H
+#pragma once
 
-#include "settings.h"
+#include "bench/settings.h"
 
 /* Runs the cases that were asked for. Returns how many failed. */
 int run_color_cases(const settings *given);
-
-#endif

@@ -1,7 +1,7 @@
 /* Runs the cases and prints one line of JSON for each. bench.py adds the peers and makes the
  * table. */
-#include "color.h"
-#include "measure.h"
+#include "bench/color.h"
+#include "bench/measure.h"
 
 #include <getopt.h>
 #include <omp.h>

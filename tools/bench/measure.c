@@ -1,4 +1,4 @@
-#include "measure.h"
+#include "bench/measure.h"
 
 /* With these no block fits on the device. */
 enum { HOST_CASE_BUDGET_BYTES = 16 << 20, HOST_CASE_BLOCK_BYTES = 64 << 20 };
@@ -103,15 +103,15 @@ static ms_status time_enqueue(trial *self, timings *result, ms_error *error) {
 /* The two take turns, so that a drifting clock favours neither. */
 static ms_status time_timing(trial *self, timings *result, ms_error *error) {
     double plain[ROUNDS], timed[ROUNDS];
-    trial twin = *self;
-    TRY(load_matrix(self->on, self->host.matrix, self->spec, true, &twin.matrix, error));
-    ms_status status = trial_check(&twin, error);
+    trial borrowed_trial = *self;
+    TRY(load_matrix(self->on, self->host.matrix, self->spec, true, &borrowed_trial.matrix, error));
+    ms_status status = trial_check(&borrowed_trial, error);
     for (int round = 0; round < ROUNDS && status == MS_OK; round++) {
         status = self->on->time(trial_run, self, BACK_TO_BACK, &plain[round], error);
         if (status == MS_OK)
-            status = self->on->time(trial_run, &twin, BACK_TO_BACK, &timed[round], error);
+            status = self->on->time(trial_run, &borrowed_trial, BACK_TO_BACK, &timed[round], error);
     }
-    ms_matrix_destroy(twin.matrix);
+    ms_matrix_destroy(borrowed_trial.matrix);
     TRY(status);
     result->time_us = median(timed, ROUNDS) / BACK_TO_BACK;
     result->baseline_us = median(plain, ROUNDS) / BACK_TO_BACK;
@@ -121,20 +121,20 @@ static ms_status time_timing(trial *self, timings *result, ms_error *error) {
 typedef struct {
     const trial *self;
     ms_csr csr;
-} rival;
+} baseline;
 
 static ms_status run_per_row(void *state, ms_error *error) {
     (void)error;
-    const rival *work = state;
+    const baseline *work = state;
     const trial *self = work->self;
     self->on->slice_per_row(&work->csr, self->host.rows.start, self->host.cols.start, &self->out);
     return MS_OK;
 }
 
-static ms_status time_rivals(const trial *self, timings *result, ms_error *error) {
+static ms_status time_baselines(const trial *self, timings *result, ms_error *error) {
     const machine *on = self->on;
     const host_matrix *data = self->host.matrix;
-    rival work = {self, upload_csr(on, data)};
+    baseline work = {self, upload_csr(on, data)};
     ms_status status = median_device_us(on, run_per_row, &work, &result->per_row_us, error);
     if (status == MS_OK && self->spec->with & WITH_CUSPARSE)
         status = on->time_cusparse(&work.csr, data->offsets, self->host.rows.start, &self->out,
@@ -150,7 +150,7 @@ ms_status measure(trial *self, timings *result, ms_error *error) {
     if (spec->with & (WITH_ARRAYS | WITH_TORCH))
         TRY(median_wall_us(self->on, trial_run_allocating, self, &result->wall_us, error));
     if (spec->with & WITH_PER_ROW && self->on->slice_per_row)
-        TRY(time_rivals(self, result, error));
+        TRY(time_baselines(self, result, error));
     result->time_us = case_faces_peer(spec) ? result->wall_us : result->device_us;
     switch (spec->baseline) {
     case VERSUS_FLOOR:

@@ -1,8 +1,7 @@
 /* Timing a checked trial, and what it is compared with. */
-#ifndef BENCH_MEASURE_H
-#define BENCH_MEASURE_H
+#pragma once
 
-#include "trial.h"
+#include "bench/trial.h"
 
 /* Microseconds; 0 for what was not measured. */
 typedef struct {
@@ -19,5 +18,3 @@ ms_csr upload_csr(const machine *on, const host_matrix *data);
 void release_csr(const machine *on, const ms_csr *csr);
 
 ms_status measure(trial *self, timings *result, ms_error *error);
-
-#endif

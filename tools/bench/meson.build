@@ -1,21 +1,21 @@
 bench_sources = files(
   '../failure.c',
-  'cases.c',
+  'cases/cases.c',
+  'cases/data.c',
+  'cases/graphs.c',
+  'cases/random_cases.c',
   'check.c',
   'color.c',
-  'data.c',
-  'graphs.c',
-  'machine.c',
+  'machine/machine.c',
   'main.c',
   'measure.c',
-  'random_cases.c',
   'support.c',
   'trial.c',
 )
 bench_deps = [matslice_static, openmp, libm]
 bench_args = []
 if have_cuda
-  bench_sources += [files('machine_gpu.c'), compile_cuda.process('rivals.cu')]
+  bench_sources += [files('machine/machine_gpu.c'), compile_cuda.process('machine/baselines.cu')]
   bench_deps += [cuda_headers, cuda_runtime,
                  cc.find_library('cusparse', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])]
   bench_args += '-DBENCH_CUDA'
@@ -26,6 +26,7 @@ endif
 
 executable('matslice-bench', bench_sources,
   c_args: bench_args,
+  include_directories: tool_includes,
   dependencies: bench_deps,
   link_language: 'cpp')
 

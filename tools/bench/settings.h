@@ -1,6 +1,5 @@
 /* What the benchmark was asked to do. */
-#ifndef BENCH_SETTINGS_H
-#define BENCH_SETTINGS_H
+#pragma once
 
 #include <fnmatch.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ static inline bool is_asked_for(const settings *given, const char *group, const 
             fnmatch(given->patterns[k], name, 0) == 0 || fnmatch(given->patterns[k], group, 0) == 0;
     return asked;
 }
-
-#endif

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "bench/support.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,7 @@
 /* Host memory and time, for every part of the benchmark. */
-#ifndef BENCH_SUPPORT_H
-#define BENCH_SUPPORT_H
+#pragma once
 
-#include "../failure.h"
+#include "failure.h"
 
 #include <matslice/matslice.h>
 
@@ -27,5 +26,3 @@ static inline int64_t larger(int64_t a, int64_t b) {
 static inline size_t bytes_of(int64_t count, ms_dtype dtype) {
     return (size_t)count * ms_dtype_size(dtype);
 }
-
-#endif

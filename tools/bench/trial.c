@@ -1,4 +1,4 @@
-#include "trial.h"
+#include "bench/trial.h"
 
 #include <stdlib.h>
 

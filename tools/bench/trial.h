@@ -1,9 +1,8 @@
 /* One case set up on a device: its operands, our way to do it, and the check of the result. */
-#ifndef BENCH_TRIAL_H
-#define BENCH_TRIAL_H
+#pragma once
 
-#include "check.h"
-#include "machine.h"
+#include "bench/check.h"
+#include "bench/machine/machine.h"
 
 enum { MOST_TRIAL_BUFFERS = 8 };
 
@@ -38,5 +37,3 @@ bench_work trial_run, trial_run_allocating, trial_slice;
 
 /* A new copy of host bytes on the device. */
 void *upload(const machine *on, const void *data, size_t bytes);
-
-#endif

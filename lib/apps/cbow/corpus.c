@@ -1,4 +1,4 @@
-#include "apps/cbow/draft.h"
+#include "apps/cbow/builder.h"
 #include "base/options.h"
 
 #include <stdlib.h>
@@ -15,19 +15,19 @@ static ms_status read_options(const ms_corpus_options *theirs, ms_corpus_options
 }
 
 /* Frees the bytes as soon as it has read them. */
-static ms_status parse(ms_bytes_in *bytes, const ms_corpus_options *options, ms_corpus **corpus,
+static ms_status parse(ms_file_bytes *bytes, const ms_corpus_options *options, ms_corpus **corpus,
                        ms_error *error) {
-    ms_draft draft = {0};
+    ms_corpus_builder builder = {0};
     ms_corpus *made = calloc(1, sizeof *made);
-    const ms_audience audience = {.observer = options->observer};
-    ms_status status = made ? ms_draft_scan(&draft, ms_text_in(bytes), &audience, error)
+    const ms_observer observer = {.callbacks = options->observer};
+    ms_status status = made ? ms_corpus_builder_scan(&builder, ms_text_in(bytes), &observer, error)
                             : ms_fail_no_memory(error);
     ms_bytes_free(bytes);
     if (status == MS_OK)
-        status = ms_draft_choose_vocabulary(&draft, options->min_count, made, error);
+        status = ms_corpus_builder_choose_vocabulary(&builder, options->min_count, made, error);
     if (status == MS_OK)
-        status = ms_draft_lay_out(&draft, made, error);
-    ms_draft_free(&draft);
+        status = ms_corpus_builder_lay_out(&builder, made, error);
+    ms_corpus_builder_free(&builder);
     if (status == MS_OK)
         *corpus = made;
     else
@@ -41,7 +41,7 @@ ms_status ms_corpus_parse(const char *text, size_t bytes, const ms_corpus_option
     MS_REQUIRE(corpus, error);
     ms_corpus_options ours;
     MS_TRY(read_options(options, &ours, error));
-    return parse(&(ms_bytes_in){.data = text, .size = (int64_t)bytes}, &ours, corpus, error);
+    return parse(&(ms_file_bytes){.data = text, .size = (int64_t)bytes}, &ours, corpus, error);
 }
 
 ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_corpus **corpus,
@@ -50,7 +50,7 @@ ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_
     MS_REQUIRE(corpus, error);
     ms_corpus_options ours;
     MS_TRY(read_options(options, &ours, error));
-    ms_bytes_in bytes;
+    ms_file_bytes bytes;
     ms_corpus *made = NULL;
     ms_status status = ms_text_load(path, MS_CONTENT_CORPUS, &bytes, error);
     if (status == MS_OK)
@@ -60,7 +60,7 @@ ms_status ms_corpus_read(const char *path, const ms_corpus_options *options, ms_
         *corpus = made;
     else
         ms_corpus_destroy(made);
-    return ms_blame_file(path, status, error);
+    return ms_error_in_file(path, status, error);
 }
 
 void ms_corpus_destroy(ms_corpus *corpus) {

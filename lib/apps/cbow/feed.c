@@ -11,7 +11,7 @@ ms_status ms_corpus_feed_begin(ms_call *call, const ms_corpus *corpus, int64_t m
         shared || corpus->passages * MS_PASSAGE_BYTES <= memory->budget_bytes - memory->used_bytes;
     if (!resident)
         most_passages =
-            ms_clamp(ms_claim_room(memory, NULL) / (2 * MS_PASSAGE_BYTES), 1, most_passages);
+            ms_clamp(ms_memory_available(memory, NULL) / (2 * MS_PASSAGE_BYTES), 1, most_passages);
     const int64_t batches = ms_divide_up(corpus->passages, most_passages);
     *feed = (ms_corpus_feed){.corpus = corpus,
                              .batch_passages = ms_divide_up(corpus->passages, batches),
@@ -43,6 +43,6 @@ ms_status ms_corpus_feed_send(ms_call *call, const ms_corpus_feed *feed, int64_t
                           .to_pitch = bytes,
                           .from_pitch = bytes,
                           .direction = MS_COPY_TO_DEVICE,
-                          .lane = MS_LANE_COPY};
+                          .role = MS_STREAM_COPY};
     return ms_memory_copy(call->memory, &copy, call->error);
 }

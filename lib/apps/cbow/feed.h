@@ -1,10 +1,9 @@
 /* Bringing a corpus to the device in batches, each while the one before it is trained on. If there
  * is room the batches stay for later epochs; if not, two buffers take turns. */
-#ifndef MS_APPS_CBOW_FEED_H
-#define MS_APPS_CBOW_FEED_H
+#pragma once
 
-#include "apps/cbow/corpus.h"
-#include "matrix/call.h"
+#include "apps/cbow/corpus_data.h"
+#include "runtime/call.h"
 
 /* Steps count batches over all epochs. */
 typedef struct {
@@ -25,8 +24,6 @@ ms_status ms_corpus_feed_begin(ms_call *call, const ms_corpus *corpus, int64_t m
 
 ms_corpus_batch ms_corpus_feed_batch(const ms_corpus_feed *feed, int64_t step);
 
-/* Uploads a step's batch on the copy lane; it is there after the next wait. All work before that of
- * the previous step must be done. */
+/* Uploads a step's batch on the copy stream; it is there after the next wait. All work before that
+ * of the previous step must be done. */
 ms_status ms_corpus_feed_send(ms_call *call, const ms_corpus_feed *feed, int64_t step);
-
-#endif

@@ -1,7 +1,6 @@
 library_sources += files(
   'corpus.c',
   'feed.c',
-  'lexicon.c',
   'neighbors.c',
   'passages.c',
   'sampler.c',
@@ -10,4 +9,5 @@ library_sources += files(
   'vector_read.c',
   'vector_write.c',
   'vocabulary.c',
+  'word_table.c',
 )

@@ -1,6 +1,6 @@
 /* Nearest rows by cosine. Each query keeps its best so far in a heap with the worst on top. */
 #include "base/threads.h"
-#include "io/bands.h"
+#include "io/formats/bands.h"
 
 #include <matslice/slice.h>
 #include <matslice/word_vectors.h>
@@ -12,7 +12,7 @@ typedef struct {
     const int64_t *rows;
     int64_t row_count, count;
     const double *queries; /* those rows */
-    ms_neighbor *heaps;
+    ms_neighbor *buffers;
 } search;
 
 static int compare_nearness(const void *left, const void *right) {
@@ -22,17 +22,17 @@ static int compare_nearness(const void *left, const void *right) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-static void offer(ms_neighbor *heap, int64_t count, ms_neighbor candidate) {
-    if (compare_nearness(&candidate, heap) > 0)
+static void offer(ms_neighbor *buffer, int64_t count, ms_neighbor candidate) {
+    if (compare_nearness(&candidate, buffer) > 0)
         return;
     int64_t place = 0;
     for (int64_t child = 1; child < count; place = child, child = 2 * child + 1) {
-        child += child + 1 < count && compare_nearness(&heap[child + 1], &heap[child]) > 0;
-        if (compare_nearness(&candidate, &heap[child]) > 0)
+        child += child + 1 < count && compare_nearness(&buffer[child + 1], &buffer[child]) > 0;
+        if (compare_nearness(&candidate, &buffer[child]) > 0)
             break;
-        heap[place] = heap[child];
+        buffer[place] = buffer[child];
     }
-    heap[place] = candidate;
+    buffer[place] = candidate;
 }
 
 static double cosine_of(const double *a, const double *b, int64_t count) {
@@ -54,16 +54,16 @@ static ms_status search_band(const ms_band *band, void *state, ms_error *error) 
     for (int64_t query = 0; query < self->row_count; query++)
         for (int64_t k = 0; k < band->rows; k++)
             if (band->first_row + k != self->rows[query])
-                offer(self->heaps + query * self->count, self->count,
+                offer(self->buffers + query * self->count, self->count,
                       (ms_neighbor){band->first_row + k,
                                     cosine_of(self->queries + query * band->cols,
                                               ms_band_row(band, k).values, band->cols)});
     return MS_OK;
 }
 
-static ms_status find(const ms_writing *source, search *self, ms_heap *queries, ms_error *error) {
+static ms_status find(const ms_writing *source, search *self, ms_buffer *queries, ms_error *error) {
     const int64_t cols = source->info.cols;
-    self->queries = ms_heap_resize(queries, ms_times(self->row_count, cols), sizeof(double));
+    self->queries = ms_buffer_resize(queries, ms_times(self->row_count, cols), sizeof(double));
     if (!self->queries)
         return ms_fail_no_memory(error);
     const ms_selection selection = {
@@ -71,10 +71,10 @@ static ms_status find(const ms_writing *source, search *self, ms_heap *queries, 
     const ms_dense out = {self->row_count, cols, MS_F64, MS_HOST, queries->data, 0};
     MS_TRY(ms_matrix_slice_into(source->matrix, &selection, NULL, &out, error));
     for (int64_t k = 0; k < self->row_count * self->count; k++)
-        self->heaps[k] = (ms_neighbor){-1, -INFINITY};
-    MS_TRY(ms_bands_visit(source, MS_DENSE, MS_F64, search_band, self, error));
+        self->buffers[k] = (ms_neighbor){-1, -INFINITY};
+    MS_TRY(ms_for_each_band(source, MS_DENSE, MS_F64, search_band, self, error));
     for (int64_t query = 0; query < self->row_count; query++)
-        qsort(self->heaps + query * self->count, (size_t)self->count, sizeof *self->heaps,
+        qsort(self->buffers + query * self->count, (size_t)self->count, sizeof *self->buffers,
               compare_nearness);
     return MS_OK;
 }
@@ -96,9 +96,9 @@ ms_status ms_word_vectors_neighbors(ms_matrix *vectors, const int64_t *rows, int
             return ms_fail(error, MS_ERROR_INDEX,
                            "row %" PRId64 " is outside a matrix of %" PRId64 " rows", rows[k],
                            source.info.rows);
-    ms_heap queries = {0};
+    ms_buffer queries = {0};
     const ms_status status =
         find(&source, &(search){rows, row_count, count, NULL, neighbors}, &queries, error);
-    ms_heap_free(&queries);
+    ms_buffer_free(&queries);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Laying the words out in shuffled passages. A line is cut only if no passage can hold it. */
-#include "apps/cbow/draft.h"
+#include "apps/cbow/builder.h"
 
-#include "base/shuffle.h"
+#include "base/random.h"
 
 static int64_t token_count(const ms_piece *piece) {
     return piece->tokens.bytes / (int64_t)sizeof(int32_t);
@@ -13,7 +13,7 @@ static void translate(ms_piece *piece) {
     int64_t kept = 0;
     for (int64_t k = 0; k < token_count(piece); k++) {
         if (tokens[k] != MS_BREAK) {
-            tokens[kept] = piece->scribe->translation[tokens[k]];
+            tokens[kept] = piece->tokenizer->translation[tokens[k]];
             kept += tokens[kept] >= 0;
         } else if (kept > 0 && tokens[kept - 1] != MS_BREAK) {
             tokens[kept++] = MS_BREAK;
@@ -45,28 +45,29 @@ static void write_passages(const ms_piece *piece, const int64_t *places, int32_t
     }
 }
 
-ms_status ms_draft_lay_out(ms_draft *draft, ms_corpus *corpus, ms_error *error) {
-#pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
-    for (int64_t k = 0; k < draft->piece_count; k++) {
-        ms_piece *piece = &draft->pieces[k];
+ms_status ms_corpus_builder_lay_out(ms_corpus_builder *builder, ms_corpus *corpus,
+                                    ms_error *error) {
+#pragma omp parallel for schedule(dynamic) if (builder->piece_count > 1)
+    for (int64_t k = 0; k < builder->piece_count; k++) {
+        ms_piece *piece = &builder->pieces[k];
         translate(piece);
         for (int64_t first = 0; first < token_count(piece); piece->passages++)
             (void)take_passage(piece, &first);
     }
-    for (int64_t k = 0; k < draft->piece_count; k++) {
-        draft->pieces[k].first_passage = corpus->passages;
-        corpus->passages += draft->pieces[k].passages;
+    for (int64_t k = 0; k < builder->piece_count; k++) {
+        builder->pieces[k].first_passage = corpus->passages;
+        corpus->passages += builder->pieces[k].passages;
     }
-    ms_heap tokens = {0}, order = {0};
-    corpus->tokens = ms_heap_resize(&tokens, corpus->passages, MS_PASSAGE_BYTES);
+    ms_buffer tokens = {0}, order = {0};
+    corpus->tokens = ms_buffer_resize(&tokens, corpus->passages, MS_PASSAGE_BYTES);
     int64_t *places =
-        corpus->tokens ? ms_heap_resize(&order, corpus->passages, sizeof *places) : NULL;
+        corpus->tokens ? ms_buffer_resize(&order, corpus->passages, sizeof *places) : NULL;
     if (!places)
         return ms_fail_no_memory(error);
     ms_shuffle_places(places, corpus->passages, 0);
-#pragma omp parallel for schedule(dynamic) if (draft->piece_count > 1)
-    for (int64_t k = 0; k < draft->piece_count; k++)
-        write_passages(&draft->pieces[k], places, corpus->tokens);
-    ms_heap_free(&order);
+#pragma omp parallel for schedule(dynamic) if (builder->piece_count > 1)
+    for (int64_t k = 0; k < builder->piece_count; k++)
+        write_passages(&builder->pieces[k], places, corpus->tokens);
+    ms_buffer_free(&order);
     return MS_OK;
 }

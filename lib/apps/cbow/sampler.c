@@ -6,7 +6,7 @@
  * few words at 6 times. */
 static const double MOST_PENDING_RATE = 1.5;
 
-/* Workers start together and share a learning rate, so each needs several turns in an epoch. */
+/* Workers start together and share a learning rate, so each needs several passes in an epoch. */
 enum { PASSAGES_PER_WORKER = 8 };
 
 static double keep_chance(const ms_corpus *corpus, double sample, int64_t word) {

@@ -1,9 +1,8 @@
 /* What follows from the counts of words: the odds of subsampling and of noise, and how many workers
  * can train at once. */
-#ifndef MS_APPS_CBOW_SAMPLER_H
-#define MS_APPS_CBOW_SAMPLER_H
+#pragma once
 
-#include "apps/cbow/corpus.h"
+#include "apps/cbow/corpus_data.h"
 
 #include <matslice/cbow.h>
 
@@ -13,5 +12,3 @@ void ms_sampler_fill_noise(const ms_corpus *corpus, double *spare, ms_alias *noi
 
 /* The most workers that leave quality as it is with one. The options have their defaults. */
 int64_t ms_sampler_safe_workers(const ms_corpus *corpus, const ms_cbow_options *options);
-
-#endif

@@ -1,5 +1,5 @@
 /* Taking text apart into words, in threads. */
-#include "apps/cbow/draft.h"
+#include "apps/cbow/builder.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -39,69 +39,69 @@ static ms_text take_piece(ms_text *rest) {
 }
 
 /* Returns false if memory ran out. */
-static bool scan_piece(ms_piece *piece, ms_lexicon *lexicon) {
-    ms_heap tokens = {0}; /* off the line that the neighbouring piece is on */
+static bool scan_piece(ms_piece *piece, ms_word_table *word_table) {
+    ms_buffer tokens = {0}; /* off the line that the neighbouring piece is on */
     bool fits = true;
     for (const char *at = piece->text.begin, *end = piece->text.end; at < end && fits;) {
         const int skipped = separator_bytes(at, end);
         if (skipped > 0) {
             if (*at == '\n')
-                ms_heap_add_index(&tokens, sizeof(int32_t), MS_BREAK);
+                ms_buffer_add_index(&tokens, sizeof(int32_t), MS_BREAK);
             at += skipped;
             continue;
         }
         const char *begin = at;
         while (at < end && separator_bytes(at, end) == 0)
             at++;
-        const int32_t number = ms_lexicon_add(lexicon, (ms_text){begin, at}, 1);
-        ms_heap_add_index(&tokens, sizeof(int32_t), number);
+        const int32_t number = ms_word_table_add(word_table, (ms_text){begin, at}, 1);
+        ms_buffer_add_index(&tokens, sizeof(int32_t), number);
         fits = number >= 0;
     }
     piece->tokens = tokens;
     return fits && !tokens.failed;
 }
 
-ms_status ms_draft_scan(ms_draft *draft, ms_text text, const ms_audience *audience,
-                        ms_error *error) {
+ms_status ms_corpus_builder_scan(ms_corpus_builder *builder, ms_text text,
+                                 const ms_observer *observer, ms_error *error) {
     const int64_t most_pieces = ms_text_length(text) / PIECE_BYTES + 1;
     const int threads = (int)ms_min(omp_get_max_threads(), most_pieces);
-    draft->pieces = calloc((size_t)most_pieces, sizeof *draft->pieces);
-    draft->scribes = calloc((size_t)threads, sizeof *draft->scribes);
-    if (!draft->pieces || !draft->scribes)
+    builder->pieces = calloc((size_t)most_pieces, sizeof *builder->pieces);
+    builder->tokenizers = calloc((size_t)threads, sizeof *builder->tokenizers);
+    if (!builder->pieces || !builder->tokenizers)
         return ms_fail_no_memory(error);
-    draft->scribe_count = threads;
+    builder->tokenizer_count = threads;
     for (ms_text rest = text; !ms_text_is_empty(rest);)
-        draft->pieces[draft->piece_count++].text = take_piece(&rest);
+        builder->pieces[builder->piece_count++].text = take_piece(&rest);
 
     bool fits = true;
     _Atomic ms_status status = MS_OK;
 #pragma omp parallel num_threads(threads) reduction(&& : fits)
     {
-        ms_scribe *scribe = &draft->scribes[omp_get_thread_num()];
-        ms_lexicon lexicon = {0};
+        ms_tokenizer *tokenizer = &builder->tokenizers[omp_get_thread_num()];
+        ms_word_table word_table = {0};
 #pragma omp for schedule(dynamic)
-        for (int64_t k = 0; k < draft->piece_count; k++) {
-            ms_piece *piece = &draft->pieces[k];
-            piece->scribe = scribe;
+        for (int64_t k = 0; k < builder->piece_count; k++) {
+            ms_piece *piece = &builder->pieces[k];
+            piece->tokenizer = tokenizer;
             if (status != MS_OK)
                 continue;
-            fits = fits && scan_piece(piece, &lexicon);
-            if (scribe == draft->scribes) /* the calling thread */
-                status = ms_report_progress(audience, piece->text.end - text.begin,
+            fits = fits && scan_piece(piece, &word_table);
+            if (tokenizer == builder->tokenizers) /* the calling thread */
+                status = ms_report_progress(observer, piece->text.end - text.begin,
                                             ms_text_length(text), error);
         }
-        scribe->lexicon = lexicon;
+        tokenizer->word_table = word_table;
     }
     return fits ? status : ms_fail_no_memory(error);
 }
 
-void ms_draft_free(ms_draft *draft) {
-    for (int k = 0; k < draft->scribe_count; k++) {
-        ms_lexicon_free(&draft->scribes[k].lexicon);
-        free(draft->scribes[k].translation);
+void ms_corpus_builder_free(ms_corpus_builder *builder) {
+    for (int k = 0; k < builder->tokenizer_count; k++) {
+        ms_word_table_free(&builder->tokenizers[k].word_table);
+        free(builder->tokenizers[k].translation);
     }
-    for (int64_t k = 0; k < draft->piece_count; k++)
-        ms_heap_free(&draft->pieces[k].tokens);
-    free(draft->scribes);
-    free(draft->pieces);
+    for (int64_t k = 0; k < builder->piece_count; k++)
+        ms_buffer_free(&builder->pieces[k].tokens);
+    free(builder->tokenizers);
+    free(builder->pieces);
 }

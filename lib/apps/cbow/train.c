@@ -3,9 +3,8 @@
 #include "apps/cbow/feed.h"
 #include "apps/cbow/sampler.h"
 #include "base/options.h"
-#include "matrix/chores.h"
 #include "matrix/matrix.h"
-#include "memory/residency.h"
+#include "runtime/array_jobs.h"
 
 #include <matslice/slice.h>
 
@@ -111,7 +110,7 @@ static ms_status upload_sampler(ms_call *call, run *self) {
                            call->error);
 }
 
-/* No buffer may be given up while the copy lane writes to it. */
+/* No buffer may be given up while the copy stream writes to it. */
 static ms_status end_call(ms_call *call, ms_status status) {
     if (status != MS_OK)
         (void)ms_memory_wait(call->memory, NULL);
@@ -125,7 +124,7 @@ static ms_status set_up(ms_call *call, run *self) {
                          .dimensions = options->dimensions,
                          .window = options->window,
                          .negative = options->negative,
-                         .turns = self->corpus->passages * options->epochs,
+                         .passes = self->corpus->passages * options->epochs,
                          .seed = options->seed,
                          .alpha = (float)options->alpha,
                          .workers = choose_workers(self, &call->memory->device->info)};
@@ -142,7 +141,7 @@ static ms_status set_up(ms_call *call, run *self) {
     MS_TRY(ms_call_run(call, &start, self->vectors->bytes + self->weights->bytes));
     MS_TRY(ms_corpus_feed_send(call, &self->feed, 0));
     MS_TRY(ms_call_wait(call));
-    ms_call_bequeath(call, &self->scope);
+    ms_call_move_scope(call, &self->scope);
     return MS_OK;
 }
 
@@ -153,7 +152,7 @@ static ms_status take_step(ms_call *call, const run *self, int64_t step, ms_cbow
     ms_job job = {.kind = MS_JOB_CBOW, .cbow = self->job};
     job.cbow.tokens = batch.tokens;
     job.cbow.passages = batch.passages;
-    job.cbow.first_turn = step / feed->batches * self->corpus->passages + batch.first_passage;
+    job.cbow.first_pass = step / feed->batches * self->corpus->passages + batch.first_passage;
     MS_TRY(ms_clear(call, job.cbow.totals, sizeof *totals, MS_U8));
     /* The statistics count the text alone, since the rows are mostly in the cache. */
     MS_TRY(ms_call_run(call, &job, batch.passages * MS_PASSAGE_BYTES));

@@ -1,8 +1,7 @@
 /* What the reader and the writer of word vectors agree on. */
-#ifndef MS_APPS_CBOW_VECTOR_FILE_H
-#define MS_APPS_CBOW_VECTOR_FILE_H
+#pragma once
 
-#include "io/bands.h"
+#include "io/formats/bands.h"
 
 #include <matslice/word_vectors.h>
 
@@ -24,5 +23,3 @@ static inline ms_word_list_path ms_word_list_beside(const char *path) {
 static inline bool ms_path_names_binary_vectors(const char *path) {
     return ms_path_ends_with(path, ".bin") || ms_path_ends_with(path, ".bin.gz");
 }
-
-#endif

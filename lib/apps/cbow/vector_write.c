@@ -1,7 +1,6 @@
 #include "apps/cbow/vector_file.h"
-#include "base/output.h"
-#include "io/names.h"
-#include "io/numbers.h"
+#include "io/store/output.h"
+#include "io/text/numbers.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -47,21 +46,21 @@ static float value_at(const ms_band *band, int64_t k, int64_t j) {
     return (float)ms_value_load(band->view.values, band->dtype, k * band->cols + j);
 }
 
-static void print_text(const void *words, const ms_band *band, int64_t k, ms_heap *text) {
-    ms_heap_add_text(text, ms_names_get(words, band->first_row + k));
+static void print_text(const void *words, const ms_band *band, int64_t k, ms_buffer *text) {
+    ms_buffer_add_text(text, ms_names_get(words, band->first_row + k));
     for (int64_t j = 0; j < band->cols; j++) {
-        ms_heap_add_char(text, ' ');
-        ms_heap_add_value(text, &(float){value_at(band, k, j)}, MS_F32, 0);
+        ms_buffer_add_char(text, ' ');
+        ms_buffer_add_value(text, &(float){value_at(band, k, j)}, MS_F32, 0);
     }
-    ms_heap_add_char(text, '\n');
+    ms_buffer_add_char(text, '\n');
 }
 
-static void print_binary(const void *words, const ms_band *band, int64_t k, ms_heap *bytes) {
-    ms_heap_add_text(bytes, ms_names_get(words, band->first_row + k));
-    ms_heap_add_char(bytes, ' ');
+static void print_binary(const void *words, const ms_band *band, int64_t k, ms_buffer *bytes) {
+    ms_buffer_add_text(bytes, ms_names_get(words, band->first_row + k));
+    ms_buffer_add_char(bytes, ' ');
     for (int64_t j = 0; j < band->cols; j++)
-        ms_heap_add(bytes, &(float){value_at(band, k, j)}, sizeof(float));
-    ms_heap_add_char(bytes, '\n');
+        ms_buffer_add(bytes, &(float){value_at(band, k, j)}, sizeof(float));
+    ms_buffer_add_char(bytes, '\n');
 }
 
 static ms_status write_word2vec(const ms_writing *writing, const ms_names *words, ms_error *error) {
@@ -83,7 +82,7 @@ static ms_status write_npy_and_words(void *state, ms_error *error) {
     const vector_files *files = state;
     const ms_writing *writing = files->writing;
     const ms_write_options options = {.size = sizeof options,
-                                      .observer = writing->audience.observer};
+                                      .observer = writing->observer.callbacks};
     MS_TRY(ms_names_write(files->words, ms_word_list_beside(writing->path).text, error));
     return ms_matrix_write(writing->matrix, writing->path, &options, error);
 }
@@ -97,7 +96,7 @@ ms_status ms_word_vectors_write(ms_matrix *vectors, const ms_names *words, const
     ms_writing writing = {.path = path,
                           .matrix = vectors,
                           .info.size = sizeof writing.info,
-                          .audience = {path, observer ? *observer : (ms_file_observer){0}},
+                          .observer = {path, observer ? *observer : (ms_file_observer){0}},
                           .sink = &sink};
     MS_TRY(ms_matrix_describe(vectors, &writing.info, error));
     MS_TRY(check_words(words, writing.info.rows, error));

@@ -1,5 +1,5 @@
 /* Choosing the vocabulary from what the threads have counted. */
-#include "apps/cbow/draft.h"
+#include "apps/cbow/builder.h"
 
 #include <stdlib.h>
 
@@ -11,35 +11,35 @@ typedef struct {
 
 /* All zeros is empty. */
 typedef struct {
-    ms_lexicon all; /* in UTF-8, so that two encodings of a word count as one */
-    ms_heap spelling, candidates, ranks, names;
-} census;
+    ms_word_table all; /* in UTF-8, so that two encodings of a word count as one */
+    ms_buffer spelling, candidates, ranks, names;
+} word_counts;
 
 /* Returns the word's number among all, or -1 if memory ran out. */
-static int32_t enrol(census *self, ms_text word, int64_t count) {
-    const int32_t known = ms_lexicon_find(&self->all, word);
+static int32_t add_word(word_counts *self, ms_text word, int64_t count) {
+    const int32_t known = ms_word_table_find(&self->all, word);
     if (known >= 0) {
-        ms_lexicon_entry(&self->all, known)->count += count;
+        ms_word_table_entry(&self->all, known)->count += count;
         return known;
     }
-    ms_heap *utf8 = &self->spelling;
+    ms_buffer *utf8 = &self->spelling;
     utf8->bytes = 0;
-    ms_heap_add_utf8(utf8, word);
-    return utf8->failed
-               ? -1
-               : ms_lexicon_add(&self->all, (ms_text){utf8->data, utf8->data + utf8->bytes}, count);
+    ms_buffer_add_utf8(utf8, word);
+    return utf8->failed ? -1
+                        : ms_word_table_add(&self->all,
+                                            (ms_text){utf8->data, utf8->data + utf8->bytes}, count);
 }
 
-/* Leaves the scribe with a translation into the numbers among all words. */
-static ms_status merge(census *self, ms_scribe *scribe, ms_error *error) {
-    const ms_lexicon *own = &scribe->lexicon;
-    scribe->translation = malloc(((size_t)own->words + 1) * sizeof *scribe->translation);
-    if (!scribe->translation)
+/* Leaves the tokenizer with a translation into the numbers among all words. */
+static ms_status merge(word_counts *self, ms_tokenizer *tokenizer, ms_error *error) {
+    const ms_word_table *own = &tokenizer->word_table;
+    tokenizer->translation = malloc(((size_t)own->words + 1) * sizeof *tokenizer->translation);
+    if (!tokenizer->translation)
         return ms_fail_no_memory(error);
     for (int32_t k = 0; k < own->words; k++) {
-        scribe->translation[k] =
-            enrol(self, ms_lexicon_word(own, k), ms_lexicon_entry(own, k)->count);
-        if (scribe->translation[k] < 0)
+        tokenizer->translation[k] =
+            add_word(self, ms_word_table_word(own, k), ms_word_table_entry(own, k)->count);
+        if (tokenizer->translation[k] < 0)
             return ms_fail_no_memory(error);
     }
     return MS_OK;
@@ -54,33 +54,34 @@ static int compare_candidates(const void *left, const void *right) {
     return order ? order : (a_length > b_length) - (a_length < b_length);
 }
 
-static ms_status refuse(const census *self, int64_t frequent, int64_t min_count, ms_error *error) {
+static ms_status refuse(const word_counts *self, int64_t frequent, int64_t min_count,
+                        ms_error *error) {
     if (self->all.words == 0)
         return ms_fail(error, MS_ERROR_FORMAT, "the corpus is empty: it has no words");
     if (self->all.words == 1)
         return ms_fail(error, MS_ERROR_FORMAT,
                        "the vocabulary is the one word '%.*s', and training needs two or more",
-                       MS_SHOWN(ms_lexicon_word(&self->all, 0)));
+                       MS_SHOWN(ms_word_table_word(&self->all, 0)));
     return ms_fail(error, MS_ERROR_FORMAT,
                    "%s occurs %" PRId64 " times or more, and the vocabulary needs two: lower "
                    "--min-count, or use more text",
                    frequent ? "only one word" : "no word", min_count);
 }
 
-static ms_status choose(census *self, ms_draft *draft, int64_t min_count, ms_corpus *corpus,
-                        ms_error *error) {
-    for (int k = 0; k < draft->scribe_count; k++)
-        MS_TRY(merge(self, &draft->scribes[k], error));
+static ms_status choose(word_counts *self, ms_corpus_builder *builder, int64_t min_count,
+                        ms_corpus *corpus, ms_error *error) {
+    for (int k = 0; k < builder->tokenizer_count; k++)
+        MS_TRY(merge(self, &builder->tokenizers[k], error));
     for (int32_t k = 0; k < self->all.words; k++) {
-        const candidate word = {ms_lexicon_word(&self->all, k),
-                                ms_lexicon_entry(&self->all, k)->count, k};
+        const candidate word = {ms_word_table_word(&self->all, k),
+                                ms_word_table_entry(&self->all, k)->count, k};
         corpus->text_words += word.count;
         if (word.count >= min_count)
-            ms_heap_add(&self->candidates, &word, sizeof word);
+            ms_buffer_add(&self->candidates, &word, sizeof word);
     }
     candidate *chosen = (candidate *)self->candidates.data;
     const int64_t count = self->candidates.bytes / (int64_t)sizeof *chosen;
-    int32_t *ranks = ms_heap_resize(&self->ranks, self->all.words, sizeof *ranks);
+    int32_t *ranks = ms_buffer_resize(&self->ranks, self->all.words, sizeof *ranks);
     corpus->counts = malloc(((size_t)count + 1) * sizeof *corpus->counts);
     if (self->candidates.failed || !ranks || !corpus->counts)
         return ms_fail_no_memory(error);
@@ -92,23 +93,23 @@ static ms_status choose(census *self, ms_draft *draft, int64_t min_count, ms_cor
     for (int32_t rank = 0; rank < count; rank++) {
         ranks[chosen[rank].number] = rank;
         corpus->words += corpus->counts[rank] = chosen[rank].count;
-        ms_heap_add(&self->names, chosen[rank].word.begin, ms_text_length(chosen[rank].word));
-        ms_heap_add_char(&self->names, '\0');
+        ms_buffer_add(&self->names, chosen[rank].word.begin, ms_text_length(chosen[rank].word));
+        ms_buffer_add_char(&self->names, '\0');
     }
-    for (ms_scribe *scribe = draft->scribes; scribe < draft->scribes + draft->scribe_count;
-         scribe++)
-        for (int32_t k = 0; k < scribe->lexicon.words; k++)
-            scribe->translation[k] = ranks[scribe->translation[k]];
+    for (ms_tokenizer *tokenizer = builder->tokenizers;
+         tokenizer < builder->tokenizers + builder->tokenizer_count; tokenizer++)
+        for (int32_t k = 0; k < tokenizer->word_table.words; k++)
+            tokenizer->translation[k] = ranks[tokenizer->translation[k]];
     return ms_names_adopt(&self->names, &corpus->vocabulary, error);
 }
 
-ms_status ms_draft_choose_vocabulary(ms_draft *draft, int64_t min_count, ms_corpus *corpus,
-                                     ms_error *error) {
-    census self = {0};
-    const ms_status status = choose(&self, draft, min_count, corpus, error);
-    ms_lexicon_free(&self.all);
-    ms_heap_free(&self.spelling);
-    ms_heap_free(&self.candidates);
-    ms_heap_free(&self.ranks);
+ms_status ms_corpus_builder_choose_vocabulary(ms_corpus_builder *builder, int64_t min_count,
+                                              ms_corpus *corpus, ms_error *error) {
+    word_counts self = {0};
+    const ms_status status = choose(&self, builder, min_count, corpus, error);
+    ms_word_table_free(&self.all);
+    ms_buffer_free(&self.spelling);
+    ms_buffer_free(&self.candidates);
+    ms_buffer_free(&self.ranks);
     return status;
 }

@@ -51,7 +51,7 @@ static ms_status group_rows(ms_call *call, ms_coloring_info *info) {
     ms_graph_job job = {.step = MS_GRAPH_COUNT_COLORS,
                         .graph.vertices = info->colors.count,
                         .colors = info->colors.data};
-    MS_TRY(ms_graph_ask(call, &job, &info->color_count));
+    MS_TRY(ms_graph_run_scalar(call, &job, &info->color_count));
     job.step = MS_GRAPH_GROUP;
     job.group.color_count = info->color_count;
     job.group.rows = info->rows.data;
@@ -83,7 +83,7 @@ static ms_status color(ms_call *call, ms_matrix *matrix, const ms_color_options 
     if (!coloring)
         return ms_fail_no_memory(call->error);
     *coloring = (ms_coloring){.context = call->context, .info = info};
-    ms_call_bequeath(call, &coloring->scope);
+    ms_call_move_scope(call, &coloring->scope);
     *result = coloring;
     return MS_OK;
 }
@@ -155,14 +155,14 @@ ms_status ms_coloring_download(const ms_coloring *coloring, int32_t *colors, int
 
 static ms_status count_conflicts(ms_call *call, ms_matrix *matrix, const ms_vector *colors,
                                  int64_t *conflicts) {
-    const void *reached = NULL;
+    const void *acquired = NULL;
     *conflicts = 0;
     if (matrix->rows == 0)
         return MS_OK;
-    MS_TRY(ms_call_reach_vector(call, colors, &reached));
-    ms_graph_job job = {.step = MS_GRAPH_COUNT_CONFLICTS, .colors = (int32_t *)reached};
+    MS_TRY(ms_call_acquire_vector(call, colors, &acquired));
+    ms_graph_job job = {.step = MS_GRAPH_COUNT_CONFLICTS, .colors = (int32_t *)acquired};
     MS_TRY(ms_graph_of_matrix(call, matrix, &job.graph));
-    return ms_graph_ask(call, &job, conflicts);
+    return ms_graph_run_scalar(call, &job, conflicts);
 }
 
 ms_status ms_matrix_count_conflicts(ms_matrix *matrix, const ms_vector *colors, int64_t *conflicts,

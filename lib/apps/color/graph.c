@@ -1,9 +1,9 @@
 #include "apps/color/graph.h"
 
-#include "matrix/chores.h"
-#include "matrix/reach.h"
-#include "matrix/slice.h"
-#include "matrix/steer.h"
+#include "matrix/access/acquire.h"
+#include "matrix/access/residency.h"
+#include "ops/slice.h"
+#include "runtime/array_jobs.h"
 
 #include <time.h>
 
@@ -36,12 +36,12 @@ static ms_status fetch(ms_call *call, void *to, const void *from, size_t bytes) 
                                 call->error);
 }
 
-ms_status ms_graph_ask(ms_call *call, const ms_graph_job *work, int64_t *tally) {
+ms_status ms_graph_run_scalar(ms_call *call, const ms_graph_job *work, int64_t *counter) {
     const int64_t mark = ms_call_mark(call);
     ms_graph_job job = *work;
-    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *tally, &job.tally, call->error));
+    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *counter, &job.counter, call->error));
     MS_TRY(ms_graph_run(call, &job));
-    MS_TRY(fetch(call, tally, job.tally, sizeof *tally));
+    MS_TRY(fetch(call, counter, job.counter, sizeof *counter));
     ms_call_unwind(call, mark);
     return MS_OK;
 }
@@ -65,7 +65,7 @@ static ms_status join_patterns(ms_call *call, ms_matrix *matrix, ms_graph *graph
     const int64_t mark = ms_call_mark(call);
     for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
         ms_block *block = NULL;
-        MS_TRY(ms_block_reach_whole(call, &admission, slot->block, &block));
+        MS_TRY(ms_block_acquire_whole(call, &admission, slot->block, &block));
         const ms_block_view view = ms_block_device_view(block);
         MS_TRY(
             ms_reindex(call, &(ms_reindex_job){view.offsets, offsets + slot->first_row,
@@ -87,56 +87,58 @@ static bool serves_in_place(const ms_call *call, const ms_block *block) {
         return true;
     if (block->pins > 0)
         return block->on_device;
-    return ms_shape_bytes(&block->shape) <= ms_claim_room(call->memory, NULL) / 8;
+    return ms_shape_bytes(&block->shape) <= ms_memory_available(call->memory, NULL) / 8;
 }
 
 ms_status ms_graph_of_matrix(ms_call *call, ms_matrix *matrix, ms_graph *graph) {
-    if (matrix->layout != MS_CSR) {
+    if (!ms_matrix_is_stored_as(matrix, ms_job_reads(MS_JOB_GRAPH))) {
         const ms_query all = ms_query_all(matrix, matrix->dtype);
         MS_TRY(ms_slice_csr(call, &all, false, &matrix));
     }
     if (matrix->slot_count > 1 || !serves_in_place(call, matrix->slots[0].block))
         return join_patterns(call, matrix, graph);
-    MS_TRY(ms_matrix_settle(call, matrix));
+    MS_TRY(ms_matrix_make_resident(call, matrix));
     *graph = graph_of_block(matrix->slots[0].block);
     return MS_OK;
 }
 
 /* No pattern can be built to pass for symmetric under a key that it cannot foresee. */
-static uint64_t unforeseen_key(void) {
+static uint64_t random_key(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    return ms_scramble((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec);
+    return ms_hash64((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec);
 }
 
-static ms_status take_survey(ms_call *call, const ms_graph *graph, ms_graph_survey *survey) {
-    ms_graph_job job = {.step = MS_GRAPH_SURVEY, .graph = *graph, .survey.key = unforeseen_key()};
-    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *survey, &job.survey.result, call->error));
+static ms_status compute_stats(ms_call *call, const ms_graph *graph, ms_graph_stats *stats) {
+    ms_graph_job job = {.step = MS_GRAPH_STATS, .graph = *graph, .stats.key = random_key()};
+    MS_TRY(ms_scope_resident(&call->scope, 1, sizeof *stats, &job.stats.result, call->error));
     MS_TRY(ms_graph_run(call, &job));
-    return fetch(call, survey, job.survey.result, sizeof *survey);
+    return fetch(call, stats, job.stats.result, sizeof *stats);
 }
 
-static ms_status add_mirror_images(ms_call *call, ms_graph *graph) {
+static ms_status add_reverse_edges(ms_call *call, ms_graph *graph) {
     ms_scope *scope = &call->scope;
-    ms_graph_job job = {.step = MS_GRAPH_MIRROR_OFFSETS, .graph = *graph};
+    ms_graph_job job = {.step = MS_GRAPH_SYMMETRIZE_OFFSETS, .graph = *graph};
     const int64_t vertices = graph->vertices;
     int64_t entries = 0;
-    MS_TRY(
-        ms_scope_resident(scope, vertices + 1, sizeof entries, &job.mirror.offsets, call->error));
-    MS_TRY(ms_scope_resident(scope, vertices, sizeof(int32_t), &job.mirror.added, call->error));
+    MS_TRY(ms_scope_resident(scope, vertices + 1, sizeof entries, &job.symmetrize.offsets,
+                             call->error));
+    MS_TRY(ms_scope_resident(scope, vertices, sizeof(int32_t), &job.symmetrize.added, call->error));
     MS_TRY(ms_graph_run(call, &job));
-    MS_TRY(fetch(call, &entries, job.mirror.offsets + vertices, sizeof entries));
-    MS_TRY(ms_scope_resident(scope, entries, sizeof(int32_t), &job.mirror.columns, call->error));
-    job.step = MS_GRAPH_MIRROR_COLUMNS;
-    *graph = (ms_graph){vertices,           entries,         job.mirror.offsets,
-                        job.mirror.columns, sizeof(int64_t), sizeof(int32_t)};
+    MS_TRY(fetch(call, &entries, job.symmetrize.offsets + vertices, sizeof entries));
+    MS_TRY(
+        ms_scope_resident(scope, entries, sizeof(int32_t), &job.symmetrize.columns, call->error));
+    job.step = MS_GRAPH_SYMMETRIZE_COLUMNS;
+    *graph =
+        (ms_graph){vertices,        entries,        job.symmetrize.offsets, job.symmetrize.columns,
+                   sizeof(int64_t), sizeof(int32_t)};
     return ms_graph_run(call, &job);
 }
 
-ms_status ms_graph_make_symmetric(ms_call *call, ms_graph *graph, ms_graph_survey *survey) {
-    MS_TRY(take_survey(call, graph, survey));
-    if (survey->imbalance == 0)
+ms_status ms_graph_make_symmetric(ms_call *call, ms_graph *graph, ms_graph_stats *stats) {
+    MS_TRY(compute_stats(call, graph, stats));
+    if (stats->imbalance == 0)
         return MS_OK;
-    MS_TRY(add_mirror_images(call, graph));
-    return take_survey(call, graph, survey);
+    MS_TRY(add_reverse_edges(call, graph));
+    return compute_stats(call, graph, stats);
 }

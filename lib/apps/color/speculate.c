@@ -41,7 +41,7 @@ ms_status ms_speculate(ms_call *call, const ms_graph *graph, const ms_color_opti
         if (listed && !*next)
             MS_TRY(take_words(call, left, next));
         job.round.next = *next;
-        MS_TRY(ms_graph_ask(call, &job, &left));
+        MS_TRY(ms_graph_run_scalar(call, &job, &left));
         job.round.first = false;
         job.round.items = *next;
         job.round.count = listed ? left : job.round.count;

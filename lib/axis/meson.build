@@ -1,0 +1,4 @@
+library_sources += files(
+  'names.c',
+  'selector.c',
+)

@@ -1,0 +1,135 @@
+#include "axis/selector.h"
+
+#include "base/arrays.h"
+#include "base/error.h"
+#include "base/threads.h"
+
+ms_selector ms_select_all(void) {
+    return (ms_selector){.kind = MS_SELECT_ALL};
+}
+
+ms_selector ms_select_range(int64_t start, int64_t stop, int64_t step) {
+    return (ms_selector){.kind = MS_SELECT_RANGE, .start = start, .stop = stop, .step = step};
+}
+
+ms_selector ms_select_index(int64_t index) {
+    return (ms_selector){.kind = MS_SELECT_INDEX, .start = index};
+}
+
+ms_selector ms_select_list(ms_vector indices) {
+    return (ms_selector){.kind = MS_SELECT_LIST, .items = indices};
+}
+
+ms_selector ms_select_mask(ms_vector mask) {
+    return (ms_selector){.kind = MS_SELECT_MASK, .items = mask};
+}
+
+ms_selector ms_select_prepared(const ms_prepared_selector *prepared) {
+    return (ms_selector){.kind = MS_SELECT_PREPARED, .prepared = prepared};
+}
+
+static ms_status resolve_index(int64_t given, int64_t length, const char *noun, int64_t *index,
+                               ms_error *error) {
+    *index = given < 0 ? given + length : given;
+    if (*index < 0 || *index >= length)
+        return ms_fail(error, MS_ERROR_INDEX,
+                       "%s %" PRId64 " is outside a matrix of %" PRId64 " %s%s", noun, given,
+                       length, noun, length == 1 ? "" : "s");
+    return MS_OK;
+}
+
+static int64_t resolve_bound(int64_t given, int64_t open, int64_t length, int64_t lowest) {
+    if (given == MS_OPEN)
+        return open;
+    return ms_clamp(given < 0 ? given + length : given, lowest, lowest + length);
+}
+
+static ms_status resolve_range(const ms_selector *range, ms_axis *axis, ms_error *error) {
+    const int64_t length = axis->length;
+    if (range->step == 0)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "the step of a range cannot be 0");
+    const int64_t step =
+        range->step == MS_OPEN ? 1 : ms_clamp(range->step, -length - 1, length + 1);
+    const bool forward = step > 0;
+    const int64_t lowest = forward ? 0 : -1;
+    const int64_t start = resolve_bound(range->start, forward ? 0 : length - 1, length, lowest);
+    const int64_t stop = resolve_bound(range->stop, forward ? length : -1, length, lowest);
+    axis->count =
+        ms_max(forward ? ms_divide_up(stop - start, step) : ms_divide_up(start - stop, -step), 0);
+    axis->start = axis->count > 0 ? start : 0;
+    axis->step = axis->count > 1 ? step : 1;
+    return MS_OK;
+}
+
+static ms_status check_items(const ms_selector *selector, int64_t length, const char *noun,
+                             ms_error *error) {
+    const ms_vector *items = &selector->items;
+    const bool list = selector->kind == MS_SELECT_LIST;
+    MS_TRY(ms_vector_check(items, list ? "a list of indices" : "a mask", error));
+    if (list ? items->dtype != MS_I32 && items->dtype != MS_I64 : items->dtype != MS_U8)
+        return ms_fail(error, MS_ERROR_TYPE, "%s, not %s",
+                       list ? "indices must be i32 or i64" : "a mask must be u8",
+                       ms_dtype_name(items->dtype));
+    if (!list && items->count != length)
+        return ms_fail(error, MS_ERROR_SHAPE,
+                       "the mask has %" PRId64 " values, but the matrix has %" PRId64 " %ss",
+                       items->count, length, noun);
+    return MS_OK;
+}
+
+ms_status ms_selector_axis(const ms_selector *selector, int64_t length, const char *noun,
+                           ms_axis *axis, ms_error *error) {
+    *axis = ms_axis_range(0, length, length);
+    switch (selector->kind) {
+    case MS_SELECT_ALL: return MS_OK;
+    case MS_SELECT_RANGE: return resolve_range(selector, axis, error);
+    case MS_SELECT_INDEX:
+        axis->count = 1;
+        return resolve_index(selector->start, length, noun, &axis->start, error);
+    case MS_SELECT_LIST:
+    case MS_SELECT_MASK: return check_items(selector, length, noun, error);
+    default:
+        return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a kind of selector that serves here",
+                       (int)selector->kind);
+    }
+}
+
+int64_t ms_items_count(const ms_selector *selector) {
+    if (selector->kind == MS_SELECT_LIST)
+        return selector->items.count;
+    const uint8_t *mask = selector->items.data;
+    int64_t count = 0;
+    for (int64_t k = 0; k < selector->items.count; k++)
+        count += mask[k] != 0;
+    return count;
+}
+
+ms_status ms_items_resolve(const ms_selector *selector, int64_t length, const char *noun,
+                           void *indices, int width, ms_error *error) {
+    const ms_vector *items = &selector->items;
+    const int item_width = ms_width(items->dtype);
+    int64_t count = 0;
+    for (int64_t k = 0; k < items->count; k++) {
+        int64_t index = k;
+        if (selector->kind == MS_SELECT_LIST)
+            MS_TRY(resolve_index(ms_index_load(items->data, item_width, k), length, noun, &index,
+                                 error));
+        else if (!((const uint8_t *)items->data)[k])
+            continue;
+        if (indices)
+            ms_index_store(indices, width, count++, index);
+    }
+    return MS_OK;
+}
+
+ms_status ms_list_check(const ms_axis *list, const char *noun, ms_error *error) {
+    const ms_axis own = *list;
+    bool inside = true;
+#pragma omp parallel for reduction(& : inside) if (own.count > MS_PARALLEL_VALUES)
+    for (int64_t k = 0; k < own.count; k++)
+        inside &=
+            (uint64_t)ms_axis_given(&own, k) + (uint64_t)own.length < 2 * (uint64_t)own.length;
+    for (int64_t k = 0, index = 0; !inside && k < own.count; k++)
+        MS_TRY(resolve_index(ms_axis_given(&own, k), own.length, noun, &index, error));
+    return MS_OK;
+}

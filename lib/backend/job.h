@@ -1,0 +1,308 @@
+/* Jobs: everything that a backend can be asked to compute.
+ *
+ * A job is a plain value. It is validated, all of its addresses are usable on the device, and it
+ * has at least one row. It may be copied, run later, and run again. */
+#pragma once
+
+#include "axis/axis.h"
+#include "axis/column_map.h"
+#include "backend/cbow.h"
+#include "backend/graph.h"
+#include "base/fit.h"
+#include "layout/view.h"
+
+#include <matslice/update.h>
+
+/* Selected cells: cell (i, j) is matrix[rows[i], cols[j]]. */
+typedef struct {
+    ms_axis rows, cols;
+    ms_column_map map; /* if `cols` is a list and some block is CSR */
+    ms_matrix_view matrix;
+} ms_region;
+
+typedef struct {
+    int32_t lowest, highest;
+} ms_column_span;
+
+/* Bounds on the columns at the positions from `first` to `end` - 1, of which there are some. */
+MS_INLINE ms_column_span ms_region_span(const ms_region *region, int64_t first, int64_t end) {
+    ms_column_span span = {region->map.lowest, region->map.highest};
+    if (!region->cols.list || (region->map.rising && end - first < region->cols.count)) {
+        const int64_t a = ms_axis_given(&region->cols, first);
+        const int64_t b = ms_axis_given(&region->cols, end - 1);
+        span.lowest = (int32_t)ms_min(a, b);
+        span.highest = (int32_t)ms_max(a, b);
+    }
+    return span;
+}
+
+/* One f32 or f64 per row or column of a region. */
+typedef struct {
+    const void *data; /* NULL if left out */
+    bool wide;        /* f64 */
+} ms_reals;
+
+MS_INLINE double ms_reals_at(const ms_reals *reals, int64_t k) {
+    return reals->wide ? ((const double *)reals->data)[k] : ((const float *)reals->data)[k];
+}
+
+/* to((log1p(x * row_scale[i]) + column_shift[j]) * column_scale[j]), each step optional. */
+typedef struct {
+    ms_dtype from, to;
+    bool log1p;
+    ms_reals row_scale, column_shift, column_scale;
+} ms_transform;
+
+MS_INLINE bool ms_transform_computes(const ms_transform *transform) {
+    return transform->log1p || transform->row_scale.data || transform->column_shift.data ||
+           transform->column_scale.data;
+}
+
+/* Whether values are moved bit for bit. */
+MS_INLINE bool ms_transform_moves(const ms_transform *transform) {
+    return transform->from == transform->to && !ms_transform_computes(transform);
+}
+
+/* Whether arithmetic is in f64 rather than f32. */
+MS_INLINE bool ms_transform_wide(const ms_transform *transform) {
+    return !ms_fits_f32(transform->from) || !ms_fits_f32(transform->to);
+}
+
+/* What an index outside its axis reads. With every bit set, each floating type is NaN. */
+MS_INLINE uint64_t ms_bad_index_bits(ms_dtype dtype) {
+    return ms_is_floating(dtype) ? ~(uint64_t)0 : 0;
+}
+
+/* SLICE: out[i, j] = transform(cell (i, j)).
+ * TRANSPOSE: out[j, i] = cell (i, j), of dense blocks and a run of columns.
+ * LOOKUP: out[k] = cell (k, k).
+ * In SLICE and LOOKUP, a cell whose row or column is a bad index gets ms_bad_index_bits. */
+typedef struct {
+    void *out;
+    int64_t out_stride;
+    ms_transform transform;
+    ms_region region;
+} ms_slice_job;
+
+/* COUNT_ENTRIES: offsets[i] = the entries kept in the rows before i, for i from 0 to the row count.
+ * *total is the last of them.
+ * SLICE_CSR: writes the block of those entries. It takes the offsets and workspace as COUNT_ENTRIES
+ * left them. */
+typedef struct {
+    ms_region region;
+    ms_transform transform;
+    bool drop_zeros; /* stored ones too; those of dense rows are always dropped */
+    int64_t *offsets, *total;
+    /* Only for SLICE_CSR: */
+    int64_t nnz;
+    ms_block_view out;
+    void *count_workspace;
+} ms_slice_csr_job;
+
+/* Whether a row's entries arrive out of order, so that SLICE_CSR has to sort them. */
+MS_INLINE bool ms_slice_csr_sorts(const ms_slice_csr_job *job) {
+    return job->region.cols.list && !job->region.map.rising && !job->region.matrix.dense;
+}
+
+/* Over the transformed entries of a region, in f64. The transform has no column vectors.
+ * SUM_ROWS: sums[i] = the sum of row i; or, given a `target`, the factor that scales it to that.
+ * SUM_COLUMNS: sums[j] += x, or (x - centers[j])^2; and counts[j] += 1, if there are counts. */
+typedef struct {
+    ms_region region;
+    ms_transform transform;
+    double target;
+    double *sums, *counts;
+    const double *centers;
+} ms_sum_job;
+
+MS_INLINE double ms_sum_result(const ms_sum_job *job, double row_sum) {
+    if (job->target == 0)
+        return row_sum;
+    return row_sum == 0 ? 1 : job->target / row_sum;
+}
+
+/* Fills in the map's heads and links. */
+typedef struct {
+    ms_axis cols;
+    ms_column_map map;
+} ms_map_job;
+
+/* to[k] = from[k] - base, between index widths. */
+typedef struct {
+    const void *from;
+    void *to;
+    int from_width, to_width;
+    int64_t count, base;
+} ms_reindex_job;
+
+/* *invalid = whether the arrays are anything but valid, canonical CSR. They may hold anything. */
+typedef struct {
+    ms_block_view block;
+    int64_t rows, cols, nnz;
+    int64_t *invalid;
+} ms_check_job;
+
+/* Sets *out_of_range to 1 if the range does not hold one of the values, and else leaves it. */
+typedef struct {
+    ms_dense values;
+    ms_value_range range;
+    int64_t *out_of_range;
+} ms_fit_job;
+
+/* block[rows[i], cols[j]] = source[i, j]. Both axes rise, and `rows` counts as the matrix does.
+ * If `repeat` is set every row takes source row 0.
+ * ASSIGN: writes into a dense block; if the source has no blocks, `constant` goes everywhere.
+ * MERGE_COUNT, MERGE: as COUNT_ENTRIES and SLICE_CSR, for the CSR block that results. The source is
+ * CSR. If there are `points`, only those cells change: (i, j) is listed as i * block_cols + j. */
+typedef struct {
+    ms_block_view block;
+    int64_t block_rows, block_cols;
+    ms_axis rows, cols, points;
+    ms_matrix_view source;
+    bool repeat;
+    uint64_t constant;
+    int64_t *offsets, *total;
+    ms_block_view out;
+} ms_assign_job;
+
+/* What is merged into one row. */
+typedef struct {
+    ms_row old, source;
+    int64_t position; /* in the job's `rows`; if -1, the source has no entries and the old stay */
+} ms_merge_rows;
+
+MS_INLINE ms_merge_rows ms_merge_row(const ms_assign_job *job, int64_t r) {
+    const int width = ms_width(job->source.dtype);
+    const int64_t i = ms_axis_find(&job->rows, job->block.first_row + r);
+    const ms_merge_rows rows = {ms_block_row(&job->block, r, job->block_cols, width),
+                                ms_view_row(&job->source, i >= 0 && job->repeat ? 0 : i, width), i};
+    return rows;
+}
+
+/* Whether the old entry in `column` goes. */
+MS_INLINE bool ms_merge_replaces(const ms_assign_job *job, const ms_merge_rows *rows,
+                                 int64_t column) {
+    if (rows->position < 0)
+        return false;
+    return job->points.count > 0
+               ? ms_axis_find(&job->points, rows->position * job->block_cols + column) >= 0
+               : ms_axis_find(&job->cols, column) >= 0;
+}
+
+/* `out` = the transpose of a CSR block. Rows number below 2^31, and on a GPU entries too. */
+typedef struct {
+    ms_block_view block, out;
+    int64_t rows, cols, nnz;
+    ms_dtype dtype;
+} ms_transpose_csr_job;
+
+/* out += op(left) x op(right). `left` is rows x cols and `out` has `width` columns. A CSR `left`
+ * has between 1 and 2^31 - 1 entries, and starts at its offsets[0]. */
+typedef struct {
+    ms_block_view left;
+    int64_t rows, cols, nnz;
+    const void *right;
+    int64_t right_stride;
+    void *out;
+    int64_t width;
+    ms_dtype dtype, out_dtype; /* the same, or a 16-bit type and f32 */
+    bool transpose_left, transpose_right;
+} ms_product_job;
+
+/* table[indices[k], :] op= factor * updates[k, :]. Indices and rows number below 2^31. */
+typedef struct {
+    ms_axis indices;
+    const void *updates;
+    int64_t update_stride;
+    ms_scatter_op op;
+    double factor;
+    bool scaled, repeatable;
+    ms_matrix_view table;
+} ms_scatter_job;
+
+MS_INLINE bool ms_scatter_adds(const ms_scatter_job *job) {
+    return job->op == MS_SCATTER_ADD || job->op == MS_SCATTER_SUBTRACT;
+}
+
+/* For a job that adds: what each update is multiplied by. */
+MS_INLINE double ms_scatter_signed_factor(const ms_scatter_job *job) {
+    return (job->op == MS_SCATTER_SUBTRACT ? -1 : 1) * (job->scaled ? job->factor : 1);
+}
+
+/* How the updates of one row combine with each other, before the result meets the row. */
+MS_INLINE ms_scatter_op ms_scatter_fold_op(ms_scatter_op op) {
+    if (op == MS_SCATTER_SUBTRACT)
+        return MS_SCATTER_ADD;
+    return op == MS_SCATTER_DIVIDE ? MS_SCATTER_MULTIPLY : op;
+}
+
+/* The one list of jobs, as X(KIND, name, arguments, layouts). It makes the enumerator
+ * MS_JOB_<KIND>, and each backend's declaration and dispatch of its function for `name`, so a
+ * backend that lacks one does not build. That function takes an ms_<arguments>_job, which is the
+ * member `arguments` of ms_job. `layouts` are those of the blocks that the job can read. */
+#define MS_KERNEL_JOBS(X)                                                                          \
+    X(SLICE, slice, slice, MS_PLAIN_BLOCKS)                                                        \
+    X(TRANSPOSE, transpose, slice, MS_DENSE_BLOCKS)                                                \
+    X(LOOKUP, lookup, slice, MS_PLAIN_BLOCKS)                                                      \
+    X(COUNT_ENTRIES, count_entries, slice_csr, MS_PLAIN_BLOCKS)                                    \
+    X(SLICE_CSR, slice_csr, slice_csr, MS_PLAIN_BLOCKS)                                            \
+    X(SUM_ROWS, sum_rows, sum, MS_PLAIN_BLOCKS)                                                    \
+    X(SUM_COLUMNS, sum_columns, sum, MS_PLAIN_BLOCKS)                                              \
+    X(MAP_COLUMNS, map_columns, map, MS_PLAIN_BLOCKS)                                              \
+    X(REINDEX, reindex, reindex, MS_PLAIN_BLOCKS)                                                  \
+    X(CHECK, check, check, MS_CSR_BLOCKS)                                                          \
+    X(FIT, fit, fit, MS_PLAIN_BLOCKS)                                                              \
+    X(ASSIGN, assign, assign, MS_DENSE_BLOCKS)                                                     \
+    X(MERGE_COUNT, merge_count, assign, MS_CSR_BLOCKS)                                             \
+    X(MERGE, merge, assign, MS_CSR_BLOCKS)                                                         \
+    X(TRANSPOSE_CSR, transpose_csr, transpose_csr, MS_CSR_BLOCKS)                                  \
+    X(SCATTER, scatter, scatter, MS_DENSE_BLOCKS)                                                  \
+    X(GRAPH, graph, graph, MS_CSR_BLOCKS)                                                          \
+    X(CBOW_START, cbow_start, cbow, MS_DENSE_BLOCKS)                                               \
+    X(CBOW, cbow, cbow, MS_DENSE_BLOCKS)
+
+/* On a GPU the product goes to a vendor's library, and not to a kernel of ours. */
+#define MS_JOBS(X) MS_KERNEL_JOBS(X) X(PRODUCT, product, product, MS_PLAIN_BLOCKS)
+
+#define MS_JOB_ENUMERATOR(KIND, name, arguments, layouts) MS_JOB_##KIND,
+typedef enum { MS_JOBS(MS_JOB_ENUMERATOR) } ms_job_kind;
+
+#define MS_JOB_LAYOUTS(KIND, name, arguments, layouts) layouts,
+static inline ms_layout_set ms_job_reads(ms_job_kind kind) {
+    static const ms_layout_set layouts[] = {MS_JOBS(MS_JOB_LAYOUTS)};
+    return layouts[kind];
+}
+
+typedef struct {
+    ms_job_kind kind;
+    void *workspace; /* as much device memory as the backend asked for, holding anything */
+    int64_t workspace_bytes;
+    union {
+        ms_slice_job slice;
+        ms_slice_csr_job slice_csr;
+        ms_sum_job sum;
+        ms_map_job map;
+        ms_reindex_job reindex;
+        ms_check_job check;
+        ms_fit_job fit;
+        ms_assign_job assign;
+        ms_transpose_csr_job transpose_csr;
+        ms_product_job product;
+        ms_scatter_job scatter;
+        ms_graph_job graph;
+        ms_cbow_job cbow;
+    };
+} ms_job;
+
+/* The job that zeroes `count` values, of which there are some. */
+static inline ms_job ms_clear_job(void *values, int64_t count, ms_dtype dtype) {
+    ms_job job;
+    memset(&job, 0, sizeof job);
+    job.kind = MS_JOB_ASSIGN;
+    job.assign.block.values = values;
+    job.assign.block.row_stride = 1;
+    job.assign.rows = ms_axis_range(0, count, count);
+    job.assign.cols = ms_axis_range(0, 1, 1);
+    job.assign.source.dtype = dtype;
+    return job;
+}

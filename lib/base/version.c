@@ -1,5 +1,0 @@
-#include <matslice/status.h>
-
-const char *ms_version(void) {
-    return MS_VERSION;
-}

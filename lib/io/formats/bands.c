@@ -1,0 +1,110 @@
+#include "io/formats/bands.h"
+
+#include <matslice/slice.h>
+
+/* Values in a band, on average. As text they take about twenty times as many bytes. */
+enum { BAND_VALUES = 1 << 20, PIECES_PER_BAND = 32 };
+
+typedef struct {
+    ms_buffer offsets, columns, values;
+} band_arrays;
+
+static ms_status download(ms_matrix *rows, band_arrays *arrays, ms_band *band, ms_error *error) {
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_describe(rows, &info, error));
+    band->nnz = info.nnz;
+    band->view =
+        (ms_block_view){.values = ms_buffer_resize(&arrays->values, info.nnz, ms_width(info.dtype)),
+                        .row_stride = info.cols};
+    if (info.layout == MS_CSR) {
+        band->view.layout = MS_LAYOUT_CSR;
+        band->view.offsets =
+            ms_buffer_resize(&arrays->offsets, info.rows + 1, band->view.offset_width = 8);
+        band->view.columns =
+            ms_buffer_resize(&arrays->columns, info.nnz, band->view.column_width = 4);
+    }
+    if (arrays->values.failed || arrays->offsets.failed || arrays->columns.failed)
+        return ms_fail_no_memory(error);
+    const ms_dense dense = {info.rows, info.cols, info.dtype, MS_HOST, band->view.values, 0};
+    ms_csr csr = {info.rows, info.cols, info.nnz,           info.dtype,         MS_HOST,
+                  MS_I64,    MS_I32,    band->view.offsets, band->view.columns, band->view.values};
+    return info.layout == MS_CSR ? ms_matrix_download_csr(rows, &csr, error)
+                                 : ms_matrix_download_dense(rows, &dense, error);
+}
+
+ms_status ms_for_each_band(const ms_writing *writing, ms_layout layout, ms_dtype dtype,
+                           ms_band_callback *callback, void *state, ms_error *error) {
+    const ms_matrix_info *info = &writing->info;
+    const int64_t row_values = layout == MS_DENSE ? info->cols : info->nnz / ms_max(info->rows, 1);
+    const int64_t band_rows = ms_max(BAND_VALUES / (row_values + 1), 1);
+    const ms_slice_options options = {
+        .size = sizeof options, .dtype = dtype, .layout = layout, .drop_names = true};
+    band_arrays arrays = {0};
+    ms_status status = MS_OK;
+    for (int64_t first = 0; first < info->rows && status == MS_OK; first += band_rows) {
+        ms_band band = {first, ms_min(band_rows, info->rows - first), info->cols, 0, dtype, {0}};
+        const ms_selection selection = {.rows = ms_select_range(first, first + band.rows, 1)};
+        ms_matrix *rows = NULL;
+        if (band.rows < info->rows || layout != info->layout || dtype != info->dtype ||
+            info->host_bytes + info->device_bytes < info->bytes)
+            status = ms_matrix_slice(writing->matrix, &selection, &options, &rows, error);
+        if (status == MS_OK)
+            status = download(rows ? rows : writing->matrix, &arrays, &band, error);
+        ms_matrix_destroy(rows);
+        if (status == MS_OK)
+            status = callback(&band, state, error);
+        if (status == MS_OK)
+            status = ms_report_progress(&writing->observer, first + band.rows, info->rows, error);
+    }
+    ms_buffer_free(&arrays.offsets);
+    ms_buffer_free(&arrays.columns);
+    ms_buffer_free(&arrays.values);
+    return status;
+}
+
+static ms_status add_entries(const ms_band *band, void *nnz, ms_error *error) {
+    (void)error;
+    *(int64_t *)nnz += band->nnz;
+    return MS_OK;
+}
+
+ms_status ms_bands_count(const ms_writing *writing, int64_t *nnz, ms_error *error) {
+    const ms_matrix_info *info = &writing->info;
+    /* Rows that are still in their source may hold repeats. */
+    const bool known =
+        info->layout == MS_CSR && ms_max(info->host_bytes, info->device_bytes) == info->bytes;
+    *nnz = known ? info->nnz : 0;
+    return known ? MS_OK : ms_for_each_band(writing, MS_CSR, info->dtype, add_entries, nnz, error);
+}
+
+typedef struct {
+    ms_sink *sink;
+    ms_row_printer *printer;
+    const void *style;
+} printing;
+
+static ms_status print_band(const ms_band *band, void *state, ms_error *error) {
+    const printing *work = state;
+    ms_buffer pieces[PIECES_PER_BAND];
+#pragma omp parallel for schedule(dynamic) if (band->nnz > BAND_VALUES / 64)
+    for (int piece = 0; piece < PIECES_PER_BAND; piece++) {
+        ms_buffer text = {0};
+        for (int64_t k = band->rows * piece / PIECES_PER_BAND;
+             k < band->rows * (piece + 1) / PIECES_PER_BAND; k++)
+            work->printer(work->style, band, k, &text);
+        pieces[piece] = text;
+    }
+    ms_status status = MS_OK;
+    for (int piece = 0; piece < PIECES_PER_BAND; piece++) {
+        if (status == MS_OK)
+            status = ms_sink_drain(work->sink, &pieces[piece], error);
+        ms_buffer_free(&pieces[piece]);
+    }
+    return status;
+}
+
+ms_status ms_bands_print(const ms_writing *writing, ms_layout layout, ms_row_printer *printer,
+                         const void *style, ms_error *error) {
+    printing work = {writing->sink, printer, style};
+    return ms_for_each_band(writing, layout, writing->info.dtype, print_band, &work, error);
+}

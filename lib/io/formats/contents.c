@@ -1,0 +1,218 @@
+#include "io/formats/contents.h"
+
+#include "base/arrays.h"
+#include "base/fit.h"
+
+#include <matslice/algebra.h>
+#include <matslice/slice.h>
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+ms_status ms_refuse_complex(ms_error *error) {
+    return ms_fail(error, MS_ERROR_TYPE,
+                   "it holds complex values, and matslice has only real ones");
+}
+
+void ms_contents_note_unwritable(ms_contents *contents, const char *format, ...) {
+    if (contents->unwritable[0])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(contents->unwritable, sizeof contents->unwritable, format, arguments);
+    va_end(arguments);
+}
+
+ms_status ms_contents_choose(ms_contents *contents, const char *wanted, const char *usual,
+                             ms_error *error) {
+    ms_names *all = NULL;
+    MS_TRY(ms_names_adopt(&contents->members, &all, error));
+    const int64_t count = ms_names_count(all);
+    const char *name = wanted ? wanted : usual ? usual : count == 1 ? ms_names_get(all, 0) : NULL;
+    bool found = false;
+    ms_error list = {""};
+    ms_buffer_add_name(&contents->members, ms_text_of(name ? name : ""));
+    for (int64_t k = count - 1; k >= 0; k--)
+        ms_error_prefix(&list, "%s%s", k > 0 ? ", " : "", ms_names_get(all, k));
+    for (int64_t k = 0; k < count; k++) {
+        const bool chosen = name && strcmp(ms_names_get(all, k), name) == 0;
+        found |= chosen;
+        if (!chosen)
+            ms_buffer_add_name(&contents->members, ms_text_of(ms_names_get(all, k)));
+    }
+    ms_status status = contents->members.failed ? ms_fail_no_memory(error) : MS_OK;
+    if (!found && count == 0)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds no %.80s", name ? name : "matrix");
+    else if (!found)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds %s%.80s; write FILE:NAME for one of %s",
+                         name ? "no " : "several matrices", name ? name : "", list.message);
+    ms_names_destroy(all);
+    return status;
+}
+
+static void free_arrays(ms_contents *contents) {
+    ms_buffer_free(&contents->major);
+    ms_buffer_free(&contents->minor);
+    ms_buffer_free(&contents->values);
+    if (contents->source.close)
+        contents->source.close(contents->source.state);
+    contents->source = (ms_row_source){0};
+}
+
+void ms_contents_free(ms_contents *contents) {
+    free_arrays(contents);
+    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
+        ms_names_destroy(contents->names[kind]);
+
+    ms_buffer_free(&contents->members);
+}
+
+/* A source that casts what another one reads. */
+typedef struct {
+    ms_row_source inner;
+    ms_dtype dtype;
+    bool saturate;
+} caster;
+
+/* Of the `count` values that the inner source gave for the rows from `first_row` on. */
+static ms_status check_fit(const caster *self, int64_t first_row, const int64_t *columns,
+                           const void *values, int64_t count, ms_error *error) {
+    const ms_row_source *inner = &self->inner;
+    const ms_value_range range = ms_range_of(self->dtype);
+    const int64_t k = self->saturate || ms_always_fits(inner->dtype, self->dtype)
+                          ? -1
+                          : ms_first_out_of_range(values, count, inner->dtype, &range);
+    if (k < 0)
+        return MS_OK;
+    const double value = ms_value_load(values, inner->dtype, k);
+    if (!inner->offsets)
+        return ms_fail_out_of_range(error, value, first_row + k / inner->cols, k % inner->cols,
+                                    self->dtype);
+    const int64_t entry = inner->offsets[first_row] + k;
+    const int64_t row =
+        ms_lower_bound(inner->offsets, sizeof entry, first_row, inner->rows, entry + 1) - 1;
+    return ms_fail_out_of_range(error, value, row, columns[k], self->dtype);
+}
+
+static ms_status read_and_cast(void *state, int64_t first_row, int64_t rows, int64_t *columns,
+                               void *values, ms_error *error) {
+    const caster *self = state;
+    const ms_row_source *inner = &self->inner;
+    const int64_t count = inner->offsets
+                              ? inner->offsets[first_row + rows] - inner->offsets[first_row]
+                              : rows * inner->cols;
+    ms_buffer uncast = {0};
+    ms_status status = ms_buffer_resize(&uncast, count, ms_width(inner->dtype))
+                           ? inner->read(inner->state, first_row, rows, columns, uncast.data, error)
+                           : ms_fail_no_memory(error);
+    if (status == MS_OK)
+        status = check_fit(self, first_row, columns, uncast.data, count, error);
+    if (status == MS_OK)
+        status = ms_vector_cast(&(ms_vector){uncast.data, count, inner->dtype, MS_HOST},
+                                &(ms_vector){values, count, self->dtype, MS_HOST}, error);
+    ms_buffer_free(&uncast);
+    return status;
+}
+
+static void close_caster(void *state) {
+    const caster *self = state;
+    self->inner.close(self->inner.state);
+    free(state);
+}
+
+static ms_status open_source(ms_row_source *source, ms_context *context,
+                             const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
+    if (options && options->dtype && options->dtype != source->dtype) {
+        caster *outer = malloc(sizeof *outer);
+        if (!outer)
+            return ms_fail_no_memory(error);
+        *outer = (caster){*source, options->dtype, options->saturate};
+        source->dtype = options->dtype;
+        source->read = read_and_cast;
+        source->close = close_caster;
+        source->state = outer;
+    }
+    MS_TRY(ms_matrix_from_source(context, source, matrix, error));
+    *source = (ms_row_source){0};
+    return MS_OK;
+}
+
+/* Entries are transposed for nothing, which leaves `*turn` false. A source that stays lazy is cast.
+ */
+static ms_status create(ms_contents *contents, ms_context *context, const ms_read_options *options,
+                        bool *turn, ms_matrix **matrix, ms_error *error) {
+    const int64_t rows = contents->rows, cols = contents->cols;
+    const int64_t nnz = ms_values_in(contents->values.bytes, contents->dtype);
+    void *major = contents->major.data, *minor = contents->minor.data,
+         *values = contents->values.data;
+    const ms_dtype own = contents->dtype, major_type = contents->major_type,
+                   minor_type = contents->minor_type;
+    switch (contents->kind) {
+    case MS_CONTENTS_SOURCE:
+        return open_source(&contents->source, context, *turn ? NULL : options, matrix, error);
+    case MS_CONTENTS_DENSE:
+        return ms_matrix_from_dense(context, &(ms_dense){rows, cols, own, MS_HOST, values, 0},
+                                    matrix, error);
+    case MS_CONTENTS_CSR:
+        return ms_matrix_from_csr(
+            context,
+            &(ms_csr){rows, cols, nnz, own, MS_HOST, major_type, minor_type, major, minor, values},
+            matrix, error);
+    default: break;
+    }
+    const ms_coo coo =
+        *turn ? (ms_coo){cols, rows, nnz, own, minor_type, major_type, minor, major, values}
+              : (ms_coo){rows, cols, nnz, own, major_type, minor_type, major, minor, values};
+    *turn = false;
+    return ms_matrix_from_coo(context, &coo, matrix, error);
+}
+
+/* Each of these two replaces `*matrix`, or leaves it as it is after a failure. */
+static ms_status transpose(ms_matrix **matrix, ms_error *error) {
+    ms_matrix *old = *matrix;
+    MS_TRY(ms_matrix_transpose(old, matrix, error));
+    ms_matrix_destroy(old);
+    return MS_OK;
+}
+
+static ms_status convert(ms_matrix **matrix, const ms_read_options *options, ms_error *error) {
+    ms_matrix *old = *matrix;
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_describe(old, &info, error));
+    if (!options->dtype || options->dtype == info.dtype)
+        return MS_OK;
+    const ms_slice_options cast = {
+        .size = sizeof cast, .dtype = options->dtype, .layout = info.layout};
+    MS_TRY(options->saturate ? MS_OK : ms_matrix_check_fit(old, options->dtype, error));
+    MS_TRY(ms_matrix_slice(old, NULL, &cast, matrix, error));
+    ms_matrix_destroy(old);
+    return MS_OK;
+}
+
+ms_status ms_contents_load(ms_contents *contents, ms_context *context,
+                           const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
+    bool turn = contents->transposed != options->transpose;
+    ms_matrix *made = NULL;
+    ms_status status = create(contents, context, options, &turn, &made, error);
+    free_arrays(contents);
+    if (status == MS_OK && turn) /* first, so that a message names a cell as the user sees it */
+        status = transpose(&made, error);
+    if (status == MS_OK)
+        status = convert(&made, options, error);
+    if (status == MS_OK)
+        *matrix = made;
+    else
+        ms_matrix_destroy(made);
+    return status == MS_ERROR_ARGUMENT ? MS_ERROR_FORMAT : status; /* the arrays were the file's */
+}
+
+void ms_contents_take_lines(ms_contents *contents, ms_parsed_lines *parsed) {
+    contents->dtype = parsed->values.real ? MS_F64 : MS_I64;
+    if (parsed->comment)
+        ms_contents_note_unwritable(contents, "comments or other text among its values");
+    contents->major = parsed->major;
+    contents->minor = parsed->minor;
+    contents->values = parsed->values.buffer;
+    parsed->major = parsed->minor = parsed->values.buffer = (ms_buffer){0};
+}

@@ -1,0 +1,86 @@
+/* Reading a cell of a table as a number, and telling the lines that hold none. */
+#include "io/formats/csv.h"
+
+#include <math.h>
+
+enum { LONGEST_LOCAL_NUMBER = 64 };
+
+/* #N/A and #1 are cells, if the line has others. */
+static bool is_comment(ms_text line) {
+    if (ms_text_is_empty(line) || *line.begin != '#' || ms_text_is(line, "#N/A"))
+        return false;
+    return ms_text_length(line) == 1 || strchr(" #", line.begin[1]) ||
+           !(ms_text_find(line, ',') || ms_text_find(line, ';') || ms_text_find(line, '\t') ||
+             line.end[-1] == '!');
+}
+
+bool ms_line_is_idle(ms_text line, char separator) {
+    line = ms_text_trim(line);
+    if (is_comment(line))
+        return true;
+    while (line.begin < line.end && (*line.begin == separator || ms_is_blank(*line.begin)))
+        line.begin++;
+    return ms_text_is_empty(line);
+}
+
+static bool begins_group(const char *at, const char *end) {
+    const char *digit = at;
+    while (digit < end && (unsigned)(*digit - '0') < 10)
+        digit++;
+    return digit - at == 3;
+}
+
+/* With the dialect's marks, a typographic minus, or a no-break space at an end or between
+ * thousands. */
+static bool read_local_number(const ms_dialect *dialect, ms_text cell, ms_number *number) {
+    const char other = dialect->decimal == ',' ? '.' : ',';
+    char copy[LONGEST_LOCAL_NUMBER], *to = copy;
+    if (ms_text_length(cell) > LONGEST_LOCAL_NUMBER)
+        return false;
+    bool fraction = false;
+    for (const char *at = cell.begin; at < cell.end; at++) {
+        if (cell.end - at >= 3 && memcmp(at, "\xe2\x88\x92", 3) == 0) {
+            *to++ = '-', at += 2;
+        } else if (cell.end - at >= 2 && memcmp(at, "\xc2\xa0", 2) == 0) {
+            at++;
+            if (to == copy || fraction || !begins_group(at + 1, cell.end))
+                *to++ = ' ';
+        } else if (*at == other) {
+            if (!dialect->grouped || fraction || to == copy || !begins_group(at + 1, cell.end))
+                return false;
+        } else {
+            fraction |= *at == dialect->decimal;
+            *to++ = (char)(*at == dialect->decimal ? '.' : *at);
+        }
+    }
+    return ms_number_read(ms_text_trim((ms_text){copy, to}), number);
+}
+
+static bool is_missing(const ms_dialect *dialect, ms_text cell) {
+    static const char *const words[] = {"NA", "N/A", "#N/A", "#NA", "<NA>", "null", "None"};
+    for (size_t k = 0; k < sizeof words / sizeof *words; k++)
+        if (ms_text_is(cell, words[k]))
+            return true;
+    for (int64_t k = 0; k < ms_names_count(dialect->missing_words); k++)
+        if (ms_text_is(cell, ms_names_get(dialect->missing_words, k)))
+            return true;
+    return false;
+}
+
+ms_cell_kind ms_cell_read(const ms_dialect *dialect, ms_text cell, ms_number *number) {
+    if (!dialect->missing_words && dialect->decimal == '.' && ms_number_read(cell, number))
+        return MS_CELL_NUMBER;
+    cell = ms_text_trim(cell);
+    *number = (ms_number){.is_real = true, .real = NAN};
+    if (is_missing(dialect, cell))
+        return MS_CELL_MISSING;
+    if (ms_text_is_empty(cell)) {
+        number->real = dialect->fills_empty ? dialect->fill : NAN;
+        return MS_CELL_EMPTY;
+    }
+    if (ms_text_is(cell, "true") || ms_text_is(cell, "false")) {
+        *number = (ms_number){.integer = ms_text_is(cell, "true")};
+        return MS_CELL_NUMBER;
+    }
+    return read_local_number(dialect, cell, number) ? MS_CELL_NUMBER : MS_CELL_TEXT;
+}

@@ -1,0 +1,213 @@
+/* Telling from a table's first lines how it is written. Where they could mean two things, the
+ * message names the option that settles it. */
+#include "io/formats/csv.h"
+
+enum { SAMPLE_LINES = 200 };
+
+typedef struct {
+    const ms_reading *reading;
+    ms_text lines[SAMPLE_LINES];
+    int count;
+} sample;
+
+/* What a line holds. The counts leave out its first field. */
+typedef struct {
+    int64_t fields; /* up to the last that is not empty */
+    int64_t numbers, words, quoted;
+    ms_cell_kind first;
+    bool first_quoted;
+    bool counts_from_zero; /* after its first field: 0, 1, 2 and so on */
+    bool counts_up;        /* likewise from anywhere, as years do */
+} field_counts;
+
+/* Quotes that the field's text did not call for mark it as a name. */
+static bool is_quoted_by_choice(const ms_fields *fields) {
+    return fields->quoted && !ms_text_find(fields->text, fields->separator);
+}
+
+static field_counts count_fields(const ms_dialect *dialect, ms_text line) {
+    field_counts found = {.first = MS_CELL_EMPTY, .counts_from_zero = true, .counts_up = true};
+    ms_fields fields = ms_fields_of(line, dialect->separator);
+    double previous = 0;
+    for (int64_t k = 0; ms_fields_next(&fields); k++) {
+        ms_number number;
+        const ms_cell_kind kind = ms_cell_read(dialect, fields.text, &number);
+        found.fields = kind != MS_CELL_EMPTY || fields.quoted ? k + 1 : found.fields;
+        if (k == 0) {
+            found.first = kind;
+            found.first_quoted = is_quoted_by_choice(&fields);
+        } else if (kind != MS_CELL_EMPTY) {
+            const bool whole = kind == MS_CELL_NUMBER && !number.is_real;
+            found.numbers += kind == MS_CELL_NUMBER;
+            found.words += kind == MS_CELL_TEXT;
+            found.quoted += is_quoted_by_choice(&fields);
+            found.counts_from_zero &= whole && number.integer == k - 1;
+            found.counts_up &= whole && (k == 1 || (double)number.integer == previous + 1);
+            previous = whole ? (double)number.integer : 0;
+        }
+    }
+    return found;
+}
+
+/* Also obeys a first line such as `sep=;`, which Excel understands. */
+static void take_sample(const ms_reading *reading, ms_dialect *dialect, sample *seen) {
+    ms_text rest = ms_text_in(&reading->store.bytes);
+    for (int64_t k = 0; k < reading->options.skip_rows && !ms_text_is_empty(rest); k++)
+        (void)ms_text_take_until(&rest, '\n');
+    *seen = (sample){.reading = reading};
+    while (seen->count < SAMPLE_LINES && !ms_text_is_empty(rest)) {
+        const ms_text line = ms_take_line(&rest, true);
+        const bool hint = seen->count == 0 && ms_text_length(line) >= 5 &&
+                          ms_text_length(line) <= 6 && strncasecmp(line.begin, "sep=", 4) == 0;
+        if (hint && !dialect->separator)
+            dialect->separator = line.begin[4];
+        if (!hint && !ms_line_is_idle(line, ',') && !ms_line_is_idle(line, ';'))
+            seen->lines[seen->count++] = line;
+    }
+}
+
+/* The first candidate that splits the later half of the sample, where no title is. */
+static char find_separator(const sample *seen, char decimal) {
+    for (const char *candidate = decimal == ',' ? "\t;| " : "\t;|, "; *candidate; candidate++) {
+        int split = 0;
+        for (int k = seen->count / 2; k < seen->count; k++) {
+            ms_fields fields = ms_fields_of(seen->lines[k], *candidate);
+            (void)ms_fields_next(&fields);
+            split += ms_fields_next(&fields);
+        }
+        if (2 * split > seen->count - seen->count / 2)
+            return *candidate;
+    }
+    return decimal == ',' ? ';' : ',';
+}
+
+/* A cell votes for a mark if only that one makes it a number. 1,234 is a number with either. */
+static ms_status find_decimal(const sample *seen, ms_dialect *dialect, ms_error *error) {
+    const ms_dialect point = {.decimal = '.', .grouped = true},
+                     comma = {.decimal = ',', .grouped = true};
+    bool for_point = false, for_comma = false;
+    ms_text doubtful = {0};
+    for (int k = 0; k < seen->count; k++) {
+        ms_fields fields = ms_fields_of(seen->lines[k], dialect->separator);
+        while (ms_fields_next(&fields)) {
+            ms_number number;
+            const bool as_point = ms_cell_read(&point, fields.text, &number) == MS_CELL_NUMBER;
+            const bool as_comma = ms_cell_read(&comma, fields.text, &number) == MS_CELL_NUMBER;
+            for_point |= as_point && !as_comma;
+            for_comma |= as_comma && !as_point;
+            if (as_point && as_comma && ms_text_find(fields.text, ',') && !doubtful.begin)
+                doubtful = fields.text;
+        }
+    }
+    dialect->decimal = for_comma && !for_point ? ',' : '.';
+    dialect->grouped = for_comma != for_point;
+    if (!doubtful.begin || dialect->grouped)
+        return MS_OK;
+    return ms_error_on_line(
+        &seen->reading->store.bytes, doubtful.begin,
+        ms_fail(error, MS_ERROR_FORMAT,
+                "'%.*s' may be a fraction or thousands: say which with --decimal , or --decimal .",
+                MS_SHOWN(doubtful)),
+        error);
+}
+
+/* One text in the first column, above a wider table. */
+static bool is_title(const field_counts *line, const field_counts *next, int64_t fields) {
+    if (line->first != MS_CELL_TEXT)
+        return false;
+    if (fields == 1)
+        return next->first == MS_CELL_TEXT || line->fields > 1;
+    /* One text right above two columns may name one of them: R leaves the corner out, and a decimal
+     * comma splits a column. */
+    const bool names_one_column = fields == 2 && next->words == 0 && next->numbers > 0;
+    return line->fields + 1 < fields || (line->fields == 1 && !names_one_column);
+}
+
+static ms_status ask_about_header(const sample *seen, int k, ms_error *error) {
+    return ms_error_on_line(
+        &seen->reading->store.bytes, seen->lines[k].begin,
+        ms_fail(error, MS_ERROR_FORMAT,
+                "'%.*s' may be names or values: say which with --header yes or --header no",
+                MS_SHOWN(seen->lines[k])),
+        error);
+}
+
+static ms_status judge_header(const sample *seen, int k, const field_counts *top,
+                              const field_counts *below, bool *header, ms_error *error) {
+    const bool alone = top == below, named_rows = !alone && below->first == MS_CELL_TEXT;
+    const bool top_quoted =
+        top->quoted == top->fields - 1 && (top->first_quoted || top->first == MS_CELL_EMPTY);
+    const bool below_quoted = below->fields > 1 ? below->quoted > 0 : below->first_quoted;
+    *header = true;
+    if ((top_quoted && !below_quoted) || (top->words > 0 && top->numbers == 0) ||
+        (top->fields == 1 && top->first == MS_CELL_TEXT) ||
+        (top->words > top->numbers && below->words == 0) ||
+        (top->first == MS_CELL_EMPTY && (named_rows || (top->counts_from_zero && !alone))))
+        return MS_OK;
+    if (top->words > 0 ||
+        (top->first == MS_CELL_TEXT && !named_rows && !alone && !below->first_quoted) ||
+        (named_rows && top->counts_up && top->numbers > 1 && !below->counts_up &&
+         !top->first_quoted))
+        return ask_about_header(seen, k, error);
+    *header = false;
+    return MS_OK;
+}
+
+/* pandas heads unnamed columns with their numbers, but a matrix may begin so too. */
+static void warn_if_numbered(const sample *seen, const ms_dialect *dialect, ms_text line) {
+    ms_fields fields = ms_fields_of(line, dialect->separator);
+    int64_t k = 0, index = 0;
+    while (ms_fields_next(&fields) && ms_index_read(fields.text, &index) && index == k)
+        k++;
+    if (k == dialect->fields && k > 1)
+        ms_warn(&seen->reading->observer,
+                "its first row, 0 to %" PRId64 ", is read as values; --header yes makes it names",
+                k - 1);
+}
+
+static ms_status find_layout(const sample *seen, ms_dialect *dialect, ms_error *error) {
+    const ms_read_options *options = &seen->reading->options;
+    field_counts lines[SAMPLE_LINES] = {0};
+    for (int k = 0; k < seen->count; k++) {
+        lines[k] = count_fields(dialect, seen->lines[k]);
+        if (k >= seen->count / 2 || lines[k].words == 0)
+            dialect->fields = ms_max(dialect->fields, lines[k].fields);
+    }
+    int top = 0;
+    for (; top + 1 < seen->count && is_title(&lines[top], &lines[top + 1], dialect->fields); top++)
+        ms_warn(&seen->reading->observer, "line %" PRId64 " is taken for a title, and ignored",
+                ms_text_line_number(&seen->reading->store.bytes, seen->lines[top].begin));
+    const field_counts *first = &lines[top], *below = &lines[ms_min(top + 1, seen->count - 1)];
+    bool header = options->header == MS_CHOICE_YES;
+    if (options->header == MS_CHOICE_AUTO)
+        MS_TRY(judge_header(seen, top, first, below, &header, error));
+    if (options->header == MS_CHOICE_AUTO && !header)
+        warn_if_numbered(seen, dialect, seen->lines[top]);
+    dialect->header = header ? seen->lines[top] : (ms_text){0};
+    dialect->body = header ? seen->lines[top].end : seen->lines[top].begin;
+    dialect->fields = ms_max(dialect->fields, first->fields);
+
+    int named = 0;
+    for (int k = top + header; k < seen->count; k++)
+        named += lines[k].first == MS_CELL_TEXT || (lines[k].first_quoted && lines[k].quoted == 0);
+    dialect->row_names = options->row_names == MS_CHOICE_AUTO
+                             ? (header && first->first == MS_CELL_EMPTY) ||
+                                   (dialect->fields > 1 && 2 * named > seen->count - top - header)
+                             : options->row_names == MS_CHOICE_YES;
+    return MS_OK;
+}
+
+ms_status ms_dialect_find(const ms_reading *reading, ms_dialect *dialect, ms_error *error) {
+    sample seen;
+    dialect->separator = reading->options.separator;
+    take_sample(reading, dialect, &seen);
+    if (seen.count == 0)
+        return ms_fail(error, MS_ERROR_FORMAT, "it holds no rows");
+    if (!dialect->separator)
+        dialect->separator = find_separator(&seen, reading->options.decimal);
+    dialect->decimal = reading->options.decimal;
+    dialect->grouped = true;
+    if (!dialect->decimal)
+        MS_TRY(find_decimal(&seen, dialect, error));
+    return find_layout(&seen, dialect, error);
+}

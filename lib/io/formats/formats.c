@@ -1,0 +1,193 @@
+#include "io/formats/formats.h"
+
+#include "base/options.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#ifdef MS_HAVE_ARCHIVE
+#define WITH_ARCHIVE(function) function
+#else
+#define WITH_ARCHIVE(function) NULL
+#endif
+#ifdef MS_HAVE_HDF5
+#define WITH_HDF5(function) function
+#else
+#define WITH_HDF5(function) NULL
+#endif
+#ifdef MS_HAVE_JSON
+#define WITH_JSON(function) function
+#else
+#define WITH_JSON(function) NULL
+#endif
+#ifdef MS_HAVE_PNG
+#define WITH_PNG(function) function
+#else
+#define WITH_PNG(function) NULL
+#endif
+
+enum {
+    AXES = 1 << MS_ROW_NAMES | 1 << MS_COLUMN_NAMES,
+    LABELS = 1 << MS_LABELS | 1 << MS_QUERY_IDS,
+};
+
+static const ms_format_descriptor formats[] = {
+    [MS_FORMAT_MTX] = {"mtx",
+                       {".mtx", ".mm"},
+                       .probe = ms_mtx_probe,
+                       .open = ms_mtx_read,
+                       .write = ms_mtx_write,
+                       .text = true},
+    [MS_FORMAT_NPY] =
+        {"npy", {".npy"}, .magic = "\x93NUMPY", .open = ms_npy_read, .write = ms_npy_write},
+    [MS_FORMAT_NPZ] = {"npz",
+                       {".npz"},
+                       .magic = "PK\3\4",
+                       .open = WITH_ARCHIVE(ms_npz_read),
+                       .write = WITH_ARCHIVE(ms_npz_write),
+                       .package = "libarchive-dev"},
+    [MS_FORMAT_H5AD] = {"h5ad",
+                        {".h5ad"},
+                        .magic = "\x89HDF",
+                        .open = WITH_HDF5(ms_h5_read),
+                        .write = WITH_HDF5(ms_h5ad_write),
+                        .names = AXES,
+                        .package = "libhdf5-dev"},
+    [MS_FORMAT_10X] = {"10x",
+                       {".h5", ".hdf5"},
+                       .open = WITH_HDF5(ms_h5_read),
+                       .read_only = true,
+                       .package = "libhdf5-dev"},
+    [MS_FORMAT_LIBSVM] = {"libsvm",
+                          {".libsvm", ".svm", ".svmlight"},
+                          .probe = ms_libsvm_probe,
+                          .open = ms_libsvm_read,
+                          .write = ms_libsvm_write,
+                          .text = true,
+                          .names = LABELS},
+    [MS_FORMAT_CSV] =
+        {"csv", {".csv"}, .open = ms_csv_read, .write = ms_csv_write, .text = true, .names = AXES},
+    [MS_FORMAT_TSV] = {"tsv",
+                       {".tsv", ".tab"},
+                       .open = ms_csv_read,
+                       .write = ms_csv_write,
+                       .text = true,
+                       .names = AXES},
+    [MS_FORMAT_IJV] = {"ijv",
+                       {".ijv"},
+                       .open = ms_ijv_read,
+                       .write = WITH_JSON(ms_ijv_write),
+                       .text = true,
+                       .package = "libjson-c-dev"},
+    [MS_FORMAT_EDGES] = {"edges",
+                         {".el", ".wel", ".edges", ".edgelist"},
+                         .probe = ms_edges_probe,
+                         .open = ms_edges_read,
+                         .read_only = true,
+                         .text = true},
+    [MS_FORMAT_PNG] = {"png",
+                       {".png"},
+                       .magic = "\x89PNG",
+                       .write = WITH_PNG(ms_png_write),
+                       .write_only = true,
+                       .package = "libpng-dev"},
+};
+
+enum { FIRST_FORMAT = MS_FORMAT_AUTO + 1, LAST_FORMAT = sizeof formats / sizeof *formats - 1 };
+
+const ms_format_descriptor *ms_format_descriptor_of(ms_format format) {
+    return &formats[format];
+}
+
+ms_status ms_format_check(ms_format format, ms_error *error) {
+    return (unsigned)format <= LAST_FORMAT
+               ? MS_OK
+               : ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a format", (int)format);
+}
+
+const char *ms_format_name(ms_format format) {
+    return format > MS_FORMAT_AUTO && (int)format <= LAST_FORMAT ? formats[format].name : "auto";
+}
+
+ms_status ms_format_parse(const char *name, ms_format *format, ms_error *error) {
+    MS_REQUIRE(name, error);
+    MS_REQUIRE(format, error);
+    for (int k = MS_FORMAT_AUTO; k <= LAST_FORMAT; k++) {
+        if (strcasecmp(name, ms_format_name((ms_format)k)) == 0) {
+            *format = (ms_format)k;
+            return MS_OK;
+        }
+    }
+    ms_buffer names = {0};
+    for (int k = FIRST_FORMAT; k <= LAST_FORMAT; k++)
+        ms_buffer_printf(&names, "%s%s",
+                         k == FIRST_FORMAT ? ""
+                         : k < LAST_FORMAT ? ", "
+                                           : " or ",
+                         formats[k].name);
+    ms_error_set(error, "'%.40s' is not a format: use %s", name,
+                 names.failed ? "another" : names.data);
+    ms_buffer_free(&names);
+    return MS_ERROR_ARGUMENT;
+}
+
+ms_status ms_format_describe(ms_format format, ms_format_info *info, ms_error *error) {
+    MS_REQUIRE(info, error);
+    MS_TRY(ms_format_check(format, error));
+    if (format == MS_FORMAT_AUTO)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "MS_FORMAT_AUTO is no one format");
+    const ms_format_descriptor *row = &formats[format];
+    const ms_format_info ours = {.extension = row->extensions[0],
+                                 .readable = !row->write_only,
+                                 .writable = !row->read_only,
+                                 .writes_names = row->names & AXES};
+    return ms_info_write(info, &ours, sizeof ours, error);
+}
+
+ms_status ms_fail_no_output_format(const char *path, ms_error *error) {
+    ms_buffer lists[2] = {0}; /* of the binary formats, and of text */
+    for (int k = FIRST_FORMAT; k <= LAST_FORMAT; k++)
+        if (!formats[k].read_only)
+            ms_buffer_printf(&lists[formats[k].text], "%s, ", formats[k].extensions[0]);
+    const ms_status status =
+        lists[0].failed || lists[1].failed
+            ? ms_fail_no_memory(error)
+            : ms_fail(error, MS_ERROR_ARGUMENT,
+                      "cannot write %s: end it in %sor in one of %swhich .gz may follow", path,
+                      lists[0].data, lists[1].data);
+    ms_buffer_free(&lists[0]);
+    ms_buffer_free(&lists[1]);
+    return status;
+}
+
+ms_format ms_format_by_name(const char *path) {
+    static const char *const wrappers[] = {"", ".gz", ".bz2", ".xz", ".zst"};
+    for (int k = FIRST_FORMAT; k <= LAST_FORMAT; k++) {
+        for (const char *const *ending = formats[k].extensions; *ending; ending++) {
+            for (size_t w = 0; w < sizeof wrappers / sizeof *wrappers; w++) {
+                char whole[32];
+                (void)snprintf(whole, sizeof whole, "%s%s", *ending, wrappers[w]);
+                if (ms_path_ends_with(path, whole))
+                    return (ms_format)k;
+            }
+        }
+    }
+    return MS_FORMAT_AUTO;
+}
+
+ms_format ms_format_by_contents(const ms_store *store, bool text) {
+    for (int k = FIRST_FORMAT; k <= LAST_FORMAT; k++) {
+        const ms_format_descriptor *row = &formats[k];
+        if (row->text == text && ((row->magic && ms_bytes_begin_with(&store->bytes, row->magic)) ||
+                                  (row->probe && row->probe(store))))
+            return (ms_format)k;
+    }
+    return MS_FORMAT_AUTO;
+}
+
+bool ms_path_has_metadata(const char *path) {
+    char beside[PATH_MAX + 8];
+    (void)snprintf(beside, sizeof beside, "%s.mtd", path);
+    return access(beside, F_OK) == 0;
+}

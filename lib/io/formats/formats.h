@@ -1,0 +1,52 @@
+/* The table of formats. Finding a file's format, messages and the program's help all come from it.
+ */
+#pragma once
+
+#include "io/formats/bands.h"
+
+/* Whether the store looks like a format. That of a text format is given decoded bytes. */
+typedef bool ms_probe(const ms_store *store);
+
+typedef struct {
+    const char *name;
+    const char *extensions[5]; /* the first is the usual one */
+    const char *magic;         /* what its files begin with, or NULL */
+    ms_probe *probe;           /* or NULL */
+    ms_reader *open;           /* these two are NULL if the build left them out, or there is none */
+    ms_writer *write;
+    bool read_only, write_only; /* in every build */
+    bool text;
+    unsigned names;      /* a bit for each ms_names_kind that the writer has a place for */
+    const char *package; /* that the build needs for it */
+} ms_format_descriptor;
+
+/* `format` is one, and not MS_FORMAT_AUTO. */
+const ms_format_descriptor *ms_format_descriptor_of(ms_format format);
+
+ms_status ms_format_check(ms_format format, ms_error *error);
+
+/* These give MS_FORMAT_AUTO if they cannot tell. The second tries the text formats or the others.
+ */
+ms_format ms_format_by_name(const char *path);
+ms_format ms_format_by_contents(const ms_store *store, bool text);
+
+/* The error for a path that names no format that can be written. */
+ms_status ms_fail_no_output_format(const char *path, ms_error *error);
+
+ms_probe ms_mtx_probe, ms_libsvm_probe, ms_edges_probe;
+ms_reader ms_mtx_read, ms_npy_read, ms_npz_read, ms_h5_read, ms_libsvm_read, ms_csv_read,
+    ms_ijv_read, ms_edges_read;
+ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_write, ms_csv_write,
+    ms_ijv_write, ms_png_write;
+
+/* The separator that ms_csv_write uses. */
+char ms_csv_separator(const ms_writing *writing);
+
+/* Reads a file, or a folder of parts, as the .mtd file beside it describes. */
+ms_reader ms_systemds_read;
+
+/* Writes the .mtd file for a matrix that is written as text. */
+ms_writer ms_systemds_describe;
+
+/* Whether there is a .mtd file beside `path`. */
+bool ms_path_has_metadata(const char *path);

@@ -1,0 +1,200 @@
+/* LIBSVM and SVMlight: `labels qid:N index:value ... # comment`, a line for each row. */
+#include "io/formats/formats.h"
+#include "io/text/lines.h"
+
+#include <matslice/slice.h>
+
+static bool are_labels(ms_text word) {
+    ms_number number;
+    while (!ms_text_is_empty(word))
+        if (!ms_number_read(ms_text_take_until(&word, ','), &number))
+            return false;
+    return true;
+}
+
+static ms_status parse_feature(const ms_read_options *options, ms_text word,
+                               ms_parsed_lines *parsed, ms_error *error) {
+    const char *colon = word.begin;
+    while (colon < word.end && *colon != ':')
+        colon++;
+    int64_t index = 0;
+    ms_number number;
+    if (colon == word.end || !ms_index_read((ms_text){word.begin, colon}, &index) ||
+        !ms_number_read((ms_text){colon + 1, word.end}, &number))
+        return ms_fail(error, MS_ERROR_FORMAT, "'%.*s' is not index:value", MS_SHOWN(word));
+    if (index == 0 && options->base == MS_BASE_ONE)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "there is an index 0, which --base 1 does not allow");
+    if (index < 0 || index > MS_MAX_COLS)
+        return ms_fail(error, MS_ERROR_FORMAT, "index %" PRId64 " is outside 0 to 2^31 - 1", index);
+    ms_buffer_add_index(&parsed->minor, 4, index);
+    ms_numbers_add(&parsed->values, number);
+    return MS_OK;
+}
+
+/* `major` gets the row's length, and `notes` its query. */
+static ms_status parse_line(const void *options, ms_text line, ms_parsed_lines *parsed,
+                            ms_error *error) {
+    ms_text comment = line;
+    line = ms_text_take_until(&comment, '#');
+    ms_parsed_lines_skip(parsed, comment);
+    ms_text word = ms_text_take_word(&line), labels = {word.begin, word.begin}, query = labels;
+    if (ms_text_is_empty(word))
+        return MS_OK;
+    if (!ms_text_find(word, ':')) {
+        if (!are_labels(word))
+            return ms_fail(error, MS_ERROR_FORMAT, "the label '%.*s' is not a number",
+                           MS_SHOWN(word));
+        labels = word;
+        word = ms_text_take_word(&line);
+    }
+    if (ms_text_length(word) > 4 && ms_text_is((ms_text){word.begin, word.begin + 4}, "qid:")) {
+        query = (ms_text){word.begin + 4, word.end};
+        word = ms_text_take_word(&line);
+    }
+    int64_t length = 0;
+    for (; !ms_text_is_empty(word); word = ms_text_take_word(&line), length++)
+        MS_TRY(parse_feature(options, word, parsed, error));
+    ms_buffer_add_index(&parsed->major, 8, length);
+    ms_buffer_add_name(&parsed->labels, labels);
+    ms_buffer_add_name(&parsed->notes, query);
+    return MS_OK;
+}
+
+static ms_status settle_columns(const ms_read_options *options, ms_contents *contents,
+                                ms_error *error) {
+    int32_t *columns = (int32_t *)contents->minor.data, lowest = INT32_MAX, highest = 0;
+    const int64_t count = contents->minor.bytes / (int64_t)sizeof *columns;
+    for (int64_t k = 0; k < count; k++) {
+        lowest = columns[k] < lowest ? columns[k] : lowest;
+        highest = columns[k] > highest ? columns[k] : highest;
+    }
+    const int32_t base = options->base == MS_BASE_AUTO ? lowest > 0 : options->base == MS_BASE_ONE;
+    if (base == 0)
+        ms_labels_mark_zero_based(contents->names[MS_LABELS]);
+    for (int64_t k = 0; k < count && base; k++)
+        columns[k]--;
+    const int64_t needed = count > 0 ? (int64_t)highest - base + 1 : 0;
+    contents->cols = options->cols ? options->cols : needed;
+    if (needed > contents->cols)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "index %" PRId32 " is past the %" PRId64 " columns of --cols", highest,
+                       options->cols);
+    return MS_OK;
+}
+
+static ms_text leading_comments(ms_text all) {
+    ms_text rest = all;
+    while (!ms_text_is_empty(rest) && *rest.begin == '#')
+        (void)ms_text_take_until(&rest, '\n');
+    return (ms_text){all.begin, rest.begin};
+}
+
+static bool has_feature_after_label(ms_text line) {
+    ms_text words = ms_text_take_until(&line, '#');
+    (void)ms_text_take_word(&words);
+    ms_text value = ms_text_take_word(&words);
+    const ms_text key = ms_text_take_until(&value, ':');
+    ms_number number;
+    return ms_number_read(value, &number) &&
+           (ms_text_is(key, "qid") || ms_number_read(key, &number));
+}
+
+bool ms_libsvm_probe(const ms_store *store) {
+    return ms_lines_begin_like(&store->bytes, has_feature_after_label);
+}
+
+ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
+    contents->preamble = leading_comments(ms_text_in(&reading->store.bytes));
+    ms_parsed_lines parsed = {0};
+    ms_buffer_add_index(&parsed.major, 8, 0);
+    ms_status status =
+        ms_lines_parse(&reading->store.bytes, &reading->observer, contents->preamble.end,
+                       &(ms_line_format){parse_line, &reading->options, false}, &parsed, error);
+    int64_t *offsets = (int64_t *)parsed.major.data;
+    contents->kind = MS_CONTENTS_CSR;
+    contents->rows = parsed.major.bytes / (int64_t)sizeof *offsets - 1;
+    contents->major_type = MS_I64;
+    contents->minor_type = MS_I32;
+    for (int64_t row = 0; row < contents->rows; row++)
+        offsets[row + 1] += offsets[row];
+    ms_contents_take_lines(contents, &parsed);
+    if (status == MS_OK && contents->rows == 0)
+        status = ms_fail(error, MS_ERROR_FORMAT, "it holds no rows");
+    if (status == MS_OK)
+        status = ms_names_adopt(&parsed.labels, &contents->names[MS_LABELS], error);
+    if (status == MS_OK && parsed.notes.bytes > contents->rows)
+        status = ms_names_adopt(&parsed.notes, &contents->names[MS_QUERY_IDS], error);
+    ms_parsed_lines_free(&parsed);
+    return status == MS_OK ? settle_columns(&reading->options, contents, error) : status;
+}
+
+static void print_row(const void *style, const ms_band *band, int64_t k, ms_buffer *text) {
+    const ms_write_options *options = style;
+    const ms_row row = ms_band_row(band, k);
+    const char *labels = ms_names_get(options->labels, band->first_row + k);
+    const char *query = ms_names_get(options->query_ids, band->first_row + k);
+    /* A line with nothing on it would not count as a row. */
+    ms_buffer_add_text(text, labels && (*labels || row.length > 0) ? labels : "0");
+    if (query && *query) {
+        ms_buffer_add_text(text, " qid:");
+        ms_buffer_add_text(text, query);
+    }
+    for (int32_t entry = 0; entry < row.length; entry++) {
+        ms_buffer_add_char(text, ' ');
+        ms_buffer_add_integer(text, (int64_t)ms_row_column(&row, entry) +
+                                        (options->base != MS_BASE_ZERO));
+        ms_buffer_add_char(text, ':');
+        ms_buffer_add_value(text, row.values, band->dtype, entry);
+    }
+    ms_buffer_add_char(text, '\n');
+}
+
+static ms_status check_labels(const ms_names *labels, ms_error *error) {
+    for (int64_t row = 0; row < ms_names_count(labels); row++)
+        if (!are_labels(ms_text_of(ms_names_get(labels, row))))
+            return ms_fail(error, MS_ERROR_FORMAT,
+                           "LIBSVM's labels are numbers, and that of row %" PRId64 " is not", row);
+    return MS_OK;
+}
+
+static ms_status is_empty_column(const ms_writing *writing, int64_t column, bool *empty,
+                                 ms_error *error) {
+    const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR, .drop_names = true};
+    ms_matrix *cells = NULL;
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_slice(writing->matrix, &(ms_selection){.cols = ms_select_index(column)},
+                           &options, &cells, error));
+    const ms_status status = ms_matrix_describe(cells, &info, error);
+    ms_matrix_destroy(cells);
+    *empty = info.nnz == 0;
+    return status;
+}
+
+/* The format states neither its width nor its base, so a reader goes by the columns that occur. */
+static ms_status warn_of_empty_ends(const ms_writing *writing, bool zero_based, ms_error *error) {
+    bool empty = false;
+    MS_TRY(is_empty_column(writing, -1, &empty, error));
+    if (empty)
+        ms_warn(&writing->observer,
+                "its last column is empty and LIBSVM has no width: read it with --cols %" PRId64,
+                writing->info.cols);
+    if (zero_based)
+        MS_TRY(is_empty_column(writing, 0, &empty, error));
+    if (zero_based && empty)
+        ms_warn(&writing->observer,
+                "its column 0 is empty and LIBSVM has no base: read it with --base 0");
+    return MS_OK;
+}
+
+ms_status ms_libsvm_write(const ms_writing *writing, ms_error *error) {
+    const ms_write_options *options = &writing->options;
+    const char *preamble = writing->kept.preamble;
+    MS_TRY(check_labels(options->labels, error));
+    MS_TRY(check_labels(options->query_ids, error));
+    MS_TRY(ms_sink_write(writing->sink, preamble, (int64_t)strlen(preamble), error));
+    MS_TRY(ms_bands_print(writing, MS_CSR, print_row, options, error));
+    if (!writing->observer.callbacks.warn || writing->info.cols == 0)
+        return MS_OK;
+    return warn_of_empty_ends(writing, options->base == MS_BASE_ZERO, error);
+}

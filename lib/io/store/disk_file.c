@@ -1,0 +1,99 @@
+#include "io/store/disk_file.h"
+
+#include "base/random.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+ms_status ms_fail_to_read(ms_error *error) {
+    return ms_fail(error, MS_ERROR_IO, "cannot read it: %s", strerror(errno));
+}
+
+ms_status ms_fail_changed(ms_error *error) {
+    return ms_fail(error, MS_ERROR_IO, "it has changed since it was opened: open it again");
+}
+
+static int64_t nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec);
+}
+
+ms_status ms_disk_file_adopt(ms_disk_file *file, int descriptor, const struct stat *about,
+                             const char *path, ms_error *error) {
+    *file = (ms_disk_file){realpath(path, NULL), *about, descriptor, true};
+    if (!file->path) /* it may have no name, as one behind /proc/self/fd */
+        file->path = strdup(path);
+    return file->path ? MS_OK : ms_fail_no_memory(error);
+}
+
+/* Files get their times from the coarse clock, so two writes within one of its ticks look like one.
+ */
+void ms_disk_file_await_tick(const ms_disk_file *file) {
+    struct timespec now, tick;
+    if (clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 &&
+        clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0 &&
+        llabs(nanoseconds(now) - nanoseconds(file->about.st_ctim)) <= nanoseconds(tick))
+        (void)nanosleep(&(struct timespec){.tv_nsec = 2 * tick.tv_nsec}, NULL);
+}
+
+bool ms_disk_file_is_in_place(const ms_disk_file *file) {
+    struct stat there;
+    return stat(file->path, &there) == 0 && ms_same_file(&there, &file->about);
+}
+
+/* A writer can set the time of writing back, as `cp -p` does, but not that of the last change. That
+ * one also moves with the file's name, links and owner, so it counts only if those are as before.
+ */
+ms_status ms_disk_file_check(const ms_disk_file *file, ms_error *error) {
+    const struct stat *then = &file->about;
+    struct stat now;
+    if (!file->open)
+        return MS_OK;
+    if (fstat(file->descriptor, &now) != 0)
+        return ms_fail_to_read(error);
+    const bool backdated = nanoseconds(now.st_ctim) != nanoseconds(then->st_ctim) &&
+                           now.st_nlink == then->st_nlink && now.st_mode == then->st_mode &&
+                           now.st_uid == then->st_uid && now.st_gid == then->st_gid &&
+                           ms_disk_file_is_in_place(file);
+    return ms_same_contents(&now, then) && !backdated ? MS_OK : ms_fail_changed(error);
+}
+
+ms_status ms_disk_file_read(const ms_disk_file *file, int64_t offset, int64_t bytes, void *to,
+                            ms_error *error) {
+    for (int64_t done = 0; done < bytes;) {
+        const ssize_t got =
+            pread(file->descriptor, (char *)to + done, (size_t)(bytes - done), offset + done);
+        if (got == 0)
+            return ms_fail_changed(error);
+        if (got < 0 && errno != EINTR)
+            return ms_fail_to_read(error);
+        done += ms_max(got, 0);
+    }
+    return ms_disk_file_check(file, error);
+}
+
+uint64_t ms_disk_file_stamp(const ms_disk_file *file) {
+    const struct stat *about = &file->about;
+    return file->path ? ms_draw(ms_draw((uint64_t)about->st_size, nanoseconds(about->st_mtim)),
+                                nanoseconds(about->st_ctim))
+                      : 0;
+}
+
+void ms_disk_file_close(ms_disk_file *file) {
+    if (file->open)
+        (void)close(file->descriptor);
+    file->open = false;
+}
+
+void ms_disk_file_free(ms_disk_file *file) {
+    ms_disk_file_close(file);
+    free(file->path);
+    *file = (ms_disk_file){0};
+}
+
+bool ms_path_is_beside(const char *path, const char *neighbour) {
+    const char *slash = strrchr(neighbour, '/');
+    return slash && strncmp(path, neighbour, (size_t)(slash + 1 - neighbour)) == 0;
+}

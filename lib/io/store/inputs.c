@@ -1,0 +1,118 @@
+#include "io/store/inputs.h"
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The oldest file is forgotten for a new one, so that a server's memory does not grow for ever. */
+enum { MOST_INPUTS = 1 << 16 };
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec written;
+    unsigned contents; /* a bit for each ms_content that it was read as */
+    ms_file_extras *extras;
+} input;
+
+static struct {
+    pthread_mutex_t lock;
+    int64_t count; /* of all that were ever noted */
+    input ring[MOST_INPUTS];
+} inputs;
+
+static void lock(void) {
+    (void)pthread_mutex_lock(&inputs.lock);
+}
+
+static void unlock(void) {
+    (void)pthread_mutex_unlock(&inputs.lock);
+}
+
+__attribute__((constructor)) static void start(void) {
+    (void)pthread_mutex_init(&inputs.lock, NULL);
+    (void)pthread_atfork(lock, unlock, unlock);
+}
+
+static input *find(const struct stat *file) {
+    for (int64_t k = 0; k < inputs.count && k < MOST_INPUTS; k++)
+        if (inputs.ring[k].inode == file->st_ino && inputs.ring[k].device == file->st_dev)
+            return &inputs.ring[k];
+    return NULL;
+}
+
+static bool is_current(const input *known, const struct stat *file) {
+    return known && ms_same_contents(
+                        &(struct stat){.st_size = known->size, .st_mtim = known->written}, file);
+}
+
+/* One allocation, with the strings behind the struct. */
+static ms_file_extras *copy_extras(const ms_file_extras *extras) {
+    ms_file_extras fields = *extras;
+    const char **strings[] = {&fields.preamble, &fields.corner, &fields.unwritable};
+    size_t bytes = sizeof fields;
+    for (size_t k = 0; k < sizeof strings / sizeof *strings; k++)
+        bytes += *strings[k] ? strlen(*strings[k]) + 1 : 0;
+    ms_file_extras *copy = malloc(bytes);
+    if (!copy)
+        return NULL;
+    char *next = (char *)(copy + 1);
+    for (size_t k = 0; k < sizeof strings / sizeof *strings; k++) {
+        const char *string = *strings[k];
+        if (string) {
+            *strings[k] = next;
+            next = stpcpy(next, string) + 1;
+        }
+    }
+    *copy = fields;
+    return copy;
+}
+
+ms_status ms_input_note(const struct stat *file, ms_content content, const ms_file_extras *extras,
+                        ms_error *error) {
+    ms_file_extras *copy = extras ? copy_extras(extras) : NULL;
+    if (extras && !copy)
+        return ms_fail_no_memory(error);
+    lock();
+    input *known = find(file);
+    const bool current = is_current(known, file);
+    known = known ? known : &inputs.ring[inputs.count++ % MOST_INPUTS];
+    if (copy || !current) {
+        free(known->extras);
+        known->extras = copy;
+    }
+    if (!current)
+        *known = (input){file->st_dev, file->st_ino, file->st_size, file->st_mtim, 0, copy};
+    known->contents |= 1U << content;
+    unlock();
+    return MS_OK;
+}
+
+ms_status ms_input_check_replaceable(const struct stat *file, const char *path, ms_content content,
+                                     ms_error *error) {
+    lock();
+    const input *known = find(file);
+    const bool lost = is_current(known, file) && !(known->contents >> content & 1);
+    unlock();
+    return lost ? ms_fail(error, MS_ERROR_IO,
+                          "cannot write %s: it is an input, and would be lost; name another file",
+                          path)
+                : MS_OK;
+}
+
+ms_status ms_input_recall(const char *path, ms_file_extras **extras, ms_error *error) {
+    struct stat file;
+    *extras = NULL;
+    if (stat(path, &file) != 0)
+        return MS_OK;
+    lock();
+    const input *known = find(&file);
+    const bool found = is_current(known, &file) && known->extras;
+    if (found)
+        *extras = copy_extras(known->extras);
+    unlock();
+    return found && !*extras ? ms_fail_no_memory(error) : MS_OK;
+}

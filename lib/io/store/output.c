@@ -1,0 +1,341 @@
+/* The file is made without a name, so that nothing is left however the process ends. Only when it
+ * is complete does it get a hidden name, and at once its real one. A file system that has no
+ * nameless files gets the hidden name from the start. */
+#include "io/store/output.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/utf8.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { MOST_LINKS = 40 }; /* that Linux follows in one path */
+
+struct ms_output {
+    int descriptor;
+    bool direct, terminal, reserved;
+    bool named;             /* `hidden` exists */
+    bool replaces, swapped; /* there is an old file; it now has the hidden name */
+    ms_output *earlier;     /* among those that wait to take their places */
+    char path[PATH_MAX];    /* as the caller spelled it */
+    char target[PATH_MAX];  /* with links followed */
+    char hidden[PATH_MAX + 32];
+    char link[32];
+};
+
+/* The outputs that this thread has completed, latest first, and how deep it is in groups. */
+static _Thread_local struct {
+    ms_output *waiting;
+    int depth;
+} group;
+
+static ms_status fail_with_errno(const char *path, ms_error *error) {
+    return ms_fail(error, MS_ERROR_IO, "cannot write %s: %s",
+                   strcmp(path, "-") == 0 ? "standard output" : path, strerror(errno));
+}
+
+/* These return false and set errno on failure. */
+static bool open_beside_target(ms_output *output) {
+    const char *slash = strrchr(output->target, '/');
+    char folder[PATH_MAX] = "./";
+    if (slash)
+        (void)snprintf(folder, sizeof folder, "%.*s", (int)(slash + 1 - output->target),
+                       output->target);
+    uint64_t unique = 0;
+    if (getrandom(&unique, sizeof unique, 0) < 0)
+        return false;
+    (void)snprintf(output->hidden, sizeof output->hidden, "%s.matslice-%016" PRIx64, folder,
+                   unique);
+
+    output->descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (output->descriptor < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
+        output->descriptor = open(output->hidden, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        output->named = output->descriptor >= 0;
+    }
+    return output->descriptor >= 0;
+}
+
+/* The N of the /proc/PID/fd/N that a path leads to through any links, as /dev/stderr does, or -1.
+ * Replacing the file behind a descriptor would lose what `>>` meant to keep. */
+static int linked_descriptor(const char *path) {
+    char link[PATH_MAX], target[PATH_MAX];
+    (void)snprintf(link, sizeof link, "%s%s", path[0] == '/' ? "" : "./", path);
+    for (int hop = 0; hop < MOST_LINKS; hop++) {
+        const ssize_t length = readlink(link, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        char *name = strrchr(link, '/') + 1, *end = NULL;
+        const long number = strtol(name, &end, 10);
+        const bool numbered = *end == '\0';
+        *name = '\0';
+        struct statfs folder;
+        if (numbered && statfs(link, &folder) == 0 && folder.f_type == PROC_SUPER_MAGIC)
+            return (int)number;
+        char *next = target[0] == '/' ? link : name;
+        (void)snprintf(next, sizeof link - (size_t)(next - link), "%s", target);
+    }
+    return -1;
+}
+
+bool ms_path_is_stream(const char *path) {
+    struct stat file;
+    return strcmp(path, "-") == 0 || linked_descriptor(path) >= 0 ||
+           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
+/* Our own descriptor is duplicated, so that its other writers go on where this one ends. */
+static int open_stream(const char *path) {
+    if (strcmp(path, "-") == 0)
+        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    const int descriptor = linked_descriptor(path);
+    if (descriptor < 0)
+        return open(path, O_WRONLY | O_CLOEXEC);
+    struct stat named, own;
+    const bool ours =
+        stat(path, &named) == 0 && fstat(descriptor, &own) == 0 && ms_same_file(&named, &own);
+    return ours ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+                : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
+/* A file that is not there yet is named through its folder, so that two paths to it are equal. */
+static bool name_new_target(ms_output *output) {
+    const char *slash = strrchr(output->path, '/');
+    const char *name = slash ? slash + 1 : output->path;
+    char folder[PATH_MAX + 1], real[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - output->path), output->path);
+    if (!realpath(folder, real))
+        return false;
+    errno = ENAMETOOLONG;
+    return snprintf(output->target, sizeof output->target, "%s/%s", real, name) < PATH_MAX;
+}
+
+/* `old` is the file that is there, or NULL. */
+static bool start(ms_output *output, const struct stat *old) {
+    if (output->direct) {
+        output->descriptor = open_stream(output->path);
+        return output->descriptor >= 0;
+    }
+    if (!old)
+        return name_new_target(output) && open_beside_target(output);
+    if (S_ISDIR(old->st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    if (!realpath(output->path, output->target) || access(output->target, W_OK) != 0 ||
+        !open_beside_target(output))
+        return false;
+    (void)fchmod(output->descriptor, old->st_mode & ACCESSPERMS); /* not every file system can */
+    return true;
+}
+
+/* Gives a complete file its hidden name. A network file system may report a failed write only when
+ * the file is closed. */
+static bool sync_output(ms_output *output) {
+    if (output->reserved &&
+        ftruncate(output->descriptor, lseek(output->descriptor, 0, SEEK_END)) != 0)
+        return false;
+    if (!output->direct && !output->named &&
+        linkat(AT_FDCWD, output->link, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) != 0)
+        return false;
+    output->named = !output->direct;
+    const int closed = close(output->descriptor);
+    output->descriptor = -1;
+    return closed == 0;
+}
+
+static bool swap(const ms_output *output) {
+    return renameat2(AT_FDCWD, output->hidden, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0;
+}
+
+/* While others are still to follow, the old file is kept under the hidden name if the file system
+ * can do that, so that it can be put back. */
+static bool take_place(ms_output *output) {
+    output->swapped = output->replaces && output->earlier && swap(output);
+    if (!output->swapped && rename(output->hidden, output->target) != 0)
+        return false;
+    output->named = output->swapped;
+    return true;
+}
+
+static void leave_place(const ms_output *output) {
+    if (output->swapped)
+        (void)swap(output);
+    else if (!output->replaces)
+        (void)unlink(output->target);
+}
+
+static void discard(ms_output *output) {
+    if (output->descriptor >= 0)
+        (void)close(output->descriptor);
+    if (output->named)
+        (void)unlink(output->hidden);
+    free(output);
+}
+
+static ms_status commit(ms_output *all, ms_error *error) {
+    for (ms_output *output = all; output; output = output->earlier)
+        if (!sync_output(output))
+            return fail_with_errno(output->path, error);
+    for (ms_output *output = all; output; output = output->earlier) {
+        if (take_place(output))
+            continue;
+        const ms_status status = fail_with_errno(output->path, error);
+        for (const ms_output *done = all; done != output; done = done->earlier)
+            leave_place(done);
+        return status;
+    }
+    return MS_OK;
+}
+
+/* Ends the outputs that were completed after `mark`, unless an outer group will. */
+static ms_status end_group(const ms_output *mark, ms_status status, ms_error *error) {
+    if (status == MS_OK && group.depth > 0)
+        return MS_OK;
+    if (status == MS_OK)
+        status = commit(group.waiting, error);
+    while (group.waiting != mark) {
+        ms_output *output = group.waiting;
+        group.waiting = output->earlier;
+        discard(output);
+    }
+    return status;
+}
+
+ms_status ms_write_together(ms_status (*writes)(void *state, ms_error *error), void *state,
+                            ms_error *error) {
+    MS_REQUIRE(writes, error);
+    const ms_output *mark = group.waiting;
+    group.depth++;
+    const ms_status status = writes(state, error);
+    group.depth--;
+    return end_group(mark, status, error);
+}
+
+ms_status ms_output_open(const char *path, ms_content content, ms_output **output,
+                         ms_error *error) {
+    if (!path[0] || strlen(path) >= PATH_MAX) {
+        errno = path[0] ? ENAMETOOLONG : ENOENT;
+        return fail_with_errno(path, error);
+    }
+    struct stat old;
+    const bool direct = ms_path_is_stream(path), replaces = !direct && stat(path, &old) == 0;
+    if (replaces)
+        MS_TRY(ms_input_check_replaceable(&old, path, content, error));
+    ms_output *made = calloc(1, sizeof *made);
+    if (!made)
+        return ms_fail_no_memory(error);
+    made->descriptor = -1;
+    memcpy(made->path, path, strlen(path) + 1);
+    made->direct = direct;
+    made->replaces = replaces;
+    if (!start(made, replaces ? &old : NULL))
+        return ms_output_close(made, fail_with_errno(path, error), error);
+    made->terminal = made->direct && isatty(made->descriptor);
+    (void)snprintf(made->link, sizeof made->link, "/proc/self/fd/%d", made->descriptor);
+    *output = made;
+    return MS_OK;
+}
+
+static ms_status write_all(ms_output *output, const void *data, size_t bytes, ms_error *error) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t written = write(output->descriptor, (const char *)data + done, bytes - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return fail_with_errno(output->path, error);
+    }
+    return MS_OK;
+}
+
+ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error) {
+    if (!output->terminal || bytes == 0)
+        return write_all(output, data, bytes, error);
+    char *shown = malloc(bytes);
+    if (!shown)
+        return ms_fail_no_memory(error);
+    ms_make_printable(memcpy(shown, data, bytes), bytes, "\t\n");
+    const ms_status status = write_all(output, shown, bytes, error);
+    free(shown);
+    return status;
+}
+
+bool ms_output_is_stream(const ms_output *output) {
+    return output->direct;
+}
+
+/* Returns 0 or an error's number. Asking first spares others a moment with a full disk. */
+static int set_aside(int descriptor, int64_t bytes) {
+    struct rlimit limit;
+    struct statvfs disk;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)bytes > limit.rlim_cur)
+        return EFBIG;
+    if (fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0 && disk.f_frsize > 0 &&
+        (uint64_t)bytes / disk.f_frsize > disk.f_bfree)
+        return ENOSPC;
+    if (fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0)
+        return 0;
+    /* Not every file system can. */
+    return errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? errno : 0;
+}
+
+ms_status ms_output_reserve(ms_output *output, int64_t bytes, ms_error *error) {
+    if (output->direct || bytes == 0)
+        return MS_OK;
+    output->reserved = true;
+    const int refusal = set_aside(output->descriptor, bytes);
+    return refusal ? ms_fail(error, MS_ERROR_IO, "cannot write %s, which needs room for %s: %s",
+                             output->path, ms_bytes(bytes).text, strerror(refusal))
+                   : MS_OK;
+}
+
+const char *ms_output_link(const ms_output *output) {
+    return output->link;
+}
+
+static ms_status check_alone(const ms_output *output, ms_error *error) {
+    for (const ms_output *other = group.waiting; other; other = other->earlier)
+        if (strcmp(other->target, output->target) == 0)
+            return ms_fail(error, MS_ERROR_ARGUMENT, "cannot write %s: two outputs have that name",
+                           output->path);
+    return MS_OK;
+}
+
+ms_status ms_output_close(ms_output *output, ms_status status, ms_error *error) {
+    if (!output)
+        return status;
+    if (status == MS_OK && output->direct && !sync_output(output))
+        status = fail_with_errno(output->path, error);
+    if (status == MS_OK && !output->direct)
+        status = check_alone(output, error);
+    if (status != MS_OK || output->direct) {
+        discard(output);
+        return status;
+    }
+    output->earlier = group.waiting;
+    group.waiting = output;
+    return end_group(output->earlier, MS_OK, error);
+}
+
+ms_status ms_path_check_writable(const char *path, ms_error *error) {
+    MS_REQUIRE(path, error);
+    ms_output *trial = NULL;
+    if (ms_path_is_stream(path))
+        return MS_OK;
+    MS_TRY(ms_output_open(path, MS_CONTENT_TRACE, &trial, error));
+    discard(trial);
+    return MS_OK;
+}

@@ -1,0 +1,27 @@
+/* What a format opens: a file or a folder. A folder or a zip file has entries, which are read by
+ * name. */
+#pragma once
+
+#include "io/store/bytes.h"
+
+typedef struct {
+    const char *path; /* borrowed */
+    bool is_folder;
+    ms_file_bytes bytes; /* of a file; a large one is only mapped. A lazy reader may take them. */
+} ms_store;
+
+/* A file is loaded as by ms_bytes_load. The caller closes `bytes` even if this fails. */
+ms_status ms_store_open(const char *path, int64_t limit_bytes, ms_store *store, ms_error *error);
+
+/* `bytes` is the size that a zip file claims for the entry, and 0 in a folder. */
+typedef ms_status ms_entry_callback(const char *name, int64_t bytes, void *state, ms_error *error);
+
+/* A zip file's entries come in their own order, and a folder's with their numbers rising. A file
+ * that is no zip file has none. */
+ms_status ms_store_for_each(const ms_store *store, ms_entry_callback *callback, void *state,
+                            ms_error *error);
+
+/* Loads an entry, which must not be a link out of the folder. Several threads may read at once. The
+ * caller closes `bytes` even if this fails. */
+ms_status ms_store_read(const ms_store *store, const char *name, ms_file_bytes *bytes,
+                        ms_error *error);

@@ -1,0 +1,152 @@
+#include "layout/canonical.h"
+
+#include "base/error.h"
+#include "base/fit.h"
+#include "base/sort.h"
+#include "base/threads.h"
+
+#include <stdlib.h>
+
+/* A row's entries on their way from `from_begin` in one block to `to_begin` in another. */
+typedef struct {
+    const ms_block_view *from, *to;
+    const ms_block_shape *shape;
+    int64_t from_begin, to_begin, length;
+} row_move;
+
+typedef struct {
+    ms_key_value *pairs;
+    int64_t capacity;
+} sort_space;
+
+/* What stands for a row's length after a failure. Below these, SUM_TOO_LARGE - c stands for the
+ * repeats in column c. */
+enum { BAD_COLUMN = -1, NO_MEMORY = -2, SUM_TOO_LARGE = -3 };
+
+/* Stores the sum of some repeats, rounded once, and returns whether it fits. */
+static bool store_sum(const ms_key_value *repeats, int64_t count, ms_dtype dtype, void *values,
+                      int64_t k) {
+    __extension__ __int128 whole = 0;
+    double real = -0.0;
+    for (const ms_key_value *next = repeats; next < repeats + count; next++) {
+        uint64_t cell = 0;
+        ms_bits_store(&cell, ms_width(dtype), 0, next->item);
+        whole += (int64_t)next->item;
+        real += ms_value_load(&cell, dtype, 0);
+    }
+    if (dtype == MS_I64) {
+        ((int64_t *)values)[k] = (int64_t)whole;
+        return whole == (int64_t)whole;
+    }
+    const ms_value_range range = ms_range_of(dtype);
+    ms_value_store(values, dtype, k, real);
+    return ms_range_holds(&range, real);
+}
+
+static int64_t sort_row(const row_move *move, sort_space *space) {
+    if (space->capacity < move->length) {
+        free(space->pairs);
+        space->pairs = malloc(2 * (size_t)move->length * sizeof *space->pairs);
+        space->capacity = space->pairs ? move->length : 0;
+    }
+    ms_key_value *pairs = space->pairs;
+    if (!pairs)
+        return NO_MEMORY;
+    const ms_block_view *from = move->from, *to = move->to;
+    const int width = ms_width(move->shape->dtype);
+    for (int64_t k = 0; k < move->length; k++)
+        pairs[k] =
+            (ms_key_value){ms_index_load(from->columns, from->column_width, move->from_begin + k),
+                           ms_bits_load(from->values, width, move->from_begin + k)};
+    ms_sort(pairs, pairs + move->length, move->length);
+
+    int64_t end = move->to_begin;
+    for (int64_t k = 0, next = 1; k < move->length; k = next++, end++) {
+        while (next < move->length && pairs[next].key == pairs[k].key)
+            next++;
+        ms_index_store(to->columns, to->column_width, end, pairs[k].key);
+        ms_bits_store(to->values, width, end, pairs[k].item);
+        if (next - k > 1 && !store_sum(pairs + k, next - k, move->shape->dtype, to->values, end))
+            return SUM_TOO_LARGE - pairs[k].key;
+    }
+    return end - move->to_begin;
+}
+
+/* Returns the row's new length, or one of the failures. */
+static int64_t move_row(const row_move *move, sort_space *space) {
+    const ms_block_view from = *move->from, to = *move->to;
+    const uint64_t cols = (uint64_t)move->shape->cols;
+    bool inside = true, rising = true;
+    int64_t previous = -1;
+    for (int64_t k = 0; k < move->length; k++) {
+        const int64_t column = ms_index_load(from.columns, from.column_width, move->from_begin + k);
+        inside &= (uint64_t)column < cols;
+        rising &= column > previous;
+        previous = column;
+        ms_index_store(to.columns, to.column_width, move->to_begin + k, column);
+    }
+    if (!inside)
+        return BAD_COLUMN;
+    if (!rising)
+        return sort_row(move, space);
+    const int64_t width = ms_width(move->shape->dtype);
+    if (move->length > 0)
+        memcpy((char *)to.values + move->to_begin * width,
+               (const char *)from.values + move->from_begin * width,
+               (size_t)(move->length * width));
+    return move->length;
+}
+
+static ms_status refuse_row(const ms_block_view *from, int64_t row, int64_t cols, ms_error *error) {
+    for (int64_t k = ms_block_offset(from, row); k < ms_block_offset(from, row + 1); k++) {
+        const int64_t column = ms_index_load(from->columns, from->column_width, k);
+        if (column < 0 || column >= cols)
+            return ms_fail(error, MS_ERROR_INDEX,
+                           "row %" PRId64 " has an entry in column %" PRId64
+                           ", outside a matrix of %" PRId64 " columns",
+                           from->first_row + row, column, cols);
+    }
+    return ms_fail_no_memory(error);
+}
+
+static void slide(void *array, int64_t width, int64_t to, int64_t from, int64_t count) {
+    memmove((char *)array + to * width, (char *)array + from * width, (size_t)(count * width));
+}
+
+/* Threads first move each row to where it would lie if nothing repeated, and note its length. One
+ * pass then turns the lengths into offsets, and closes the gaps that repeats left. */
+ms_status ms_canonical_copy(const ms_block_view *from, int64_t rows, const ms_block_shape *shape,
+                            const ms_block_view *to, int64_t to_row, ms_error *error) {
+    int64_t *offsets = (int64_t *)to->offsets + to_row;
+    const int64_t shift = offsets[0] - ms_block_offset(from, 0);
+    const int64_t entries = ms_block_offset(from, rows) - ms_block_offset(from, 0);
+#pragma omp parallel if (entries > MS_PARALLEL_VALUES)
+    {
+        sort_space space = {0};
+#pragma omp for schedule(dynamic, 64)
+        for (int64_t row = 0; row < rows; row++) {
+            const int64_t begin = ms_block_offset(from, row);
+            const row_move move = {
+                from, to, shape, begin, begin + shift, ms_block_offset(from, row + 1) - begin};
+            offsets[row + 1] = move_row(&move, &space);
+        }
+        free(space.pairs);
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t length = offsets[row + 1], begin = ms_block_offset(from, row) + shift;
+        if (length <= SUM_TOO_LARGE)
+            return ms_fail(error, MS_ERROR_RANGE,
+                           "the repeated entries in row %" PRId64 ", column %" PRId64
+                           " add up to more than %s holds: use a wider type",
+                           from->first_row + row, SUM_TOO_LARGE - length,
+                           ms_dtype_name(shape->dtype));
+        if (length < 0)
+            return refuse_row(from, row, shape->cols, error);
+        if (begin != offsets[row]) {
+            slide(to->columns, to->column_width, offsets[row], begin, length);
+            slide(to->values, ms_width(shape->dtype), offsets[row], begin, length);
+        }
+        offsets[row + 1] = offsets[row] + length;
+    }
+    return MS_OK;
+}

@@ -1,0 +1,60 @@
+/* Dense blocks: one array of values, row by row. Only borrowed ones have gaps between rows. */
+#include "base/arrays.h"
+#include "layout/layout.h"
+
+static int64_t dense_bytes(const ms_block_shape *shape) {
+    return ms_times(shape->capacity, ms_width(shape->dtype));
+}
+
+static ms_block_view dense_view(const ms_block_shape *shape, void *memory) {
+    return (ms_block_view){.values = memory, .row_stride = shape->cols};
+}
+
+static int dense_copies(const ms_block_shape *shape, const ms_block_view *to,
+                        const ms_block_view *from, ms_copy copies[MS_MOST_BLOCK_ARRAYS]) {
+    const int64_t width = ms_width(shape->dtype);
+    copies[0] = (ms_copy){.to = to->values,
+                          .from = from->values,
+                          .row_bytes = shape->cols * width,
+                          .rows = shape->rows,
+                          .to_pitch = to->row_stride * width,
+                          .from_pitch = from->row_stride * width};
+    return 1;
+}
+
+static int64_t dense_entries(const ms_block_view *view, int64_t cols, int64_t first, int64_t rows) {
+    (void)view, (void)first;
+    return rows * cols;
+}
+
+/* A cell is left out only if all its bits are zero, so -0.0 is kept. */
+static ms_status dense_decode(const ms_block_view *from, int64_t first, int64_t rows,
+                              const ms_block_shape *to_shape, const ms_block_view *to,
+                              int64_t to_row, ms_error *error) {
+    (void)error;
+    const int width = ms_width(to_shape->dtype);
+    int64_t end = ms_block_offset(to, to_row);
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < to_shape->cols; j++) {
+            const uint64_t bits =
+                ms_bits_load(from->values, width, (first + i) * from->row_stride + j);
+            if (bits == 0)
+                continue;
+            ms_index_store(to->columns, to->column_width, end, j);
+            ms_bits_store(to->values, width, end++, bits);
+        }
+        ms_index_store(to->offsets, to->offset_width, to_row + i + 1, end);
+    }
+    return MS_OK;
+}
+
+const ms_layout_traits ms_dense_layout = {.shown_as = MS_DENSE,
+                                          .bytes = dense_bytes,
+                                          .view = dense_view,
+                                          .copies = dense_copies,
+                                          .entries = dense_entries,
+                                          .decode = dense_decode};
+
+int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
+    return cols == 0 ? rows : ms_clamp(ms_values_in(limit_bytes, dtype) / cols, 1, rows);
+}

@@ -1,0 +1,7 @@
+library_sources += files(
+  'canonical.c',
+  'copy.c',
+  'csr.c',
+  'dense.c',
+  'layout.c',
+)

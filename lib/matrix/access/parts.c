@@ -1,0 +1,159 @@
+#include "matrix/access/parts.h"
+
+#include "matrix/access/acquire.h"
+#include "matrix/access/host_rows.h"
+#include "matrix/access/stage.h"
+#include "memory/residency.h"
+
+/* Some of the selected rows, and the blocks that hold them. */
+typedef struct {
+    ms_resolved_selector rows;
+    int64_t first;
+    ms_rows_per_block per_block;
+    ms_block_view *blocks; /* those acquired, with room for the two of a stage */
+    int64_t block_count;
+    double entries, counted_rows, remote_bytes;
+    bool staged;
+} window;
+
+typedef struct {
+    ms_call *call;
+    ms_matrix *matrix;
+    ms_layout_set readable;
+    ms_admission admission;
+    ms_part_callback *callback;
+    void *state;
+    bool in_pieces;
+} iteration;
+
+/* The decoders of layouts run on the host. */
+static ms_status hold_on_host(ms_call *call, ms_block *block) {
+    MS_TRY(ms_scope_pin_on_host(&call->scope, block, call->error));
+    MS_TRY(ms_block_load(call, block));
+    MS_TRY(ms_block_write_back(call->memory, block, call->error));
+    return block->host_mapping ? ms_call_wait(call) : MS_OK;
+}
+
+static ms_status acquire_blocks(iteration *loop, window *now) {
+    for (int64_t k = 0; k < now->per_block.slot_count; k++) {
+        const ms_slot *slot = &loop->matrix->slots[now->per_block.first_slot + k];
+        const ms_block_shape *shape = &slot->block->shape;
+        const int64_t rows = now->per_block.rows[k];
+        bool acquired = false;
+        if (rows == 0)
+            continue;
+        MS_TRY(ms_layout_is_in(shape->layout, loop->readable)
+                   ? ms_block_acquire(loop->call, &loop->admission, slot->block, rows, &acquired)
+                   : hold_on_host(loop->call, slot->block));
+        const double share = (double)rows / (double)shape->rows;
+        now->entries += share * (double)shape->nnz;
+        now->counted_rows += (double)rows;
+        if (!acquired) {
+            now->per_block.rows[k] = MS_STAGED;
+            now->staged = true;
+            continue;
+        }
+        now->blocks[now->block_count++] = ms_view_at(slot->block, slot->first_row);
+        if (ms_block_is_remote(slot->block))
+            now->remote_bytes += share * (double)ms_shape_bytes(shape);
+    }
+    return MS_OK;
+}
+
+/* On the CPU a job holds up its caller, so one that can be interrupted gets a part in pieces. What
+ * a row costs is up to the callback: the pieces start small, and grow while they are quick. */
+static ms_status deliver_pieces(iteration *loop, ms_part *part) {
+    enum { FIRST_PIECE_CELLS = 1 << 24 };
+    const ms_axis all = part->rows;
+    int64_t rows = ms_divide_up(FIRST_PIECE_CELLS, loop->matrix->cols + 1);
+    for (int64_t done = 0; done < all.count; done += part->rows.count) {
+        const double began_seconds = rows < all.count ? ms_now_seconds() : 0;
+        part->rows = ms_axis_part(&all, done, ms_min(rows, all.count - done));
+        MS_TRY(ms_call_check_interrupt(loop->call));
+        MS_TRY(loop->callback(loop->call, part, loop->state));
+        part->first += part->rows.count;
+        if (rows < all.count && ms_now_seconds() - began_seconds < MS_INTERRUPT_SECONDS)
+            rows *= 4;
+    }
+    return MS_OK;
+}
+
+static ms_status deliver(iteration *loop, const window *now, int64_t first, const ms_axis *rows,
+                         int64_t block_count) {
+    ms_call *call = loop->call;
+    ms_part part;
+    part.first = now->first + first;
+    part.rows = *rows;
+    MS_TRY(ms_view_assemble(call, loop->matrix, now->blocks, block_count, &part.view));
+    part.view.mean_row_entries = (float)(now->entries / (now->counted_rows + 1e-9));
+    part.view.over_bus = now->remote_bytes > 0;
+    if (part.view.over_bus && !call->next_step)
+        ms_recorder_event(call->memory->recorder, ms_span_on_host(), MS_EVENT_STREAMED,
+                          (int64_t)(now->remote_bytes * (double)rows->count / now->counted_rows));
+    return loop->in_pieces ? deliver_pieces(loop, &part) : loop->callback(call, &part, loop->state);
+}
+
+static ms_status deliver_staged(iteration *loop, window *now) {
+    ms_call *call = loop->call;
+    if (call->next_step)
+        return ms_fail(
+            call->error, MS_ERROR_MEMORY,
+            "a plan needs this matrix on the device, but it takes %s and the budget is %s",
+            ms_bytes(loop->matrix->bytes).text, ms_bytes(call->memory->budget_bytes).text);
+    MS_TRY(ms_selector_download(call, &now->rows));
+    const int64_t mark = ms_call_mark(call);
+    for (int64_t first = 0; first < now->rows.count;) {
+        const ms_axis rest = ms_axis_part(&now->rows.host, first, now->rows.count - first);
+        ms_stage stage;
+        MS_TRY(ms_stage_rows(call, loop->matrix, &now->per_block, &rest, loop->readable, &stage));
+        int64_t next_row = loop->matrix->rows;
+        for (int k = 0; k < stage.block_count; k++) {
+            now->blocks[now->block_count + k] = ms_view_at(stage.blocks[k], next_row);
+            next_row += stage.blocks[k]->shape.rows;
+        }
+        MS_TRY(deliver(loop, now, first, &stage.rows.device, now->block_count + stage.block_count));
+        first += stage.rows.count;
+        ms_call_unwind(call, mark);
+    }
+    return MS_OK;
+}
+
+static ms_status iterate_window(iteration *loop, const ms_resolved_selector *rows, int64_t first) {
+    ms_call *call = loop->call;
+    ms_block_view few[MS_NEAR_BLOCKS + 2];
+    window now = {.rows = *rows, .first = first, .blocks = few};
+    MS_TRY(ms_count_rows_per_block(call, loop->matrix, &now.rows, &now.per_block));
+    if (now.per_block.slot_count > MS_NEAR_BLOCKS)
+        MS_TRY(ms_scope_host(&call->scope, now.per_block.slot_count + 2, sizeof *now.blocks,
+                             &now.blocks, call->error));
+    MS_TRY(acquire_blocks(loop, &now));
+    if (now.staged)
+        return deliver_staged(loop, &now);
+    MS_TRY(ms_selector_upload(call, &now.rows));
+    return deliver(loop, &now, 0, &now.rows.device, now.block_count);
+}
+
+ms_status ms_for_each_part(ms_call *call, ms_matrix *matrix, const ms_resolved_selector *rows,
+                           ms_job_kind kind, ms_part_callback *callback, void *state) {
+    /* Each part of a CSR result costs a wait and becomes a block, so that takes all at once. */
+    const bool may_cut = kind != MS_JOB_SLICE_CSR && !call->next_step;
+    const bool cut = may_cut && ms_selector_is_range(rows);
+    iteration loop = {call,
+                      matrix,
+                      ms_job_reads(kind),
+                      ms_admission_begin(call, matrix),
+                      callback,
+                      state,
+                      may_cut && ms_memory_is_shared(call->memory) &&
+                          call->memory->device->interrupt.interrupted};
+    const int64_t mark = ms_call_mark(call);
+    for (int64_t first = 0; first < rows->count;) {
+        ms_resolved_selector next = ms_selector_part(rows, first, rows->count - first);
+        if (cut)
+            next = ms_selector_part(&next, 0, ms_range_within(matrix, &next.host, MS_NEAR_BLOCKS));
+        MS_TRY(iterate_window(&loop, &next, first));
+        first += next.count;
+        ms_call_unwind(call, mark);
+    }
+    return MS_OK;
+}

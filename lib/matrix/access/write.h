@@ -1,0 +1,34 @@
+/* Writing to a matrix's blocks in place. An operation opens all that it touches before it enqueues
+ * anything, so that a failure changes nothing. */
+#pragma once
+
+#include "matrix/access/acquire.h"
+
+/* Kernels cannot write borrowed host memory, so they write a copy that is sent home afterwards. */
+typedef struct ms_mirror {
+    ms_block *home, *copy;
+    struct ms_mirror *next;
+} ms_mirror;
+
+typedef struct {
+    ms_matrix *matrix;
+    ms_admission admission;
+    ms_mirror *mirrors;
+} ms_write;
+
+ms_write ms_write_begin(const ms_call *call, ms_matrix *matrix);
+
+/* Sets `block` to what kernels write for a slot. */
+ms_status ms_write_open(ms_call *call, ms_write *write, int64_t slot, ms_block **block);
+
+/* After the last job. Waits if there are mirrors. */
+ms_status ms_write_finish(ms_call *call, const ms_write *write);
+
+/* Copies a slot's block unless the matrix may change it, as the only owner or as the borrower. */
+ms_status ms_slot_make_private(ms_call *call, ms_matrix *matrix, int64_t slot);
+
+/* Fails if a plan or a lease relies on the slot keeping its block. */
+ms_status ms_slot_check_replaceable(const ms_call *call, const ms_matrix *matrix, int64_t slot);
+
+/* Whether writing the block needs a mirror. */
+bool ms_block_is_mirrored(const ms_call *call, const ms_block *block);

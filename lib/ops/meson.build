@@ -1,0 +1,17 @@
+library_sources += files(
+  'align.c',
+  'assign.c',
+  'assign_points.c',
+  'block_update.c',
+  'download.c',
+  'fit.c',
+  'lease.c',
+  'lookup.c',
+  'matmul.c',
+  'reduce.c',
+  'scatter.c',
+  'slice.c',
+  'slice_csr.c',
+  'stack.c',
+  'transpose.c',
+)

@@ -1,0 +1,149 @@
+#include "ops/slice.h"
+
+#include "base/arrays.h"
+#include "base/options.h"
+#include "matrix/access/dense_output.h"
+#include "matrix/names.h"
+#include "runtime/plan.h"
+
+typedef struct {
+    ms_query query;
+    const ms_dense *out;
+} slice_state;
+
+static ms_status slice_part(ms_call *call, const ms_part *part, void *state) {
+    const slice_state *work = state;
+    const ms_dense out = ms_dense_rows(work->out, part->first, part->rows.count);
+    ms_job job;
+    job.kind = MS_JOB_SLICE;
+    job.slice.out = out.values;
+    job.slice.out_stride = out.row_stride;
+    MS_TRY(ms_query_part(call, &work->query, part, &job.slice.region, &job.slice.transform));
+    return ms_call_run(
+        call, &job, out.rows * out.cols * ms_width(out.dtype) + ms_region_bytes(&job.slice.region));
+}
+
+static ms_status slice_rows(ms_call *call, int64_t first, const ms_dense *out, const void *query) {
+    slice_state work = {ms_query_rows(query, first, out->rows), out};
+    return ms_for_each_part(call, work.query.matrix, &work.query.rows, MS_JOB_SLICE, slice_part,
+                            &work);
+}
+
+ms_status ms_slice_dense(ms_call *call, const ms_query *query, ms_matrix **result) {
+    const ms_block_shape shape =
+        ms_dense_shape(query->rows.count, query->cols.count, query->transform.to);
+    return ms_dense_output_matrix(call, &shape, slice_rows, query, result);
+}
+
+ms_status ms_matrix_copy(ms_call *call, ms_matrix *matrix, ms_matrix **copy) {
+    const ms_query all = ms_query_all(matrix, matrix->dtype);
+    return matrix->layout == MS_DENSE ? ms_slice_dense(call, &all, copy)
+                                      : ms_slice_csr(call, &all, false, copy);
+}
+
+static ms_conversion conversion(ms_layout from, ms_layout to) {
+    if (from == to)
+        return MS_CONVERTS_NOTHING;
+    return to == MS_DENSE ? MS_CONVERTS_TO_DENSE : MS_CONVERTS_TO_SPARSE;
+}
+
+ms_status ms_slice_to_buffer(ms_call *call, const ms_query *query, const ms_dense *out) {
+    call->conversion = conversion(query->matrix->layout, MS_DENSE);
+    if (!ms_matrix_overlaps(query->matrix, out))
+        return ms_dense_output_into(call, out, slice_rows, query);
+    ms_matrix *result = NULL;
+    MS_TRY(ms_slice_dense(call, query, &result));
+    const ms_query all = ms_query_all(result, out->dtype);
+    return ms_dense_output_into(call, out, slice_rows, &all);
+}
+
+static ms_status slice_into(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                            const ms_slice_options *options, const ms_dense *out) {
+    ms_slice_options ours;
+    ms_dense checked;
+    MS_TRY(ms_options_read(&ours, sizeof ours, options, call->error));
+    MS_TRY(ms_dense_check(out, &checked, call->error));
+    if (ours.dtype != MS_DTYPE_DEFAULT && ours.dtype != out->dtype)
+        return ms_fail(call->error, MS_ERROR_TYPE, "the options ask for %s, but the buffer is %s",
+                       ms_dtype_name(ours.dtype), ms_dtype_name(out->dtype));
+    if (ours.layout != MS_DENSE)
+        return ms_fail(call->error, MS_ERROR_ARGUMENT,
+                       "a buffer is dense: use ms_matrix_slice for a CSR result");
+    ours.dtype = out->dtype;
+    ms_query query;
+    MS_TRY(ms_query_resolve(call, matrix, selection, &ours, &query));
+    if (query.rows.count != out->rows || query.cols.count != out->cols)
+        return ms_fail(call->error, MS_ERROR_SHAPE,
+                       "the selection is %" PRId64 " x %" PRId64 ", but the buffer is %" PRId64
+                       " x %" PRId64,
+                       query.rows.count, query.cols.count, out->rows, out->cols);
+
+    return ms_slice_to_buffer(call, &query, &checked);
+}
+
+ms_status ms_slice_check_layout(const ms_slice_options *options, ms_error *error) {
+    if (options->layout != MS_DENSE && options->layout != MS_CSR)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a result's layout is MS_DENSE or MS_CSR");
+    if (options->layout == MS_CSR && options->column_shift.data)
+        return ms_fail(error, MS_ERROR_ARGUMENT,
+                       "a column shift fills every cell, so the result cannot be CSR");
+    return MS_OK;
+}
+
+ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_matrix **result) {
+    MS_TRY(layout == MS_DENSE ? ms_slice_dense(call, query, result)
+                              : ms_slice_csr(call, query, false, result));
+    call->conversion = conversion(query->matrix->layout, layout);
+    (*result)->sliced_from = query->matrix->serial;
+    return query->drop_names
+               ? MS_OK
+               : ms_name_slice(call, *result, query->matrix, &query->rows, &query->cols);
+}
+
+static ms_status slice(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
+                       const ms_slice_options *options, ms_matrix **result) {
+    ms_query query;
+    ms_matrix *made = NULL;
+    MS_TRY(ms_slice_check_layout(options, call->error));
+    MS_TRY(ms_query_resolve(call, matrix, selection, options, &query));
+    MS_TRY(ms_slice(call, &query, options->layout, &made));
+    return ms_matrix_hand_over(made, result);
+}
+
+ms_status ms_matrix_slice(ms_matrix *matrix, const ms_selection *selection,
+                          const ms_slice_options *options, ms_matrix **result, ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(result, error);
+    ms_slice_options ours;
+    MS_TRY(ms_options_read(&ours, sizeof ours, options, error));
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, matrix->context, ours.layout == MS_CSR ? "slice_csr" : "slice",
+                         error));
+    return ms_call_end(&call, slice(&call, matrix, selection, &ours, result));
+}
+
+ms_status ms_matrix_slice_into(ms_matrix *matrix, const ms_selection *selection,
+                               const ms_slice_options *options, const ms_dense *out,
+                               ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(out, error);
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, matrix->context, "slice", error));
+    return ms_call_end(&call, slice_into(&call, matrix, selection, options, out));
+}
+
+ms_status ms_plan_slice(ms_matrix *matrix, const ms_selection *selection,
+                        const ms_slice_options *options, const ms_dense *out, ms_plan **plan,
+                        ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(out, error);
+    MS_REQUIRE(plan, error);
+    if (out->location != MS_DEVICE)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "a plan writes to a buffer on the device");
+    ms_call call;
+    MS_TRY(ms_plan_begin(&call, matrix->context, error));
+    ms_status status = slice_into(&call, matrix, selection, options, out);
+    if (status == MS_OK)
+        status = ms_matrix_hold_for_plan(&call, matrix);
+    return ms_call_end(&call, status == MS_OK ? ms_plan_finish(&call, "slice", plan) : status);
+}

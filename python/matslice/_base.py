@@ -1,0 +1,160 @@
+"""What a matrix is and holds. The modules that do its work need only this, and not `Matrix`."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+from matslice import _core
+from matslice._arrays import DType, dtype_of
+from matslice._context import Context
+from matslice._names import COLUMN_NAMES, LABELS, QUERY_IDS, ROW_NAMES, Names, names_handle
+from matslice._streams import Framework, tell_autograd
+
+LAYOUTS = ("dense", "csr", "mixed")
+
+
+class MatrixInfo(NamedTuple):
+    """As ms_matrix_info."""
+
+    nnz: int
+    blocks: int
+    bytes: int
+    device_bytes: int
+    host_bytes: int
+    pinned_bytes: int
+    borrowed: bool
+    read_only_bytes: int
+
+
+class MatrixBase:
+    """A matrix of the extension's, with its description and its names."""
+
+    context: Context
+    _handle: _core.Handle
+    # The rest are set on an instance only when they differ, which keeps a result cheap to make.
+    _frameworks: tuple[Framework, ...] = ()
+    _head: tuple[tuple[int, int], int] | None = None
+    _interface: Any = None  # the leased array behind __cuda_array_interface__
+    _tensors: tuple[Callable[[], Any], ...] = ()  # each gives one of PyTorch's that shares memory
+    _readers: frozenset[object] = frozenset()  # of the rows that come from `from_source`
+    _unmade: weakref.WeakValueDictionary[int, Any] | None = None  # batches
+
+    @classmethod
+    def _of(cls, handle: _core.Handle, context: Context) -> Self:
+        """Wraps a matrix of the extension's."""
+        matrix = object.__new__(cls)
+        matrix._handle, matrix.context = handle, context
+        return matrix
+
+    def _share_with(self, frameworks: Iterable[Framework]) -> None:
+        if self.context._gpu is not None:
+            self._frameworks = tuple(dict.fromkeys((*self._frameworks, *frameworks)))
+
+    def _make_batches(self) -> None:
+        """Batches that were handed out but not made yet have to be, before its values change."""
+        for batch in list(self._unmade.values()) if self._unmade else ():
+            batch._make()
+
+    def _note_write(self) -> None:
+        self._make_batches()
+        tell_autograd(tensor() for tensor in self._tensors)
+
+    def close(self) -> None:
+        """Lets go of its memory and its file, after which it cannot be used.
+
+        Its results stay valid. So do its stacks, batches, plans and exports, which keep what they
+        share with it until they end.
+        """
+        self._handle, self._tensors, self._readers = _core.CLOSED, (), frozenset()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    # What it is
+
+    def _read_head(self) -> tuple[tuple[int, int], int]:
+        rows, cols, code = _core.matrix_describe(self._handle)[:3]
+        self._head = ((rows, cols), code)
+        return self._head
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self._head or self._read_head())[0]
+
+    @property
+    def _code(self) -> int:
+        return (self._head or self._read_head())[1]
+
+    @property
+    def dtype(self) -> DType:
+        """A NumPy type, or the string "bfloat16"."""
+        return dtype_of(self._code)
+
+    @property
+    def ndim(self) -> int:
+        return 2
+
+    @property
+    def layout(self) -> str:
+        """One of "dense", "csr" and, for a stack of both, "mixed"."""
+        return LAYOUTS[_core.matrix_describe(self._handle)[3]]
+
+    @property
+    def nnz(self) -> int:
+        """The values that are stored, zeros included."""
+        return self.info.nnz
+
+    @property
+    def info(self) -> MatrixInfo:
+        """How large it is, and where."""
+        return MatrixInfo(*_core.matrix_describe(self._handle)[4:])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    # Names
+
+    def _names(self, kind: int) -> Names | None:
+        handle = _core.matrix_names(self._handle, kind)
+        return None if handle is None else Names._of(handle)
+
+    def _set_names(self, kind: int, names: Iterable[str] | None) -> None:
+        self._make_batches()
+        _core.matrix_set_names(self._handle, kind, names_handle(names))
+
+    def _name(self, lists: Iterable[Iterable[str] | None]) -> None:
+        """Sets the names of each kind that is given."""
+        for kind, names in enumerate(lists):
+            if names is not None:
+                self._set_names(kind, names)
+
+    @property
+    def row_names(self) -> Names | None:
+        """They can be set, as can those of the columns. None removes them."""
+        return self._names(ROW_NAMES)
+
+    @row_names.setter
+    def row_names(self, names: Iterable[str] | None) -> None:
+        self._set_names(ROW_NAMES, names)
+
+    @property
+    def column_names(self) -> Names | None:
+        return self._names(COLUMN_NAMES)
+
+    @column_names.setter
+    def column_names(self, names: Iterable[str] | None) -> None:
+        self._set_names(COLUMN_NAMES, names)
+
+    @property
+    def labels(self) -> Names | None:
+        """Those of a LIBSVM file, as they were written."""
+        return self._names(LABELS)
+
+    @property
+    def query_ids(self) -> Names | None:
+        return self._names(QUERY_IDS)

@@ -1,0 +1,113 @@
+/* matslice slice: a selection, transformed on its way out. */
+#include "cli/arguments.h"
+#include "cli/progress.h"
+#include "cli/task.h"
+
+#include <matslice/slice.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    task_settings task;
+    selection_options selection;
+    bool sparse, log1p, standardize;
+    optional_number normalize;
+} slice_settings;
+
+#define FIELD(name) offsetof(slice_settings, name)
+
+static const option slice_options[] = {
+    {"sparse", NULL, "make the result CSR", parse_flag, FIELD(sparse), 0},
+    {"normalize", "SUM", "scale each row of the slice to this sum", parse_number, FIELD(normalize),
+     0},
+    {"log1p", NULL, "then take log(1 + x)", parse_flag, FIELD(log1p), 0},
+    {"standardize", NULL, "then give each column mean 0 and variance 1", parse_flag,
+     FIELD(standardize), 0},
+    {0},
+};
+
+/* `moments` has room for two values per column. A constant column becomes 0. */
+static ms_status standardize(ms_matrix *matrix, const ms_selection *selection, int64_t cols,
+                             double *moments, ms_slice_options *options, ms_error *error) {
+    const ms_vector means = {moments, cols, MS_F64, MS_HOST},
+                    variances = {moments + cols, cols, MS_F64, MS_HOST};
+    TRY(ms_matrix_reduce(matrix, selection, options, MS_COLUMN_MEAN, &means, error));
+    TRY(ms_matrix_reduce(matrix, selection, options, MS_COLUMN_VARIANCE, &variances, error));
+    for (int64_t j = 0; j < cols; j++) {
+        const double deviation = sqrt(moments[cols + j]), rounding = 1e-13 * fabs(moments[j]);
+        moments[cols + j] = deviation <= rounding ? 0 : 1 / deviation;
+        moments[j] = -moments[j];
+    }
+    options->column_shift = means;
+    options->column_scale = variances;
+    return MS_OK;
+}
+
+static ms_status slice(task *work, char *const *operands, ms_error *error) {
+    const slice_settings *settings = (const slice_settings *)work->settings;
+    input *source = &work->inputs[0];
+    TRY(selection_parse(operands[1], &work->terms, error));
+    /* The cast comes last, after any arithmetic. */
+    const bool computes = settings->normalize.given || settings->log1p || settings->standardize;
+    ms_read_options reading = settings->task.read;
+    reading.dtype = reading.dtype == MS_I64 && !computes ? MS_I64 : MS_DTYPE_DEFAULT;
+    reading.saturate = true;
+    TRY(engine_load(&work->run, source, operands[0], &reading, error));
+    TRY(region_resolve(&work->terms, source, &settings->selection, &work->selected, error));
+
+    TRY(output_drop_unused_names(&settings->task.output, source->matrix, error));
+    const ms_selection selection = region_selection(&work->selected);
+    const int64_t cols = work->selected.cols.count;
+    ms_slice_options options = {.size = sizeof options,
+                                .normalize = settings->normalize.value,
+                                .log1p = settings->log1p,
+                                .dtype = settings->task.read.dtype,
+                                .layout = settings->sparse ? MS_CSR : MS_DENSE};
+    progress bar; /* a lazy matrix is read only now */
+    progress_begin(&bar, "slicing", source->name);
+    double *moments = NULL;
+    ms_status status = MS_OK;
+    if (settings->standardize) {
+        moments = calloc(2 * (size_t)cols + 1, sizeof *moments);
+        status = moments ? standardize(source->matrix, &selection, cols, moments, &options, error)
+                         : fail_no_memory(error);
+    }
+    if (status == MS_OK)
+        status = ms_matrix_slice(source->matrix, &selection, &options, &work->made, error);
+    free(moments);
+    TRY(progress_end(&bar, status));
+    return output_write(&settings->task.output, work->made, &work->selected, source, error);
+}
+
+static ms_status run_slice(const void *given, char *const *operands, ms_error *error) {
+    const slice_settings *settings = given;
+    if (settings->sparse && settings->standardize)
+        return fail_wrong_call(error,
+                               "--standardize fills every cell, so it cannot go with --sparse");
+    if (settings->normalize.given && settings->normalize.value == 0)
+        return fail_wrong_call(error, "--normalize needs a sum other than 0");
+    return task_run(&settings->task, true, slice, operands, error);
+}
+
+const command slice_command = {
+    .name = "slice",
+    .summary = "cut rows and columns out of a matrix",
+    .usage = "FILE 'ROWS,COLS' [OPTIONS]",
+    .description =
+        "Each of ROWS and COLS is a range as in NumPy (2:10, -5:, ::3, :), an index (7),\n"
+        "a list ([3,1,3]), or @FILE with indices, names or booleans. Two lists cross.\n"
+        "Without -o a terminal gets a table, and a pipe gets comma-separated rows.\n",
+    .examples =
+        "  matslice slice ratings.mtx '100:110, 95:105'\n"
+        "  matslice slice ratings.mtx '[3,1,3], ::2' --sparse -o part.npz\n"
+        "  matslice slice cells.h5ad ':4096, @genes.txt' --normalize 1e4 --log1p -o x.npy\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .groups = (const option_group[]){{"Slicing", slice_options, 0},
+                                     {"Selecting", selection_option_table, FIELD(selection)},
+                                     JOB_GROUPS,
+                                     {0}},
+    .settings_size = sizeof(slice_settings),
+    .run = run_slice,
+};

@@ -1,0 +1,89 @@
+#include "cli/input.h"
+
+#include "cli/arguments.h"
+#include "cli/terminal.h"
+#include "failure.h"
+
+#include <string.h>
+
+ms_status parse_format(const char *text, void *field, ms_error *error) {
+    return ms_format_parse(text, field, error);
+}
+
+ms_status parse_base(const char *text, void *field, ms_error *error) {
+    int base = 0;
+    TRY(parse_choice(text, (const char *const[]){"0", "1", NULL}, &base, error));
+    *(ms_index_base *)field = base ? MS_BASE_ONE : MS_BASE_ZERO;
+    return MS_OK;
+}
+
+ms_status parse_yes_no(const char *text, void *field, ms_error *error) {
+    int no = 0;
+    TRY(parse_choice(text, (const char *const[]){"yes", "no", NULL}, &no, error));
+    *(ms_choice *)field = no ? MS_CHOICE_NO : MS_CHOICE_YES;
+    return MS_OK;
+}
+
+static ms_status parse_separator(const char *text, void *field, ms_error *error) {
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+        text = "\t";
+    else if (strcmp(text, "space") == 0)
+        text = " ";
+    if (text[1])
+        return fail_wrong_call(error, "'%s' is not one character, 'tab' or 'space'", text);
+    *(char *)field = text[0];
+    return MS_OK;
+}
+
+static ms_status parse_decimal(const char *text, void *field, ms_error *error) {
+    if (strcmp(text, ".") != 0 && strcmp(text, ",") != 0)
+        return fail_wrong_call(error, "'%s' is neither '.' nor ','", text);
+    *(char *)field = text[0];
+    return MS_OK;
+}
+
+#define FIELD(name) offsetof(ms_read_options, name)
+
+const option read_option_table[] = {
+    {"format", "FORMAT", READ_FORMATS, parse_format, FIELD(format), 0},
+    {"transpose", NULL, "swap rows and columns before anything else", parse_flag, FIELD(transpose),
+     0},
+    {"dtype", "T", "f64, f32, f16, bf16, i64, i32, u16 or u8", parse_dtype, FIELD(dtype), 0},
+    {"header", "yes|no", "CSV: the first row names the columns", parse_yes_no, FIELD(header), 0},
+    {"row-names", "yes|no", "CSV: the first column names the rows", parse_yes_no, FIELD(row_names),
+     0},
+    {"separator", "C", "CSV: one character, 'tab' or 'space'", parse_separator, FIELD(separator),
+     0},
+    {"decimal", "C", "CSV: '.' or ','", parse_decimal, FIELD(decimal), 0},
+    {"skip-rows", "N", "CSV: lines to ignore at the top", parse_count, FIELD(skip_rows), 0},
+    {"base", "0|1", "LIBSVM, edges: the first column's or vertex's index", parse_base, FIELD(base),
+     0},
+    {"cols", "N", "LIBSVM, edges: the number of columns or vertices", parse_count, FIELD(cols), 0},
+    {0},
+};
+
+const char *input_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+void input_begin_reading(progress *bar, const char *path) {
+    const bool typed = strcmp(path, "-") == 0 && terminal_of(stdin).attached;
+    progress_begin(bar, "reading", typed ? NULL : input_name(path));
+}
+
+ms_status input_open(input *opened, const char *path, const ms_read_options *options,
+                     ms_error *error) {
+    *opened = (input){.name = input_name(path), .info.size = sizeof opened->info};
+    progress bar;
+    input_begin_reading(&bar, path);
+    ms_read_options observed = *options;
+    observed.size = sizeof observed;
+    observed.observer = progress_observer(&bar);
+    TRY(progress_end(&bar, ms_file_open(path, &observed, &opened->file, error)));
+    return ms_file_describe(opened->file, &opened->info, error);
+}
+
+void input_close(input *opened) {
+    ms_matrix_destroy(opened->matrix);
+    ms_file_close(opened->file);
+}
