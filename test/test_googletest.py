@@ -1,4 +1,4 @@
-"""Each case of the GoogleTest suite as a test of pytest's, so that one runner selects and spreads all."""
+"""Each GoogleTest case as a test of pytest's, so that one runner selects and spreads them all."""
 
 import os
 import re

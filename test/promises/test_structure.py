@@ -12,8 +12,8 @@ CORE = ["lib/axis", "lib/layout", "lib/backend", "lib/stats", "lib/memory"]
 MATRIX = [*CORE, "lib/cpu/cpu.h", "lib/runtime", "lib/matrix"]
 TEXT = ["lib/axis/names.h", "lib/io/store"]
 
-# What each folder may include beside itself, lib/base and the public headers. The first that holds a
-# file counts.
+# What each folder may include beside itself, lib/base and the public headers. The first that holds
+# a file counts.
 USES = {
     "lib/base": [],
     "lib/axis": [],

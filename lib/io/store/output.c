@@ -242,8 +242,10 @@ ms_status ms_output_open(const char *path, ms_content content, ms_output **outpu
     memcpy(made->path, path, strlen(path) + 1);
     made->direct = direct;
     made->replaces = replaces;
-    if (!start(made, replaces ? &old : NULL))
-        return ms_output_close(made, fail_with_errno(path, error), error);
+    if (!start(made, replaces ? &old : NULL)) {
+        (void)ms_output_close(made, fail_with_errno(path, error), error);
+        return MS_ERROR_IO;
+    }
     made->terminal = made->direct && isatty(made->descriptor);
     (void)snprintf(made->link, sizeof made->link, "/proc/self/fd/%d", made->descriptor);
     *output = made;

@@ -152,7 +152,7 @@ bool ms_h5_check_written(hid_t dataset, int64_t first, int64_t count) {
         stored = H5Dget_storage_size(dataset);
     if (count > 0 && layout == H5D_CHUNKED && H5Pget_chunk(creation, 1, &length) == 1 && length > 0)
         for (hsize_t at = (hsize_t)first / length * length;
-             stored > 0 && at < (hsize_t)(first + count); at += length)
+             stored > 0 && at < (hsize_t)first + (hsize_t)count; at += length)
             if (H5Dget_chunk_storage_size(dataset, &at, &stored) < 0)
                 stored = 0;
     ms_h5_close(creation);
