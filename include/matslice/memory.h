@@ -1,5 +1,5 @@
-/* Steering residency. None of this is needed for correct results: blocks go to the device on first
- * use and leave when room is needed. ms_matrix_describe says where a matrix is. */
+/* Controlling residency. None of this is needed for correct results: blocks go to the device on
+ * first use and leave when room is needed. ms_matrix_describe says where a matrix is. */
 #ifndef MATSLICE_MEMORY_H
 #define MATSLICE_MEMORY_H
 

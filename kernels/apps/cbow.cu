@@ -308,7 +308,7 @@ private:
     const ms_cbow_pass pass_;
     const Table vectors_, weights_;
     int kept_count_ = 0;
-    int first_noise_ = -2 * noise_batch; // the number of desk_.noise[0]
+    int first_noise_ = -2 * noise_batch; // the number of shared_.noise[0]
     float loss_ = 0;                     // of the targets at slot()
 };
 

@@ -77,17 +77,17 @@ static ms_status read_contents(const char *path, ms_reading *reading, ms_content
 /* How many values and offsets the file holds. */
 static int64_t count_stored(const ms_contents *contents) {
     const int64_t rows = contents->rows, *offsets = contents->source.offsets;
-    if (contents->kind == MS_CONTENTS_SOURCE)
+    if (contents->kind == MS_READ_AS_SOURCE)
         return offsets ? rows + ms_clamp(offsets[rows], 0, MS_TOO_LARGE)
                        : ms_times(rows, contents->cols);
     return ms_values_in(contents->values.bytes, contents->dtype) +
-           (contents->kind == MS_CONTENTS_CSR ? rows : 0);
+           (contents->kind == MS_READ_AS_CSR ? rows : 0);
 }
 
 static ms_status describe(ms_file *file, const ms_read_options *options, ms_error *error) {
     const ms_contents *contents = &file->contents;
-    const bool turn = contents->transposed != options->transpose,
-               source = contents->kind == MS_CONTENTS_SOURCE;
+    const bool swap_axes = contents->transposed != options->transpose,
+               source = contents->kind == MS_READ_AS_SOURCE;
     const ms_buffer *members = &contents->members;
     for (int64_t at = 0; at < members->bytes; at += (int64_t)strlen(members->data + at) + 1)
         if (at > 0)
@@ -95,14 +95,14 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
     file->options = *options;
     file->info = (ms_file_info){
         .format = contents->format,
-        .rows = turn ? contents->cols : contents->rows,
-        .cols = turn ? contents->rows : contents->cols,
+        .rows = swap_axes ? contents->cols : contents->rows,
+        .cols = swap_axes ? contents->rows : contents->cols,
         .dtype = options->dtype ? options->dtype : contents->dtype,
-        .layout = (source ? !contents->source.offsets : contents->kind == MS_CONTENTS_DENSE)
+        .layout = (source ? !contents->source.offsets : contents->kind == MS_READ_AS_DENSE)
                       ? MS_DENSE
                       : MS_CSR,
         .boolean = contents->boolean,
-        .lazy = source && !turn,
+        .lazy = source && !swap_axes,
         .stamp = contents->stamp,
         .member = members->data,
         .others = (const char *const *)file->others.data,

@@ -113,7 +113,7 @@ TEST_P(Creation, RefusesBadOffsetsAndColumns) {
     }
 }
 
-TEST_P(Creation, TellsTheLenderOnceWhenTheLastUserEnds) {
+TEST_P(Creation, ReleasesTheOwnerOnceWhenTheLastUserEnds) {
     int releases = 0;
     auto options = sized<ms_borrow_options>();
     options.release = [](void *count) { ++*static_cast<int *>(count); };

@@ -64,7 +64,6 @@ void ms_contents_free(ms_contents *contents) {
     free_arrays(contents);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(contents->names[kind]);
-
     ms_buffer_free(&contents->members);
 }
 
@@ -138,10 +137,10 @@ static ms_status open_source(ms_row_source *source, ms_context *context,
     return MS_OK;
 }
 
-/* Entries are transposed for nothing, which leaves `*turn` false. A source that stays lazy is cast.
+/* COO is transposed at no cost, which clears `*swap_axes`. A source that stays lazy is cast.
  */
 static ms_status create(ms_contents *contents, ms_context *context, const ms_read_options *options,
-                        bool *turn, ms_matrix **matrix, ms_error *error) {
+                        bool *swap_axes, ms_matrix **matrix, ms_error *error) {
     const int64_t rows = contents->rows, cols = contents->cols;
     const int64_t nnz = ms_values_in(contents->values.bytes, contents->dtype);
     void *major = contents->major.data, *minor = contents->minor.data,
@@ -149,12 +148,12 @@ static ms_status create(ms_contents *contents, ms_context *context, const ms_rea
     const ms_dtype own = contents->dtype, major_type = contents->major_type,
                    minor_type = contents->minor_type;
     switch (contents->kind) {
-    case MS_CONTENTS_SOURCE:
-        return open_source(&contents->source, context, *turn ? NULL : options, matrix, error);
-    case MS_CONTENTS_DENSE:
+    case MS_READ_AS_SOURCE:
+        return open_source(&contents->source, context, *swap_axes ? NULL : options, matrix, error);
+    case MS_READ_AS_DENSE:
         return ms_matrix_from_dense(context, &(ms_dense){rows, cols, own, MS_HOST, values, 0},
                                     matrix, error);
-    case MS_CONTENTS_CSR:
+    case MS_READ_AS_CSR:
         return ms_matrix_from_csr(
             context,
             &(ms_csr){rows, cols, nnz, own, MS_HOST, major_type, minor_type, major, minor, values},
@@ -162,9 +161,9 @@ static ms_status create(ms_contents *contents, ms_context *context, const ms_rea
     default: break;
     }
     const ms_coo coo =
-        *turn ? (ms_coo){cols, rows, nnz, own, minor_type, major_type, minor, major, values}
-              : (ms_coo){rows, cols, nnz, own, major_type, minor_type, major, minor, values};
-    *turn = false;
+        *swap_axes ? (ms_coo){cols, rows, nnz, own, minor_type, major_type, minor, major, values}
+                   : (ms_coo){rows, cols, nnz, own, major_type, minor_type, major, minor, values};
+    *swap_axes = false;
     return ms_matrix_from_coo(context, &coo, matrix, error);
 }
 
@@ -192,11 +191,12 @@ static ms_status convert(ms_matrix **matrix, const ms_read_options *options, ms_
 
 ms_status ms_contents_load(ms_contents *contents, ms_context *context,
                            const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
-    bool turn = contents->transposed != options->transpose;
+    bool swap_axes = contents->transposed != options->transpose;
     ms_matrix *made = NULL;
-    ms_status status = create(contents, context, options, &turn, &made, error);
+    ms_status status = create(contents, context, options, &swap_axes, &made, error);
     free_arrays(contents);
-    if (status == MS_OK && turn) /* first, so that a message names a cell as the user sees it */
+    if (status == MS_OK &&
+        swap_axes) /* first, so that a message names a cell as the user sees it */
         status = transpose(&made, error);
     if (status == MS_OK)
         status = convert(&made, options, error);

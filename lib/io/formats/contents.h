@@ -15,10 +15,10 @@ typedef struct {
 } ms_reading;
 
 typedef enum {
-    MS_CONTENTS_DENSE,
-    MS_CONTENTS_CSR,
-    MS_CONTENTS_COO,
-    MS_CONTENTS_SOURCE,
+    MS_READ_AS_DENSE,
+    MS_READ_AS_CSR,
+    MS_READ_AS_COO,
+    MS_READ_AS_SOURCE,
 } ms_contents_kind;
 
 /* All zeros is empty. A reader that fails may leave it half filled. */

@@ -73,7 +73,7 @@ static ms_status read_header(const ms_reading *reading, const ms_dialect *dialec
 ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_contents *contents,
                          ms_error *error) {
     MS_TRY(ms_dialect_find(reading, dialect, error));
-    contents->kind = MS_CONTENTS_DENSE;
+    contents->kind = MS_READ_AS_DENSE;
     contents->cols = ms_max(dialect->fields - dialect->row_names, 0);
     if (dialect->header.begin)
         MS_TRY(read_header(reading, dialect, contents, error));

@@ -112,7 +112,7 @@ ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *e
         ms_lines_parse(&reading->store.bytes, &reading->observer, contents->preamble.end,
                        &(ms_line_format){parse_line, &reading->options, false}, &parsed, error);
     int64_t *offsets = (int64_t *)parsed.major.data;
-    contents->kind = MS_CONTENTS_CSR;
+    contents->kind = MS_READ_AS_CSR;
     contents->rows = parsed.major.bytes / (int64_t)sizeof *offsets - 1;
     contents->major_type = MS_I64;
     contents->minor_type = MS_I32;

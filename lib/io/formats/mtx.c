@@ -154,7 +154,7 @@ static ms_status read_array(const ms_reading *reading, const char *begin, const 
     const ms_status status =
         ms_lines_parse(&reading->store.bytes, &reading->observer, begin,
                        &(ms_line_format){parse_values, &head->rules, false}, &parsed, error);
-    contents->kind = MS_CONTENTS_DENSE;
+    contents->kind = MS_READ_AS_DENSE;
     contents->rows = head->rules.cols;
     contents->cols = head->rules.rows;
     contents->transposed = true;

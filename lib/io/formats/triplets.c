@@ -89,7 +89,7 @@ ms_status ms_triplets_read(const ms_reading *reading, const char *begin,
                 "line %" PRId64 ": what follows the %s is ignored, here and further on",
                 ms_text_line_number(&reading->store.bytes, parsed.warning),
                 rules->pattern ? "column" : "value");
-    contents->kind = MS_CONTENTS_COO;
+    contents->kind = MS_READ_AS_COO;
     contents->rows = rules->rows >= 0 ? rules->rows : extent(&parsed.major, row_width(rules));
     contents->cols = rules->cols >= 0 ? rules->cols : extent(&parsed.minor, 4);
     if (rules->square)

@@ -206,7 +206,7 @@ static ms_status open_rows(ms_h5_file *owner, hid_t file, ms_contents *contents,
     if (!self)
         return ms_fail_no_memory(error);
     self->file = ms_h5_file_share(owner);
-    contents->kind = MS_CONTENTS_SOURCE;
+    contents->kind = MS_READ_AS_SOURCE;
     contents->source = (ms_row_source){
         .size = sizeof contents->source, .read = read_rows, .close = close_rows, .state = self};
     const hid_t group = H5Gopen2(file, contents->members.data, H5P_DEFAULT);

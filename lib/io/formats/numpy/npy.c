@@ -53,7 +53,7 @@ ms_status ms_npy_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     if (!self)
         return ms_fail_no_memory(error);
     *self = (npy_rows){npy, contents->dtype, contents->cols, {0}, strdup(reading->observer.name)};
-    contents->kind = MS_CONTENTS_SOURCE;
+    contents->kind = MS_READ_AS_SOURCE;
     contents->source = (ms_row_source){sizeof contents->source,
                                        contents->rows,
                                        contents->cols,

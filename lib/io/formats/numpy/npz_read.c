@@ -167,9 +167,9 @@ static ms_status assemble(array *parts, ms_contents *contents, ms_error *error) 
     contents->dtype = parts[DATA].dtype;
     contents->boolean = parts[DATA].npy.kind == 'b';
     contents->kind =
-        contents->transposed || is_layout(format, "csr") ? MS_CONTENTS_CSR : MS_CONTENTS_COO;
+        contents->transposed || is_layout(format, "csr") ? MS_READ_AS_CSR : MS_READ_AS_COO;
     contents->major_type = contents->minor_type = MS_I64;
-    if (contents->kind == MS_CONTENTS_CSR)
+    if (contents->kind == MS_READ_AS_CSR)
         return take_indices(parts, INDPTR, contents->rows + 1, INDICES, contents, error);
     if (is_layout(format, "coo"))
         return parts[COORDS].found
@@ -238,7 +238,7 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     ms_contents_note_unwritable(contents, "the array %.40s", contents->members.data);
     array dense = {0};
     const ms_status status = extract(&reading->store, contents->members.data, &dense, error);
-    contents->kind = MS_CONTENTS_DENSE;
+    contents->kind = MS_READ_AS_DENSE;
     contents->values = dense.buffer;
     return status == MS_OK ? ms_npy_describe(&dense.npy, contents, error) : status;
 }
