@@ -81,7 +81,7 @@ static void adopt_copies(ms_loader *loader, ms_memory *memory) {
     loader->copy_count = 0;
 }
 
-static void let_go(ms_loader *loader, ms_memory *memory) {
+static void release_blocks(ms_loader *loader, ms_memory *memory) {
     const int64_t bytes = loader->matrix->bytes;
     const bool fits_host =
         bytes <= ms_min(memory->cache_bytes, memory->host_budget_bytes - ms_host_reserve(memory));
@@ -170,6 +170,6 @@ void ms_loader_close(ms_loader *loader) {
         return;
     atomic_store(&loader->stopped, true);
     collect(loader);
-    with_context(loader, let_go);
+    with_context(loader, release_blocks);
     free(loader);
 }

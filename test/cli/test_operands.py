@@ -40,6 +40,15 @@ def test_large_integers_are_not_rounded_to_take_a_fraction(shell):
     shell.fails("assign", "t.npy", "0,0", 0.5, says=[str(2**53 + 1), "--dtype f64"])
 
 
+def test_every_band_of_a_large_matrix_is_looked_at(shell):
+    table = np.ones((3000, 1000), np.int64)
+    table[-1, 1:], table[-1, 0] = 0, 2**63 - 1
+    np.save("t.npy", table)
+    wanted = {"nnz": np.count_nonzero(table), "shortest_row": 1, "longest_row": 1000}
+    assert shell.info("t.npy").items() >= wanted.items()
+    shell.fails("assign", "t.npy", "0,0", 0.5, says=[str(2**63 - 1)])
+
+
 @pytest.mark.parametrize(
     ("dtype", "op", "updates", "expected"),
     [

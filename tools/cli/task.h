@@ -25,12 +25,12 @@ extern const option matching_option_table[];
     { "Device", engine_option_table, offsetof(task_settings, engine) }
 #define MATCHING_GROUP                                                                             \
     { "Names", matching_option_table, 0 }
-#define JOB_GROUPS OUTPUT_GROUP, DETAIL_GROUP, READ_GROUP, ENGINE_GROUP
+#define TASK_GROUPS OUTPUT_GROUP, DETAIL_GROUP, READ_GROUP, ENGINE_GROUP
 
 typedef struct task task;
 typedef ms_status task_body(task *work, char *const *operands, ms_error *error);
 
-/* All of this is released when the job ends. */
+/* All of this is released when the task ends. */
 struct task {
     const task_settings *settings;
     task_body *body;

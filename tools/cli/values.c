@@ -30,8 +30,14 @@ ms_status download_cells(ms_matrix *matrix, ms_dtype dtype, ms_dense *cells, ms_
     return status;
 }
 
-ms_status download_entries(ms_matrix *matrix, int64_t first, int64_t end, ms_csr *entries,
-                           ms_error *error) {
+static void free_entries(ms_csr *entries) {
+    free(entries->offsets);
+    free(entries->columns);
+    free(entries->values);
+}
+
+static ms_status download_entries(ms_matrix *matrix, int64_t first, int64_t end, ms_csr *entries,
+                                  ms_error *error) {
     const ms_slice_options options = {.size = sizeof options, .layout = MS_CSR, .drop_names = true};
     ms_matrix *rows = NULL;
     TRY(ms_matrix_slice(matrix, &(ms_selection){.rows = ms_select_range(first, end, 1)}, &options,
@@ -56,10 +62,18 @@ ms_status download_entries(ms_matrix *matrix, int64_t first, int64_t end, ms_csr
     return status;
 }
 
-void free_entries(ms_csr *entries) {
-    free(entries->offsets);
-    free(entries->columns);
-    free(entries->values);
+ms_status for_each_band(ms_matrix *matrix, band_visitor *visit, void *state, ms_error *error) {
+    enum { BAND_VALUES = 1 << 20 };
+    const ms_matrix_info info = info_of(matrix);
+    const int64_t band_rows = BAND_VALUES / (info.nnz / (info.rows + 1) + 1) + 1;
+    for (int64_t first = 0; first < info.rows; first += band_rows) {
+        ms_csr band;
+        TRY(download_entries(matrix, first, first + band_rows, &band, error));
+        const ms_status status = visit(&band, first, state, error);
+        free_entries(&band);
+        TRY(status);
+    }
+    return MS_OK;
 }
 
 ms_status convert_in_place(ms_matrix **matrix, ms_layout layout, ms_dtype dtype, ms_error *error) {

@@ -2,7 +2,6 @@
 
 #include "base/options.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -186,8 +185,12 @@ ms_format ms_format_by_contents(const ms_store *store, bool text) {
     return MS_FORMAT_AUTO;
 }
 
+ms_metadata_path ms_metadata_path_of(const char *path) {
+    ms_metadata_path beside;
+    (void)snprintf(beside.text, sizeof beside.text, "%s.mtd", path);
+    return beside;
+}
+
 bool ms_path_has_metadata(const char *path) {
-    char beside[PATH_MAX + 8];
-    (void)snprintf(beside, sizeof beside, "%s.mtd", path);
-    return access(beside, F_OK) == 0;
+    return access(ms_metadata_path_of(path).text, F_OK) == 0;
 }

@@ -4,6 +4,8 @@
 
 #include "io/formats/bands.h"
 
+#include <limits.h>
+
 /* Whether the store looks like a format. That of a text format is given decoded bytes. */
 typedef bool ms_probe(const ms_store *store);
 
@@ -48,5 +50,10 @@ ms_reader ms_systemds_read;
 /* Writes the .mtd file for a matrix that is written as text. */
 ms_writer ms_systemds_describe;
 
-/* Whether there is a .mtd file beside `path`. */
+typedef struct {
+    char text[PATH_MAX + sizeof ".mtd"];
+} ms_metadata_path;
+
+/* The path of the .mtd file beside `path`, and whether there is one. */
+ms_metadata_path ms_metadata_path_of(const char *path);
 bool ms_path_has_metadata(const char *path);

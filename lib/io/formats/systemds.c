@@ -6,22 +6,10 @@
 #include "io/store/limits.h"
 
 #include <json.h>
-#include <limits.h>
-#include <stdio.h>
 
 /* A tree of JSON can take 300 times its text, and each cell is compared with each missing word. */
 #define MOST_METADATA_BYTES MS_MIB
 enum { MOST_MISSING_WORDS = 100 };
-
-typedef struct {
-    char text[PATH_MAX + sizeof ".mtd"];
-} metadata_path;
-
-static metadata_path metadata_beside(const char *path) {
-    metadata_path beside;
-    (void)snprintf(beside.text, sizeof beside.text, "%s.mtd", path);
-    return beside;
-}
 
 typedef struct {
     const ms_store *folder;
@@ -64,7 +52,8 @@ static ms_status load_text(ms_store *store, ms_error *error) {
 
 static ms_status load_metadata(const char *path, json_object **metadata, ms_error *error) {
     ms_file_bytes bytes;
-    ms_status status = ms_text_load(metadata_beside(path).text, MS_CONTENT_METADATA, &bytes, error);
+    ms_status status =
+        ms_text_load(ms_metadata_path_of(path).text, MS_CONTENT_METADATA, &bytes, error);
     if (status == MS_OK && bytes.size > MOST_METADATA_BYTES)
         status = ms_fail(error, MS_ERROR_FORMAT, "it is past the limit of %s",
                          ms_bytes(MOST_METADATA_BYTES).text);
@@ -226,7 +215,7 @@ static ms_status write_metadata(const char *path, json_object *metadata, ms_erro
     if (!text)
         return ms_fail_no_memory(error);
     ms_output *output = NULL;
-    MS_TRY(ms_output_open(metadata_beside(path).text, MS_CONTENT_METADATA, &output, error));
+    MS_TRY(ms_output_open(ms_metadata_path_of(path).text, MS_CONTENT_METADATA, &output, error));
     ms_status status = ms_output_write(output, text, strlen(text), error);
     if (status == MS_OK)
         status = ms_output_write(output, "\n", 1, error);

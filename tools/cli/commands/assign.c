@@ -87,7 +87,7 @@ const command assign_command = {
     .groups = (const option_group[]){{"Selecting", selection_option_table,
                                       offsetof(assign_settings, selection)},
                                      MATCHING_GROUP,
-                                     JOB_GROUPS,
+                                     TASK_GROUPS,
                                      {0}},
     .settings_size = sizeof(assign_settings),
     .run = run_assign,

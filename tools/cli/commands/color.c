@@ -115,7 +115,7 @@ const command color_command = {
                 "  matslice color roadNet-CA.txt.gz --algorithm edge --conflicts atomic -o c.npy\n",
     .least_operands = 1,
     .most_operands = 1,
-    .groups = (const option_group[]){{"Colouring", color_options, 0}, JOB_GROUPS, {0}},
+    .groups = (const option_group[]){{"Colouring", color_options, 0}, TASK_GROUPS, {0}},
     .settings_size = sizeof(color_settings),
     .run = run_color,
 };

@@ -2,15 +2,21 @@
 
 #include "cli/progress.h"
 #include "cli/values.h"
-#include "failure.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { BAND_VALUES = 1 << 20 };
+typedef struct {
+    density_scan *found;
+    int64_t rows;
+    progress bar;
+} scan_state;
 
-static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, density_scan *found) {
-    const int64_t *offsets = band->offsets;
+static ms_status count_band(const ms_csr *band, int64_t first_row, void *state, ms_error *error) {
+    (void)error;
+    scan_state *scan = state;
+    density_scan *found = scan->found;
+    const int64_t *offsets = band->offsets, rows = scan->rows;
     for (int64_t k = 0; k < band->rows; k++) {
         const int64_t length = offsets[k + 1] - offsets[k];
         int64_t *line = found->map[(int)((double)(first_row + k) * found->lines / (double)rows)];
@@ -20,14 +26,7 @@ static void count_band(const ms_csr *band, int64_t first_row, int64_t rows, dens
         for (int64_t entry = offsets[k]; entry < offsets[k + 1]; entry++)
             line[(int64_t)((const int32_t *)band->columns)[entry] * found->columns / band->cols]++;
     }
-}
-
-static ms_status density_scan_band(const input *source, int64_t first, int64_t end,
-                                   density_scan *found, ms_error *error) {
-    ms_csr band;
-    TRY(download_entries(source->matrix, first, end, &band, error));
-    count_band(&band, first, source->info.rows, found);
-    free_entries(&band);
+    progress_update(&scan->bar, first_row, rows);
     return MS_OK;
 }
 
@@ -36,15 +35,9 @@ ms_status density_scan_run(const input *source, density_scan *found, ms_error *e
     *found = (density_scan){.shortest_row = info.rows > 0 ? info.cols : 0,
                             .lines = info.rows < MAP_LINES ? (int)info.rows : MAP_LINES,
                             .columns = info.cols < MAP_COLUMNS ? (int)info.cols : MAP_COLUMNS};
-    const int64_t band_rows = BAND_VALUES / (info.nnz / (info.rows + 1) + 1) + 1;
-    progress bar;
-    progress_begin(&bar, "reading", source->name);
-    ms_status status = MS_OK;
-    for (int64_t first = 0; first < info.rows && status == MS_OK; first += band_rows) {
-        status = density_scan_band(source, first, first + band_rows, found, error);
-        progress_update(&bar, first, info.rows);
-    }
-    return progress_end(&bar, status);
+    scan_state scan = {.found = found, .rows = info.rows};
+    progress_begin(&scan.bar, "reading", source->name);
+    return progress_end(&scan.bar, for_each_band(source->matrix, count_band, &scan, error));
 }
 
 void density_scan_print_map(const density_scan *found, bool unicode) {

@@ -60,7 +60,8 @@ const command matmul_command = {
     .least_operands = 2,
     .most_operands = 2,
     .groups =
-        (const option_group[]){{"Multiplying", matmul_options, 0}, MATCHING_GROUP, JOB_GROUPS, {0}},
+        (const option_group[]){
+            {"Multiplying", matmul_options, 0}, MATCHING_GROUP, TASK_GROUPS, {0}},
     .settings_size = sizeof(matmul_settings),
     .run = run_matmul,
 };

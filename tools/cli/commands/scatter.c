@@ -133,7 +133,7 @@ const command scatter_command = {
     .groups = (const option_group[]){{"Scattering", scatter_options, 0},
                                      {"Selecting", selection_option_table, FIELD(selection)},
                                      MATCHING_GROUP,
-                                     JOB_GROUPS,
+                                     TASK_GROUPS,
                                      {0}},
     .settings_size = sizeof(scatter_settings),
     .run = run_scatter,

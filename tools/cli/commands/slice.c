@@ -106,7 +106,7 @@ const command slice_command = {
     .most_operands = 2,
     .groups = (const option_group[]){{"Slicing", slice_options, 0},
                                      {"Selecting", selection_option_table, FIELD(selection)},
-                                     JOB_GROUPS,
+                                     TASK_GROUPS,
                                      {0}},
     .settings_size = sizeof(slice_settings),
     .run = run_slice,

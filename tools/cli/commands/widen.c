@@ -27,24 +27,17 @@ ms_status narrowest_type(ms_matrix *values, ms_dtype dtype, ms_dtype *narrowest,
     return status;
 }
 
-static ms_status check_exact_in_f64(const input *integers, ms_error *error) {
-    enum { BAND_VALUES = 1 << 20 };
-    const ms_matrix_info info = info_of(integers->matrix);
-    const int64_t band_rows = BAND_VALUES / (info.nnz / (info.rows + 1) + 1) + 1;
-    for (int64_t first = 0; first < info.rows; first += band_rows) {
-        ms_csr band;
-        TRY(download_entries(integers->matrix, first, first + band_rows, &band, error));
-        int64_t rounded = 0;
-        for (int64_t k = 0; k < band.nnz && !rounded; k++) {
-            const int64_t value = ((const int64_t *)band.values)[k];
-            rounded = (double)value < 0x1p63 && (int64_t)(double)value == value ? 0 : value;
-        }
-        free_entries(&band);
-        if (rounded)
+static ms_status check_exact_in_f64(const ms_csr *band, int64_t first_row, void *state,
+                                    ms_error *error) {
+    (void)first_row;
+    const input *integers = state;
+    for (int64_t k = 0; k < band->nnz; k++) {
+        const int64_t value = ((const int64_t *)band->values)[k];
+        if ((double)value >= 0x1p63 || (int64_t)(double)value != value)
             return fail(error, MS_ERROR_RANGE,
                         "%s would have to become f64, which cannot hold its value %" PRId64
                         "; --dtype f64 rounds it",
-                        integers->name, rounded);
+                        integers->name, value);
     }
     return MS_OK;
 }
@@ -52,7 +45,7 @@ static ms_status check_exact_in_f64(const input *integers, ms_error *error) {
 ms_status widen(input *target, ms_layout layout, ms_dtype dtype, ms_error *error) {
     const ms_dtype own = target->info.dtype;
     if (own == MS_I64 && dtype == MS_F64)
-        TRY(check_exact_in_f64(target, error));
+        TRY(for_each_band(target->matrix, check_exact_in_f64, target, error));
     if (dtype != own)
         say("note: the %s values of %s become %s, to take %s; --dtype sets the type",
             ms_dtype_name(own), target->name, ms_dtype_name(dtype),
