@@ -66,6 +66,7 @@ library_sources += compile_cuda.process(
   'slice/slice_rows.cu',
   'slice/slice_runs.cu',
   'slice/sort_rows.cu',
+  'slice/top_k.cu',
   'slice/transpose.cu',
   'slice/transpose_csr.cu',
   'slice/transpose_tiles.cu',

@@ -1,5 +1,6 @@
 subdir('base')
 subdir('axis')
+subdir('table')
 subdir('layout')
 subdir('backend')
 subdir('cpu')

@@ -24,6 +24,7 @@ extension_sources = files(
   'src/names.c',
   'src/operation.c',
   'src/stats.c',
+  'src/table.c',
   'src/value.c',
 )
 

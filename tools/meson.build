@@ -6,6 +6,7 @@ selection_sources = files(
   'cli/input.c',
   'cli/paths.c',
   'cli/progress.c',
+  'cli/selection/condition.c',
   'cli/selection/indices.c',
   'cli/selection/list_file.c',
   'cli/selection/list_text.c',

@@ -8,6 +8,7 @@
 #define MATSLICE_BATCHES_H
 
 #include <matslice/slice.h>
+#include <matslice/table.h>
 
 typedef struct ms_batches ms_batches;
 
@@ -24,6 +25,14 @@ typedef struct {
      * those of 64 runs. If that is all of them, they are shuffled as rows in memory are. */
     int64_t window_rows;
     bool no_prefetch; /* make no batch before it is asked for */
+    /* With either of these, an epoch draws as many rows as are selected, with replacement, whatever
+     * `shuffle` is. Each has an item for every row of the matrix. Weights are MS_F32 or MS_F64, and
+     * not negative. `balance` gives each of its values the same share, and a missing one none. */
+    ms_vector weights;
+    const ms_column *balance;
+    /* NULL, or a matrix of as many rows in the same context. These batches then have the rows that
+     * its batches would have with the same options, however the two are stored. */
+    ms_matrix *order_of;
 } ms_batches_options;
 
 typedef struct {
@@ -61,6 +70,12 @@ MS_API ms_status ms_batches_describe(ms_batches *batches, ms_batches_info *info,
 MS_API ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch,
                                  ms_error *error);
 
+/* Lists the rows of up to `batch_count` batches of an epoch, from batch `first` on, and reads
+ * nothing. `rows` is host memory for that many full batches, and `count` gets how many it holds. */
+MS_API ms_status ms_batches_list(ms_batches *batches, int64_t epoch, int64_t first,
+                                 int64_t batch_count, int64_t *rows, int64_t *count,
+                                 ms_error *error);
+
 /* Sets `batch` to a new matrix, or to NULL at the end of the epoch. `rows` is NULL, or host memory
  * for `batch_rows` numbers, which gets the matrix's row for each row of the batch. After a failure
  * the next call tries the same batch again.
@@ -76,5 +91,11 @@ MS_API ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t
  * of the epoch. A file is still read ahead, but no batch is made ahead. */
 MS_API ms_status ms_batches_next_into(ms_batches *batches, const ms_dense *out, int64_t *rows,
                                       int64_t *count, ms_error *error);
+
+/* The same for the batch's tokens, as from ms_matrix_top_k_into. The batches' transform must leave
+ * zeros as they are. To sample anew, give each batch another seed. */
+MS_API ms_status ms_batches_next_top_k(ms_batches *batches, const ms_top_k_options *options,
+                                       const ms_tokens *out, int64_t *rows, int64_t *count,
+                                       ms_error *error);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include <matslice/matrix.h>
 #include <matslice/names.h>
+#include <matslice/table.h>
 
 typedef enum {
     MS_FORMAT_AUTO = 0, /* by the file's name, and in reading also by its first bytes */
@@ -24,6 +25,7 @@ typedef enum {
     MS_FORMAT_PNG,      /* written only */
     MS_FORMAT_ZARR,     /* AnnData's stores, and plain arrays */
     MS_FORMAT_SYSTEMDS, /* its binary blocks, with their .mtd */
+    MS_FORMAT_LOOM,     /* read only */
 } ms_format;
 
 /* "mtx", "h5ad" and so on. The string is static. */
@@ -37,6 +39,7 @@ typedef struct {
     const char *extension;   /* its usual one, such as ".mtx"; the string is static */
     bool readable, writable; /* in a build that has all the libraries */
     bool writes_names;       /* of rows and columns */
+    bool writes_tables;
 } ms_format_info;
 
 /* Formats are numbered from 1 with no gaps. Any other number gives MS_ERROR_ARGUMENT. */
@@ -87,6 +90,12 @@ typedef struct {
     /* --host-memory: the most that is read from a pipe; by default a context's default */
     int64_t host_budget_bytes;
     bool saturate; /* cast to `dtype` as ms_vector_cast does, whether or not the values fit */
+
+    /* --row-names-from, --column-names-from: the column of that axis's table that gives its names.
+     * The names that it had go into the table. */
+    const char *row_names_from, *column_names_from;
+    /* A file of 10x Genomics or loom is transposed to AnnData's orientation, as it is in a list. */
+    bool cells_as_rows;
 } ms_read_options;
 
 /* An open file, or a list of them. Calls on one file must not overlap. */
@@ -133,7 +142,7 @@ typedef struct {
 } ms_join_options;
 
 /* Opens several files, of any formats, as one matrix whose rows follow each other. `options` apply
- * to each, except that a 10x file always has its cells as rows, and progress is counted in files.
+ * to each, with `cells_as_rows` set, and progress is counted in files.
  *
  * Columns are matched by name as rows are read, and one that a file lacks is zero. The matrix is
  * CSR if any file is, and has the narrowest type that holds the values of all. docs/many-files.md
@@ -149,18 +158,23 @@ MS_API void ms_file_close(ms_file *file);
 /* The matrix that ms_file_load would make. */
 MS_API ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *error);
 
-/* Hands the file's values and names to a new matrix. A second call gives MS_ERROR_STATE, and a
- * value that does not fit the `dtype` that was asked for MS_ERROR_RANGE; in a lazy matrix, when it
- * is read.
+/* Hands the file's values, names and tables to a new matrix. A second call gives MS_ERROR_STATE,
+ * and a value that does not fit the `dtype` that was asked for MS_ERROR_RANGE; in a lazy matrix,
+ * when it is read.
  *
  * A lazy matrix, and a stack of it, keep a file of more than 16 MiB open, with no lock. Their
- * slices do not. If that file is changed in place, reading from it fails with MS_ERROR_IO. */
+ * slices do so only for a large table. If that file is changed in place, reading from it fails with
+ * MS_ERROR_IO. */
 MS_API ms_status ms_file_load(ms_file *file, ms_context *context, ms_matrix **matrix,
                               ms_error *error);
 
 /* Sets `names` to a list that is valid as long as the file, or to NULL if it has none of that kind.
  * Names in HDF5 are read on first request. They can fail as ms_file_open does. */
 MS_API ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **names,
+                               ms_error *error);
+
+/* Sets `table` to that of an axis, which is valid as long as the file, or to NULL. */
+MS_API ms_status ms_file_table(const ms_file *file, ms_names_kind axis, const ms_table **table,
                                ms_error *error);
 
 /* Opens, loads and closes. It fails as those do. */
@@ -187,6 +201,10 @@ typedef struct {
     /* --systemds: write text as SystemDS reads it, with a .mtd file and no row names. Its own
      * formats are always written so, as is a file that has a .mtd file already. */
     bool systemds;
+    /* The file that the matrix was cut from by a selection on the host, or NULL. If both that and
+     * the output are AnnData, its other elements are cut to match and written too. */
+    const ms_file *origin;
+    ms_selection origin_selection;
 } ms_write_options;
 
 /* The format that ms_matrix_write would use. Fails if there is none, or this build cannot write it,
@@ -199,12 +217,12 @@ MS_API ms_status ms_format_for_output(const char *path, const ms_write_options *
  * A .mtd file beside it is brought up to date.
  *
  * Over a file that this process has read, it keeps the format, the titles and the dialect. If that
- * file holds anything else that would be lost, the call fails with MS_ERROR_IO, as it does when the
- * system cannot write. It also fails as ms_format_for_output does, and with MS_ERROR_SHAPE for
- * names of the wrong count.
+ * file holds anything else that would be lost, and is not the `origin`, the call fails with
+ * MS_ERROR_IO, as it does when the system cannot write. It also fails as ms_format_for_output does,
+ * and with MS_ERROR_SHAPE for names of the wrong count.
  *
  * Zarr is a folder, unless its name ends in ".zip". It replaces a folder only if that is empty, or
- * is an AnnData store with nothing but a matrix and its names. */
+ * is an AnnData store. */
 MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
                                  const ms_write_options *options, ms_error *error);
 

@@ -115,7 +115,8 @@ MS_API ms_status ms_matrix_from_source(ms_context *context, const ms_row_source 
  * MS_ERROR_ARGUMENT, MS_ERROR_SHAPE, MS_ERROR_TYPE or MS_ERROR_STATE.
  *
  * Columns are aligned with those of the first part that names them, as by ms_matrix_align, which
- * copies a part whose order differs. The stack has the kinds of names that every part has. */
+ * copies a part whose order differs. The stack has the kinds of names that every part has, the
+ * columns of all their row tables, and the first column table. */
 MS_API ms_status ms_matrix_stack(ms_matrix *const *parts, int64_t count, ms_matrix **matrix,
                                  ms_error *error);
 

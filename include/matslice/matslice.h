@@ -43,6 +43,7 @@
 #include <matslice/slice.h>
 #include <matslice/stats.h>
 #include <matslice/status.h>
+#include <matslice/table.h>
 #include <matslice/update.h>
 #include <matslice/word_vectors.h>
 

@@ -21,7 +21,7 @@ typedef struct {
     ms_vector column_scale;
     ms_dtype dtype; /* by default the matrix's; f32 for arithmetic on u8 and u16, f64 on i32, i64 */
     ms_layout layout; /* of a new matrix */
-    bool drop_names;  /* it gets none, which saves reading them from a file */
+    bool drop_names;  /* it gets no names and no tables, which saves reading them from a file */
     /* If `clip` is set, values are held within these, and NaN stays. Unless the result is dense,
      * they must include 0. */
     double clip_low, clip_high;
@@ -43,6 +43,35 @@ MS_API ms_status ms_matrix_slice(ms_matrix *matrix, const ms_selection *selectio
  * matrix. Fails with MS_ERROR_SHAPE for another shape. */
 MS_API ms_status ms_matrix_slice_into(ms_matrix *matrix, const ms_selection *selection,
                                       const ms_slice_options *options, const ms_dense *out,
+                                      ms_error *error);
+
+typedef struct {
+    size_t size;
+    int64_t k;     /* at least 1 */
+    bool sample;   /* take k of a row's cells at random, and not the largest */
+    uint64_t seed; /* with the row's place in the result, it decides which */
+} ms_top_k_options;
+
+/* Buffers for the results of top_k, with a row for each selected row. The columns and the lengths
+ * are MS_I32 or MS_I64. */
+typedef struct {
+    ms_dense columns, values; /* k wide */
+    ms_vector lengths;
+} ms_tokens;
+
+/* The k largest cells that are not zero in each row of the slice that ms_matrix_slice would make.
+ * They descend, equal ones come in the order of their columns, and NaN comes last. `columns` gets
+ * their places among the selected columns, as MS_I64, and `lengths` how many each row has; the rest
+ * is -1 and 0. The options must leave zeros as they are. Waits if `lengths` is on the host. */
+MS_API ms_status ms_matrix_top_k(ms_matrix *matrix, const ms_selection *selection,
+                                 const ms_slice_options *slicing, const ms_top_k_options *options,
+                                 ms_matrix **columns, ms_matrix **values, const ms_vector *lengths,
+                                 ms_error *error);
+
+/* The same into the caller's buffers, whose values set the type. Waits if any is on the host. */
+MS_API ms_status ms_matrix_top_k_into(ms_matrix *matrix, const ms_selection *selection,
+                                      const ms_slice_options *slicing,
+                                      const ms_top_k_options *options, const ms_tokens *out,
                                       ms_error *error);
 
 /* values[k] = matrix[rows[k], cols[k]]. The indices are as in ms_select_list, and `values` has the

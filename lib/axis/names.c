@@ -131,14 +131,7 @@ static ms_status select_places(const ms_names *names, const ms_axis *places, int
         return ms_fail_no_memory(error);
     made->zero_based = names->zero_based;
     made->stored = ms_names_share(names->stored ? names->stored : names);
-    if (listed) {
-        made->places = (ms_axis){.list = made->items, .list_width = sizeof *made->items};
-        for (int64_t k = 0; k < places->count; k++)
-            made->items[k] = ms_axis_given(&inner, ms_axis_given(places, k) - first);
-    } else {
-        made->places.start = ms_axis_given(&inner, places->start - first);
-        made->places.step = places->count > 1 ? inner.step * places->step : 1;
-    }
+    made->places = ms_axis_compose(&inner, places, first, made->items);
     *selected = made;
     return MS_OK;
 }
@@ -151,20 +144,16 @@ static ms_status take_unread(const ms_names *names, const ms_axis *places, ms_na
     const ms_names_reader *reader = &unread->reader;
     if (unread->all)
         return select_places(unread->all, places, 0, taken, error);
-    int64_t first = places->count > 0 ? names->count : 0, end = 0;
-    for (int64_t k = 0; k < places->count; k++) {
-        first = ms_min(first, ms_axis_given(places, k));
-        end = ms_max(end, ms_axis_given(places, k) + 1);
-    }
-    unread->read_count += end - first;
+    const ms_axis span = ms_axis_span(places);
+    unread->read_count += span.count;
     if (unread->read_count >= names->count / 8) {
         MS_TRY(reader->read(reader->state, 0, names->count, &unread->all, error));
         reader->close(reader->state);
         return select_places(unread->all, places, 0, taken, error);
     }
     ms_names *piece = NULL;
-    MS_TRY(reader->read(reader->state, first, end - first, &piece, error));
-    const ms_status status = select_places(piece, places, first, taken, error);
+    MS_TRY(reader->read(reader->state, span.start, span.count, &piece, error));
+    const ms_status status = select_places(piece, places, span.start, taken, error);
     ms_names_destroy(piece);
     return status;
 }
@@ -191,21 +180,9 @@ ms_status ms_names_select(const ms_names *names, const ms_selector *selector, ms
     if (!names)
         return MS_OK;
     ms_axis places;
-    MS_TRY(ms_selector_axis(selector, names->count, "name", &places, error));
-    if (selector->kind != MS_SELECT_LIST && selector->kind != MS_SELECT_MASK)
-        return ms_names_take(names, &places, selected, error);
-    if (selector->items.location != MS_HOST)
-        return ms_fail(error, MS_ERROR_ARGUMENT, "names are selected by items on the host");
-    places.count = ms_items_count(selector);
-    int64_t *list = calloc((size_t)places.count + 1, sizeof *list);
-    places.list = list;
-    places.list_width = sizeof *list;
-    ms_status status =
-        list ? ms_items_resolve(selector, names->count, "name", list, sizeof *list, error)
-             : ms_fail_no_memory(error);
-    if (status == MS_OK)
-        status = ms_names_take(names, &places, selected, error);
-    free(list);
+    MS_TRY(ms_selector_places(selector, names->count, "name", &places, error));
+    const ms_status status = ms_names_take(names, &places, selected, error);
+    free((void *)places.list);
     return status;
 }
 

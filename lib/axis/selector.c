@@ -5,6 +5,7 @@
 #include "base/threads.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 ms_selector ms_select_all(void) {
     return (ms_selector){.kind = MS_SELECT_ALL};
@@ -155,4 +156,52 @@ ms_status ms_list_check(const ms_axis *list, const char *noun, ms_error *error) 
     for (int64_t k = 0, index = 0; outside && k < list->count; k++)
         MS_TRY(resolve_index(ms_axis_given(list, k), list->length, noun, &index, error));
     return MS_OK;
+}
+
+ms_status ms_selector_places(const ms_selector *selector, int64_t length, const char *noun,
+                             ms_axis *places, ms_error *error) {
+    MS_TRY(ms_selector_axis(selector, length, noun, places, error));
+    if (selector->kind != MS_SELECT_LIST && selector->kind != MS_SELECT_MASK)
+        return MS_OK;
+    if (selector->items.location != MS_HOST)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "%ss are selected by items on the host", noun);
+    places->count = ms_items_count(selector);
+    int64_t *list = calloc((size_t)places->count + 1, sizeof *list);
+    const ms_status status =
+        list ? ms_items_resolve(selector, length, noun, list, sizeof *list, error)
+             : ms_fail_no_memory(error);
+    if (status != MS_OK)
+        free(list);
+    places->list = status == MS_OK ? list : NULL;
+    places->list_width = sizeof *list;
+    return status;
+}
+
+ms_axis ms_axis_span(const ms_axis *places) {
+    int64_t first = MS_TOO_LARGE, end = 0;
+    const int64_t stride = places->list ? 1 : ms_max(places->count - 1, 1);
+    for (int64_t k = 0; k < places->count; k += stride) {
+        const int64_t place = ms_axis_given(places, k);
+        first = place < 0 ? first : ms_min(first, place);
+        end = ms_max(end, place + 1);
+    }
+    first = ms_min(first, end);
+    return ms_axis_range(first, end - first, places->length);
+}
+
+ms_axis ms_axis_compose(const ms_axis *inner, const ms_axis *places, int64_t first,
+                        int64_t *items) {
+    ms_axis composed = {.count = places->count, .length = inner->length};
+    if (!places->list && !inner->list) {
+        composed.start = ms_axis_given(inner, places->start - first);
+        composed.step = places->count > 1 ? inner->step * places->step : 1;
+        return composed;
+    }
+    for (int64_t k = 0; k < places->count; k++) {
+        const int64_t place = ms_axis_given(places, k);
+        items[k] = place < 0 ? -1 : ms_axis_given(inner, place - first);
+    }
+    composed.list = items;
+    composed.list_width = sizeof *items;
+    return composed;
 }

@@ -17,5 +17,16 @@ int64_t ms_items_count(const ms_selector *selector);
 ms_status ms_items_resolve(const ms_selector *selector, int64_t length, const char *noun,
                            void *indices, int width, ms_error *error);
 
+/* Does all of that for a selector whose items are on the host. The caller frees the axis's list. */
+ms_status ms_selector_places(const ms_selector *selector, int64_t length, const char *noun,
+                             ms_axis *places, ms_error *error);
+
+/* The shortest run that holds the places of an axis on the host, but for those that are -1. */
+ms_axis ms_axis_span(const ms_axis *places);
+
+/* What `inner` has at each of the `places` less `first`. The place -1 stays so. If either is a
+ * list, the result is one too, and is written to `items`. */
+ms_axis ms_axis_compose(const ms_axis *inner, const ms_axis *places, int64_t first, int64_t *items);
+
 /* Checks a list that was unchecked, and that the host can read. */
 ms_status ms_list_check(const ms_axis *list, const char *noun, ms_error *error);

@@ -9,6 +9,7 @@
 #include "backend/graph.h"
 #include "backend/reduce.h"
 #include "backend/region.h"
+#include "backend/top_k.h"
 #include "base/fit.h"
 
 #include <matslice/update.h>
@@ -141,6 +142,7 @@ MS_INLINE ms_scatter_op ms_scatter_fold_op(ms_scatter_op op) {
     X(LOOKUP, lookup, slice, MS_PLAIN_BLOCKS)                                                      \
     X(COUNT_ENTRIES, count_entries, slice_csr, MS_PLAIN_BLOCKS)                                    \
     X(SLICE_CSR, slice_csr, slice_csr, MS_PLAIN_BLOCKS)                                            \
+    X(TOP_K, top_k, top_k, MS_PLAIN_BLOCKS)                                                        \
     X(REDUCE, reduce, reduce, MS_PLAIN_BLOCKS)                                                     \
     X(FIGURE, figure, figure, MS_PLAIN_BLOCKS)                                                     \
     X(MAP_COLUMNS, map_columns, map, MS_PLAIN_BLOCKS)                                              \
@@ -177,6 +179,7 @@ typedef struct {
     union {
         ms_slice_job slice;
         ms_slice_csr_job slice_csr;
+        ms_top_k_job top_k;
         ms_reduce_job reduce;
         ms_figure_job figure;
         ms_map_job map;

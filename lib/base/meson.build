@@ -10,6 +10,7 @@ library_sources += files(
   'random.c',
   'sizes.c',
   'sort.c',
+  'text/utf8.c',
+  'text/word_table.c',
   'threads.c',
-  'utf8.c',
 )

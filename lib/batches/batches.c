@@ -7,8 +7,10 @@
 #include "memory/host.h"
 #include "memory/lru.h"
 #include "memory/policy.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
+#include "ops/slice/top_k.h"
 #include "ops/transpose/by_column.h"
+#include "table/cast.h"
 
 #include <stdlib.h>
 
@@ -158,14 +160,23 @@ static ms_status hand_out(ms_batches *self, ms_matrix **batch, int64_t *rows, ms
     return MS_OK;
 }
 
-static ms_status slice_next_into(ms_call *call, const ms_batches *self, const ms_dense *out) {
+/* The caller's buffers for a batch: for its cells, or else for its tokens. */
+typedef struct {
+    ms_dense cells;
+    const ms_top_k_options *top_k;
+    ms_tokens tokens;
+} buffers;
+
+static ms_status slice_next_into(ms_call *call, const ms_batches *self, const buffers *out) {
     ms_query query;
     MS_TRY(query_next(call, self, &query));
-    const ms_dense used = ms_dense_rows(out, 0, query.rows.count);
+    if (out->top_k)
+        return ms_top_k_to_buffers(call, &query, out->top_k, &out->tokens);
+    const ms_dense used = ms_dense_rows(&out->cells, 0, query.rows.count);
     return ms_slice_to_buffer(call, &query, &used);
 }
 
-static ms_status write_out(ms_batches *self, const ms_dense *out, int64_t *rows, int64_t *count,
+static ms_status write_out(ms_batches *self, const buffers *out, int64_t *rows, int64_t *count,
                            ms_error *error) {
     *count = 0;
     if (has_ended(self))
@@ -188,13 +199,21 @@ ms_status ms_batches_next(ms_batches *batches, ms_matrix **batch, int64_t *rows,
     return status;
 }
 
+static ms_status next_into(ms_batches *self, const buffers *out, int64_t *rows, int64_t *count,
+                           ms_error *error) {
+    (void)pthread_mutex_lock(&self->lock);
+    const ms_status status = write_out(self, out, rows, count, error);
+    (void)pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
 ms_status ms_batches_next_into(ms_batches *batches, const ms_dense *out, int64_t *rows,
                                int64_t *count, ms_error *error) {
     MS_REQUIRE(batches, error);
     MS_REQUIRE(out, error);
     MS_REQUIRE(count, error);
-    ms_dense checked;
-    MS_TRY(ms_dense_check(out, &checked, error));
+    buffers checked = {0};
+    MS_TRY(ms_dense_check(out, &checked.cells, error));
     const ms_query *query = &batches->query;
     if (batches->layout != MS_DENSE || out->dtype != query->transform.to)
         return ms_fail(error, MS_ERROR_TYPE, "the buffer is dense %s, but the batches are not",
@@ -204,14 +223,32 @@ ms_status ms_batches_next_into(ms_batches *batches, const ms_dense *out, int64_t
                        "a full batch is %" PRId64 " x %" PRId64 ", but the buffer is %" PRId64
                        " x %" PRId64,
                        batches->windows.order.batch_rows, query->cols.count, out->rows, out->cols);
-    (void)pthread_mutex_lock(&batches->lock);
-    const ms_status status = write_out(batches, &checked, rows, count, error);
-    (void)pthread_mutex_unlock(&batches->lock);
-    return status;
+    return next_into(batches, &checked, rows, count, error);
 }
 
-ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch, ms_error *error) {
+ms_status ms_batches_next_top_k(ms_batches *batches, const ms_top_k_options *options,
+                                const ms_tokens *out, int64_t *rows, int64_t *count,
+                                ms_error *error) {
     MS_REQUIRE(batches, error);
+    MS_REQUIRE(out, error);
+    MS_REQUIRE(count, error);
+    const ms_transform *transform = &batches->query.transform;
+    ms_top_k_options ours;
+    buffers checked = {.top_k = &ours};
+    MS_TRY(ms_top_k_options_read(&ours, options, error));
+    MS_TRY(ms_tokens_check(out, batches->windows.order.batch_rows, ours.k, &checked.tokens, error));
+    if (ms_transform_fills(transform))
+        return ms_fail(
+            error, MS_ERROR_ARGUMENT,
+            "the batches' transform leaves no cell zero, so top_k cannot tell those that are");
+    if (out->values.dtype != transform->to)
+        return ms_fail(error, MS_ERROR_TYPE, "the batches are %s, but the buffer is %s",
+                       ms_dtype_name(transform->to), ms_dtype_name(out->values.dtype));
+    return next_into(batches, &checked, rows, count, error);
+}
+
+static ms_status check_position(const ms_batches *batches, int64_t epoch, int64_t batch,
+                                ms_error *error) {
     if (epoch < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "the epoch is %" PRId64 ", but they count from 0",
                        epoch);
@@ -219,6 +256,25 @@ ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch, ms_
         return ms_fail(error, MS_ERROR_INDEX,
                        "batch %" PRId64 " is outside an epoch of %" PRId64 " batches", batch,
                        batches->windows.order.batch_count);
+    return MS_OK;
+}
+
+ms_status ms_batches_list(ms_batches *batches, int64_t epoch, int64_t first, int64_t batch_count,
+                          int64_t *rows, int64_t *count, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    MS_REQUIRE(rows, error);
+    MS_REQUIRE(count, error);
+    MS_TRY(check_position(batches, epoch, first, error));
+    (void)pthread_mutex_lock(&batches->lock);
+    const ms_status status =
+        ms_order_list(&batches->windows.order, epoch, first, batch_count, rows, count, error);
+    (void)pthread_mutex_unlock(&batches->lock);
+    return status;
+}
+
+ms_status ms_batches_seek(ms_batches *batches, int64_t epoch, int64_t batch, ms_error *error) {
+    MS_REQUIRE(batches, error);
+    MS_TRY(check_position(batches, epoch, batch, error));
     (void)pthread_mutex_lock(&batches->lock);
     drop_ahead(batches);
     batches->epoch = epoch;
@@ -257,6 +313,7 @@ static ms_status read_options(const ms_batches_options *theirs, ms_batches_optio
     if (ours->window_rows < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "a window cannot have %" PRId64 " rows",
                        ours->window_rows);
+    ours->shuffle |= ours->weights.data || ours->balance;
     ours->world_size += ours->world_size == 0;
     if (ours->rank < 0 || ours->rank >= ours->world_size)
         return ms_fail(error, MS_ERROR_ARGUMENT,
@@ -296,6 +353,33 @@ static ms_status prepare_query(ms_call *call, ms_matrix *matrix, const ms_select
     return ms_query_make(call, matrix, &no_rows, &cols, &slicing, &self->query);
 }
 
+static void release_column(ms_memory *memory, void *column) {
+    (void)memory;
+    ms_column_destroy(column);
+}
+
+static ms_status make_order(ms_call *call, ms_matrix *matrix, const ms_resolved_selector *rows,
+                            ms_batches_options options, ms_order *order) {
+    ms_matrix *leader = options.order_of ? options.order_of : matrix;
+    MS_TRY(ms_matrix_check_context(call, leader));
+    const int64_t other = leader->rows != matrix->rows ? leader->rows
+                          : options.balance            ? options.balance->count
+                                                       : matrix->rows;
+    if (other != matrix->rows)
+        return ms_fail(call->error, MS_ERROR_SHAPE,
+                       "%s has %" PRId64 " rows, but the matrix has %" PRId64,
+                       other == leader->rows ? "order_of" : "balance", other, matrix->rows);
+    MS_TRY(copy_reals(call, &options.weights, "weights", matrix->rows));
+    if (options.balance) {
+        ms_column *classes = NULL;
+        MS_TRY(ms_column_categorize(options.balance, &classes, call->error));
+        MS_TRY(ms_scope_hold(&call->scope, release_column, classes, call->error));
+        options.balance = classes;
+    }
+    MS_TRY(ms_matrix_turn(call, leader));
+    return ms_order_make(call, leader, rows, &options, order);
+}
+
 static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *selection,
                         const ms_slice_options *slicing, const ms_batches_options *options,
                         ms_batches **result) {
@@ -305,7 +389,7 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
     MS_TRY(ms_selector_resolve_on_host(call, &selection->rows, matrix->rows, "row", &rows));
     MS_TRY(prepare_query(call, matrix, &selection->cols, *slicing, &draft));
     MS_TRY(ms_matrix_turn(call, matrix));
-    MS_TRY(ms_order_make(call, matrix, &rows, options, &draft.windows.order));
+    MS_TRY(make_order(call, matrix, &rows, *options, &draft.windows.order));
     MS_TRY(ms_shape_check(draft.windows.order.batch_rows, draft.query.cols.count, call->error));
     const int64_t capacity = draft.windows.order.window_capacity;
     MS_TRY(ms_scope_host(&call->scope, 2 * capacity, sizeof(int64_t), &draft.windows.current.rows,
@@ -334,7 +418,8 @@ ms_status ms_batches_create(ms_matrix *matrix, const ms_selection *selection,
     MS_TRY(ms_options_read(&our_slicing, sizeof our_slicing, slicing, error));
     MS_TRY(read_options(options, &ours, error));
     ms_call call;
-    MS_TRY(ms_call_begin_reading(&call, matrix, "prepare", error));
+    MS_TRY(ms_call_begin_on(&call, matrix->context, (ms_operands){.read = {matrix, ours.order_of}},
+                            "prepare", error));
     return ms_call_end(&call, create(&call, matrix, selection ? selection : &everything,
                                      &our_slicing, &ours, batches));
 }

@@ -3,9 +3,16 @@
 #include "base/random.h"
 #include "base/sort.h"
 
+#include <stdlib.h>
+
 /* A window of 64 runs is 256 MiB, and every batch draws on 64 places in the file. Rows that stay in
  * order only have to be read a little ahead: a run for each thread, and at least a few. */
 enum { SHUFFLED_WINDOW_RUNS = 64, LEAST_ORDERED_WINDOW_RUNS = 4 };
+
+/* A window of draws holds a run of each stratum beside those that it uses up. Shorter windows, and
+ * half as many strata as runs, keep two windows within the memory that they take without weights.
+ */
+enum { DRAWN_WINDOWS_PER_WINDOW = 4, WINDOW_RUNS_PER_STRATUM = 2 };
 
 /* A key for each seed, epoch and purpose. Seeds promise an order, so nothing here may change. */
 static uint64_t shuffle_key(uint64_t seed, int64_t epoch, int64_t purpose) {
@@ -125,7 +132,21 @@ static int64_t hash_order(const ms_order *order) {
         hash = mix(hash, ms_axis_given(rows, k));
     for (int64_t k = 0; k < order->run_count; k++)
         hash = mix(hash, order->run_bounds[k]);
+    for (int64_t k = 0; order->draws.before && k < rows->count; k++)
+        hash = mix(hash, order->draws.before[k + 1]);
     return (int64_t)((order->run_bounds ? mix(hash, order->window_batches) : hash) >> 11);
+}
+
+static ms_status weigh_rows(ms_call *call, const ms_batches_options *options, ms_order *order) {
+    const ms_weighting weighting = {options->weights, options->balance};
+    MS_TRY(ms_draws_make(call, &weighting, &order->rows, &order->draws));
+    if (!order->run_bounds)
+        return MS_OK;
+    const int64_t window_runs = order->window_batches * order->batch_rows /
+                                ms_divide_up(order->rows.count, order->run_count);
+    order->window_batches = ms_divide_up(order->window_batches, DRAWN_WINDOWS_PER_WINDOW);
+    return ms_draws_stratify(call, &weighting, &order->rows, order->run_bounds, order->run_count,
+                             ms_max(window_runs / WINDOW_RUNS_PER_STRATUM, 1), &order->draws);
 }
 
 ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_resolved_selector *rows,
@@ -133,10 +154,11 @@ ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_resolve
     *order = (ms_order){.rows = rows->host, .seed = options->seed, .epoch = -1};
     take_share(order, options);
     MS_TRY(cut_windows(call, matrix, rows, options, order));
+    MS_TRY(options->weights.data || options->balance ? weigh_rows(call, options, order) : MS_OK);
     order->hash = hash_order(order);
     order->window_capacity =
         ms_min((order->window_batches + 1) * order->batch_rows, order->share_rows);
-    if (!options->shuffle)
+    if (!options->shuffle || order->draws.before)
         return MS_OK;
     return ms_scope_host(&call->scope, sequence_length(order), sizeof *order->sequence,
                          &order->sequence, call->error);
@@ -160,19 +182,30 @@ static void list_runs(const ms_order *order, int64_t first, int64_t count, int64
     }
 }
 
+static void draw_rows(const ms_order *order, int64_t first, int64_t count, int64_t *rows) {
+    ms_draws_window(&order->draws, shuffle_key(order->seed, order->epoch, -2), first, count, rows);
+    for (int64_t k = 0; k < count; k++)
+        rows[k] = ms_axis_given(&order->rows, rows[k]);
+}
+
+static void enter_epoch(ms_order *order, int64_t epoch) {
+    const uint64_t key = shuffle_key(order->seed, epoch, -1);
+    if (order->sequence)
+        ms_shuffle_places(order->sequence, sequence_length(order), key);
+    ms_draws_shuffle(&order->draws, key);
+    order->epoch = epoch;
+}
+
 int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows) {
-    if (order->sequence && order->epoch != epoch) {
-        ms_shuffle_places(order->sequence, sequence_length(order),
-                          shuffle_key(order->seed, epoch, -1));
-        order->epoch = epoch;
-    }
+    if (order->epoch != epoch)
+        enter_epoch(order, epoch);
     const int64_t first_batch = window * order->window_batches;
     const int64_t batches = ms_min(order->window_batches, order->batch_count - first_batch);
     const int64_t first = order->share_first + first_batch * order->batch_rows;
     const int64_t left = order->share_first + order->share_rows - first;
     const int64_t count = ms_min(batches * order->batch_rows, left);
     if (!order->sequence || !order->run_bounds) {
-        list_rows(order, first, count, rows);
+        (order->draws.before ? draw_rows : list_rows)(order, first, count, rows);
         return count;
     }
     /* The rows that are dropped take part in the last shuffle, or they would be the ends of
@@ -181,4 +214,26 @@ int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t 
     list_runs(order, first, mixed, rows);
     ms_shuffle(rows, mixed, shuffle_key(order->seed, epoch, first));
     return count;
+}
+
+ms_status ms_order_list(ms_order *order, int64_t epoch, int64_t first, int64_t batch_count,
+                        int64_t *rows, int64_t *count, ms_error *error) {
+    const int64_t end = first + ms_clamp(batch_count, 0, order->batch_count - first);
+    int64_t *window = calloc((size_t)order->window_capacity + 1, sizeof *window);
+    if (!window)
+        return ms_fail_no_memory(error);
+    *count = 0;
+    for (int64_t batch = first; batch < end;) {
+        const int64_t index = batch / order->window_batches,
+                      skipped = batch % order->window_batches;
+        const int64_t batches = ms_min(order->window_batches - skipped, end - batch);
+        const int64_t held =
+            ms_order_window(order, epoch, index, window) - skipped * order->batch_rows;
+        const int64_t taken = ms_min(batches * order->batch_rows, held);
+        memcpy(rows + *count, window + skipped * order->batch_rows, (size_t)taken * sizeof *rows);
+        *count += taken;
+        batch += batches;
+    }
+    free(window);
+    return MS_OK;
 }

@@ -3,6 +3,7 @@
  * without those before it. */
 #pragma once
 
+#include "batches/draws.h"
 #include "matrix/matrix.h"
 #include "matrix/selector.h"
 
@@ -25,11 +26,17 @@ typedef struct {
     /* Run k has the positions of `rows` from run_bounds[k] to run_bounds[k + 1] - 1. */
     int64_t *run_bounds;
     int64_t run_count;
+    ms_draws draws; /* in place of the permutation, if it has weights */
 } ms_order;
 
-/* `options` are checked, and `rows` are on the host. The arrays are the scope's. */
+/* `options` are checked, and their weights and the `rows` are on the host. `balance` has
+ * categories. The arrays are the scope's. */
 ms_status ms_order_make(ms_call *call, const ms_matrix *matrix, const ms_resolved_selector *rows,
                         const ms_batches_options *options, ms_order *order);
 
 /* Writes a window's rows, and returns how many its batches have. */
 int64_t ms_order_window(ms_order *order, int64_t epoch, int64_t window, int64_t *rows);
+
+/* As ms_batches_list. */
+ms_status ms_order_list(ms_order *order, int64_t epoch, int64_t first, int64_t batch_count,
+                        int64_t *rows, int64_t *count, ms_error *error);

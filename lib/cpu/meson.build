@@ -22,6 +22,7 @@ library_sources += files(
   'slice.c',
   'slice_csr.c',
   'sort_rows.c',
+  'top_k.c',
   'transpose.c',
 )
 

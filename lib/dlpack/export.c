@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "dlpack/tensor.h"
 #include "ops/lease.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 #include "ops/transpose/by_column.h"
 
 #include <stdatomic.h>

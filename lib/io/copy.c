@@ -25,6 +25,13 @@ static ms_status copy_names(ms_matrix *from, ms_matrix *to, ms_error *error) {
         ms_names_destroy(names);
         MS_TRY(status);
     }
+    for (ms_names_kind axis = MS_ROW_NAMES; axis <= MS_COLUMN_NAMES; axis++) {
+        ms_table *table = NULL;
+        MS_TRY(ms_matrix_table(from, axis, &table, error));
+        const ms_status status = ms_matrix_set_table(to, axis, table, error);
+        ms_table_destroy(table);
+        MS_TRY(status);
+    }
     return MS_OK;
 }
 

@@ -7,6 +7,7 @@
 #include "io/formats/formats.h"
 #include "io/store/limits.h"
 #include "runtime/thread_limit.h"
+#include "table/cast.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -113,7 +114,7 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
 }
 
 /* So that a write over the file can keep what it has beside the matrix, or be refused. */
-static ms_status note_extras(const ms_disk_file *source, ms_contents *contents, ms_error *error) {
+static ms_status note_extras(const struct stat *about, ms_contents *contents, ms_error *error) {
     enum { MOST_KEPT_BYTES = 1 << 16 };
     const ms_text kept[] = {contents->preamble, contents->corner};
     ms_buffer strings = {0};
@@ -125,7 +126,7 @@ static ms_status note_extras(const ms_disk_file *source, ms_contents *contents, 
     }
     const ms_status status =
         strings.failed ? ms_fail_no_memory(error)
-                       : ms_input_note(&source->about, MS_CONTENT_MATRIX,
+                       : ms_input_note(about, MS_CONTENT_MATRIX,
                                        &(ms_file_extras){contents->format, contents->separator,
                                                          contents->decimal, strings.data,
                                                          strings.data + strlen(strings.data) + 1,
@@ -154,11 +155,32 @@ ms_status ms_read_options_take(ms_read_options *ours, const ms_read_options *the
     return check_options(ours, error);
 }
 
-/* 10x Genomics stores a column for each barcode. Other HDF5 files that count as that format have
- * none. */
-static bool has_cells_as_columns(const ms_contents *contents) {
-    return contents->format == MS_FORMAT_10X && contents->transposed &&
-           contents->names[MS_COLUMN_NAMES];
+/* Where the contents hold the matrix's names of a kind, or -1. Names are transposed with the
+ * matrix, and labels do not survive that. */
+static int place_of_names(const ms_file *file, ms_names_kind kind) {
+    if (!file->options.transpose)
+        return (int)kind;
+    return kind == MS_ROW_NAMES ? MS_COLUMN_NAMES : kind == MS_COLUMN_NAMES ? MS_ROW_NAMES : -1;
+}
+
+static ms_status rename_axes(ms_file *file, ms_error *error) {
+    const char *titles[MS_AXES] = {file->options.row_names_from, file->options.column_names_from};
+    for (ms_names_kind axis = MS_ROW_NAMES; axis <= MS_COLUMN_NAMES; axis++) {
+        const int place = place_of_names(file, axis);
+        if (titles[axis])
+            MS_TRY(ms_names_from_table(titles[axis], &file->contents.names[place],
+                                       &file->contents.tables[place], error));
+    }
+    return MS_OK;
+}
+
+static ms_status note_input(const ms_store *store, ms_contents *contents, ms_error *error) {
+    struct stat folder;
+    if (store->bytes.file.path)
+        return note_extras(&store->bytes.file.about, contents, error);
+    return contents->format == MS_FORMAT_ZARR && store->is_folder && stat(store->path, &folder) == 0
+               ? note_extras(&folder, contents, error)
+               : MS_OK;
 }
 
 static ms_status open_file(const char *path, const ms_read_options *options, bool listed,
@@ -176,13 +198,16 @@ static ms_status open_file(const char *path, const ms_read_options *options, boo
     reading.observer = (ms_observer){opened->name, reading.options.observer};
     ms_status status =
         read_contents(standard ? path : opened->name, listed, &reading, &opened->contents, error);
-    if (status == MS_OK && reading.store.bytes.file.path)
-        status = note_extras(&reading.store.bytes.file, &opened->contents, error);
+    if (status == MS_OK)
+        status = note_input(&reading.store, &opened->contents, error);
     opened->contents.stamp += ms_disk_file_stamp(&reading.store.bytes.file);
     status = ms_bytes_close(&reading.store.bytes, status, error);
-    reading.options.transpose |= listed && has_cells_as_columns(&opened->contents);
+    reading.options.transpose |=
+        (listed || options->cells_as_rows) && opened->contents.cells_are_columns;
     if (status == MS_OK)
         status = describe(opened, &reading.options, error);
+    if (status == MS_OK)
+        status = rename_axes(opened, error);
     status = ms_error_in_file(opened->name, status, error);
     if (status == MS_OK)
         *file = opened;
@@ -224,14 +249,6 @@ ms_status ms_file_describe(const ms_file *file, ms_file_info *info, ms_error *er
     return ms_info_write(info, &file->info, sizeof file->info, error);
 }
 
-/* Where the contents hold the matrix's names of a kind, or -1. Names are transposed with the
- * matrix, and labels do not survive that. */
-static int place_of_names(const ms_file *file, ms_names_kind kind) {
-    if (!file->options.transpose)
-        return (int)kind;
-    return kind == MS_ROW_NAMES ? MS_COLUMN_NAMES : kind == MS_COLUMN_NAMES ? MS_ROW_NAMES : -1;
-}
-
 /* The list may be unread. */
 static ms_names *names_of(const ms_file *file, ms_names_kind kind) {
     const int place = place_of_names(file, kind);
@@ -256,6 +273,9 @@ static ms_status name_matrix(ms_file *file, ms_matrix *matrix, ms_error *error) 
         ms_names_destroy(read);
         MS_TRY(status);
     }
+    for (ms_names_kind axis = MS_ROW_NAMES; axis <= MS_COLUMN_NAMES; axis++)
+        MS_TRY(ms_matrix_set_table(matrix, axis, file->contents.tables[place_of_names(file, axis)],
+                                   error));
     return MS_OK;
 }
 
@@ -296,6 +316,15 @@ ms_status ms_file_names(ms_file *file, ms_names_kind kind, const ms_names **name
     if (!file->read_names[kind])
         MS_TRY(ms_names_take(names_of(file, kind), NULL, &file->read_names[kind], error));
     *names = file->read_names[kind];
+    return MS_OK;
+}
+
+ms_status ms_file_table(const ms_file *file, ms_names_kind axis, const ms_table **table,
+                        ms_error *error) {
+    MS_REQUIRE(file, error);
+    MS_REQUIRE(table, error);
+    MS_TRY(ms_axis_kind_check(axis, error));
+    *table = file->contents.tables[place_of_names(file, axis)];
     return MS_OK;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 
 struct ms_file {
     char *name;
-    ms_contents contents; /* of a list, only the names */
+    ms_contents contents; /* of a list, only the names and the tables */
     ms_file_list list;    /* all zeros for a single file */
     ms_read_options options;
     bool loaded;
@@ -26,7 +26,7 @@ ms_status ms_read_options_take(ms_read_options *ours, const ms_read_options *the
                                ms_error *error);
 
 /* As ms_file_open, for one of a list: if it is read lazily it is not copied, however small it is,
- * and a 10x file has its cells as rows. */
+ * and it has its cells as rows. */
 ms_status ms_file_open_listed(const char *path, const ms_read_options *options, ms_file **file,
                               ms_error *error);
 

@@ -1,6 +1,7 @@
 /* Writing files: finding the format, and seeing that nothing is lost with the file that is
  * replaced. */
 #include "base/options.h"
+#include "io/file.h"
 #include "io/formats/formats.h"
 #include "io/formats/systemds/libsvm.h"
 
@@ -14,9 +15,10 @@ static ms_status fail_lossy(const char *path, const char *what, ms_error *error)
 }
 
 /* An input keeps its format, whatever its name suggests. */
-static ms_status keep_format(const char *path, const ms_file_extras *old, ms_format stated,
+static ms_status keep_format(const ms_writing *writing, const ms_file_extras *old, ms_format stated,
                              ms_format *format, ms_error *error) {
-    if (old->unwritable[0])
+    const char *path = writing->path;
+    if (old->unwritable[0] && !writing->replaces_origin)
         return fail_lossy(path, old->unwritable, error);
     if ((stated && stated != old->format) || !ms_format_descriptor_of(old->format)->write)
         return fail_lossy(path, "its format", error);
@@ -63,8 +65,9 @@ static bool makes_folder(const ms_writing *writing) {
 static ms_status check_old_folder(const ms_writing *writing, ms_error *error) {
     ms_error reason;
     if (!makes_folder(writing) || !is_a(writing->path, S_IFDIR) ||
-        ms_format_descriptor_of(writing->options.format)->check_folder(writing->path, &reason) ==
-            MS_OK)
+        ms_format_descriptor_of(writing->options.format)
+                ->check_folder(writing->path, writing->kept.format && !writing->replaces_origin,
+                               &reason) == MS_OK)
         return MS_OK;
     return ms_fail(error, MS_ERROR_IO,
                    "cannot write %s: %s would be lost; name another, or remove it first",
@@ -72,15 +75,17 @@ static ms_status check_old_folder(const ms_writing *writing, ms_error *error) {
 }
 
 /* `*old` becomes the extras of the input at `path` or NULL, and is the caller's to free. */
-static ms_status choose_format(const char *path, ms_format stated, ms_format *format,
-                               ms_file_extras **old, ms_error *error) {
+static ms_status choose_format(ms_writing *writing, ms_file_extras **old, ms_error *error) {
+    const char *path = writing->path;
+    const ms_format stated = writing->options.format;
+    ms_format *format = &writing->options.format;
     MS_TRY(ms_format_check(stated, error));
     MS_TRY(format_by_name(path, stated, format, error));
     if (ms_path_is_stream(path))
         return MS_OK;
     MS_TRY(ms_input_recall(path, old, error));
     if (*old)
-        MS_TRY(keep_format(path, *old, stated, format, error));
+        MS_TRY(keep_format(writing, *old, stated, format, error));
     return MS_OK;
 }
 
@@ -102,12 +107,28 @@ static ms_status settle_systemds(ms_writing *writing, ms_error *error) {
                          ms_format_name(options->format));
 }
 
+/* Only an AnnData that is written back as it was read loses nothing. */
+static void find_origin(ms_writing *writing) {
+    const ms_file *file = writing->options.origin;
+    const ms_contents *contents = file ? &file->contents : NULL;
+    if (!contents || !contents->members.data || !ms_format_descriptor_of(contents->format)->tables)
+        return;
+    struct stat read, written;
+    writing->origin = contents;
+    writing->origin_transposed = file->options.transpose;
+    writing->replaces_origin = strcmp(contents->members.data, "X") == 0 &&
+                               !file->options.transpose && !file->options.row_names_from &&
+                               !file->options.column_names_from && stat(file->name, &read) == 0 &&
+                               stat(writing->path, &written) == 0 && ms_same_file(&read, &written);
+}
+
 /* Settles all that follows from the path and the options. `*old` is as for choose_format. */
 static ms_status prepare(ms_writing *writing, const ms_write_options *options, ms_file_extras **old,
                          ms_error *error) {
     ms_write_options *ours = &writing->options;
     MS_TRY(ms_options_read(ours, sizeof *ours, options, error));
-    MS_TRY(choose_format(writing->path, ours->format, &ours->format, old, error));
+    find_origin(writing);
+    MS_TRY(choose_format(writing, old, error));
     writing->observer = (ms_observer){writing->path, ours->observer};
     writing->kept = *old ? **old : (ms_file_extras){.preamble = "", .corner = ""};
     MS_TRY(settle_systemds(writing, error));
@@ -144,6 +165,9 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
     }
+    for (int axis = 0; ms_format_descriptor_of(options->format)->tables && axis < MS_AXES; axis++)
+        MS_TRY(
+            ms_matrix_table(writing->matrix, (ms_names_kind)axis, &writing->tables[axis], error));
     if (writing->drops_row_names)
         options->row_names = NULL;
     if (!options->base &&
@@ -194,6 +218,8 @@ ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_op
         status = ms_write_together(write_files, &writing, error);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(own[kind]);
+    for (int axis = 0; axis < MS_AXES; axis++)
+        ms_table_destroy(writing.tables[axis]);
     free(old);
     return status;
 }

@@ -22,6 +22,8 @@ static ms_matrix *end_matrix(ms_memory *memory, ms_matrix *matrix) {
         memory->device->backend->drop_fence(memory->device, matrix->fence);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(matrix->names[kind]);
+    for (int axis = 0; axis < MS_AXES; axis++)
+        ms_table_destroy(matrix->tables[axis]);
     free(matrix->slots);
     free(matrix);
     return transpose;

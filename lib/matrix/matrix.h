@@ -4,6 +4,7 @@
 #include "axis/names.h"
 #include "layout/csr.h"
 #include "runtime/call.h"
+#include "table/table.h"
 
 /* A source is cut into runs, which are the same on every machine, and those into blocks. */
 typedef enum {
@@ -34,6 +35,7 @@ struct ms_matrix {
     double wasted_passes; /* how much of that was read for rows that were not wanted */
 
     ms_names *names[MS_NAMES_KINDS]; /* each may be NULL, or not read yet */
+    ms_table *tables[MS_AXES];       /* each may be NULL */
     uint64_t serial;                 /* no other matrix of the context has it */
     uint64_t sliced_from;            /* the serial of the matrix that it is a slice of, or 0 */
     uint64_t version;                /* counts the writes */

@@ -1,11 +1,5 @@
 #include "matrix/names.h"
 
-static ms_status take(const ms_names *names, const ms_resolved_selector *resolved, ms_names **taken,
-                      ms_error *error) {
-    return ms_names_take(!resolved || resolved->on_host ? names : NULL,
-                         resolved ? &resolved->host : NULL, taken, error);
-}
-
 static void release_names(ms_memory *memory, void *names) {
     (void)memory;
     ms_names_destroy(names);
@@ -13,22 +7,22 @@ static void release_names(ms_memory *memory, void *names) {
 
 ms_status ms_selected_names(ms_call *call, const ms_names *names,
                             const ms_resolved_selector *resolved, ms_names **selected) {
-    MS_TRY(take(names, resolved, selected, call->error));
+    MS_TRY(ms_names_take(!resolved || resolved->on_host ? names : NULL,
+                         resolved ? &resolved->host : NULL, selected, call->error));
     return *selected ? ms_scope_hold(&call->scope, release_names, *selected, call->error) : MS_OK;
 }
 
-ms_status ms_name_rows(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                       const ms_resolved_selector *rows) {
-    for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
-        if (kind != MS_COLUMN_NAMES)
-            MS_TRY(take(from->names[kind], rows, &result->names[kind], call->error));
-    return MS_OK;
-}
-
-ms_status ms_name_slice(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                        const ms_resolved_selector *rows, const ms_resolved_selector *cols) {
-    MS_TRY(ms_name_rows(call, result, from, rows));
-    return take(from->names[MS_COLUMN_NAMES], cols, &result->names[MS_COLUMN_NAMES], call->error);
+ms_status ms_name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis, const ms_matrix *from,
+                       ms_names_kind from_axis, const ms_resolved_selector *selected) {
+    if (selected && !selected->on_host)
+        return MS_OK;
+    const ms_axis *places = selected ? &selected->host : NULL;
+    MS_TRY(ms_names_take(from->names[from_axis], places, &result->names[axis], call->error));
+    if (axis == MS_ROW_NAMES && from_axis == MS_ROW_NAMES)
+        for (int kind = MS_AXES; kind < MS_NAMES_KINDS; kind++)
+            MS_TRY(ms_names_take(from->names[kind], places, &result->names[kind], call->error));
+    ms_table_settle(from->tables[from_axis]);
+    return ms_table_view(from->tables[from_axis], places, &result->tables[axis], call->error);
 }
 
 /* The context is free while they are read. */
@@ -45,19 +39,47 @@ ms_status ms_matrix_names(ms_matrix *matrix, ms_names_kind kind, ms_names **name
     return status;
 }
 
+static void lock_for_change(ms_matrix *matrix) {
+    (void)pthread_mutex_lock(&matrix->context->lock);
+    ms_claims_await(&matrix->context->claims, &(ms_claim){.operands = {.changed = matrix}},
+                    &matrix->context->lock);
+    matrix->version++;
+}
+
 ms_status ms_matrix_set_names(ms_matrix *matrix, ms_names_kind kind, const ms_names *names,
                               ms_error *error) {
     MS_REQUIRE(matrix, error);
     MS_TRY(ms_names_kind_check(kind, error));
     MS_TRY(
         ms_names_check_count(names, kind == MS_COLUMN_NAMES ? matrix->cols : matrix->rows, error));
-    (void)pthread_mutex_lock(&matrix->context->lock);
-    ms_claims_await(&matrix->context->claims, &(ms_claim){.operands = {.changed = matrix}},
-                    &matrix->context->lock);
+    lock_for_change(matrix);
     ms_names *old = matrix->names[kind];
     matrix->names[kind] = ms_names_share(names);
-    matrix->version++;
     (void)pthread_mutex_unlock(&matrix->context->lock);
     ms_names_destroy(old);
+    return MS_OK;
+}
+
+ms_status ms_matrix_table(ms_matrix *matrix, ms_names_kind axis, ms_table **table,
+                          ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_REQUIRE(table, error);
+    MS_TRY(ms_axis_kind_check(axis, error));
+    (void)pthread_mutex_lock(&matrix->context->lock);
+    *table = ms_table_share(matrix->tables[axis]);
+    (void)pthread_mutex_unlock(&matrix->context->lock);
+    return MS_OK;
+}
+
+ms_status ms_matrix_set_table(ms_matrix *matrix, ms_names_kind axis, const ms_table *table,
+                              ms_error *error) {
+    MS_REQUIRE(matrix, error);
+    MS_TRY(ms_axis_kind_check(axis, error));
+    MS_TRY(ms_table_check_rows(table, axis == MS_ROW_NAMES ? matrix->rows : matrix->cols, error));
+    lock_for_change(matrix);
+    ms_table *old = matrix->tables[axis];
+    matrix->tables[axis] = ms_table_share(table);
+    (void)pthread_mutex_unlock(&matrix->context->lock);
+    ms_table_destroy(old);
     return MS_OK;
 }

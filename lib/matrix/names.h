@@ -1,4 +1,4 @@
-/* Handing a matrix's names on to a result. */
+/* Handing a matrix's names and tables on to a result. */
 #pragma once
 
 #include "matrix/matrix.h"
@@ -9,10 +9,7 @@
 ms_status ms_selected_names(ms_call *call, const ms_names *names,
                             const ms_resolved_selector *resolved, ms_names **selected);
 
-/* Gives a result that has no names those of the selected rows of `from`, with their labels. */
-ms_status ms_name_rows(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                       const ms_resolved_selector *rows);
-
-/* The same, and those of the selected columns. */
-ms_status ms_name_slice(ms_call *call, ms_matrix *result, const ms_matrix *from,
-                        const ms_resolved_selector *rows, const ms_resolved_selector *cols);
+/* Gives one axis of a result the names and the table of an axis of `from`, at a selector, or whole
+ * if that is NULL. Labels go along from rows to rows. */
+ms_status ms_name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis, const ms_matrix *from,
+                       ms_names_kind from_axis, const ms_resolved_selector *selected);

@@ -1,7 +1,7 @@
 #include "ops/align.h"
 
 #include "matrix/names.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 
 static bool are_equal(const ms_names *a, const ms_names *b) {
     for (int64_t k = 0; a != b && k < ms_names_count(a); k++)

@@ -7,7 +7,7 @@
 #include "ops/align.h"
 #include "ops/block_update.h"
 #include "ops/fit.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 #include "ops/transpose/by_column.h"
 
 /* A selector's indices in rising order, and for each the last position that holds it. */

@@ -1,7 +1,7 @@
 #include "ops/block_update.h"
 
 #include "matrix/access/host_rows.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 
 /* One or two assignments leave a block whole. Each split cuts the cost of a rebuild by at most
  * MOST_PIECES, so that only the rows near those being written end up in small blocks. */

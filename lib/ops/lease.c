@@ -6,7 +6,7 @@
 #include "matrix/access/whole.h"
 #include "matrix/access/write.h"
 #include "memory/residency.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 #include "ops/transpose/by_column.h"
 #include "runtime/array_jobs.h"
 

@@ -5,7 +5,7 @@
 #include "matrix/names.h"
 #include "memory/residency.h"
 #include "ops/align.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 #include "ops/transpose/by_column.h"
 #include "runtime/array_jobs.h"
 
@@ -166,11 +166,11 @@ static ms_status align_right(ms_call *call, const ms_matrix *left, const ms_reso
 static ms_status name_product(ms_call *call, ms_matrix *product, const ms_matrix *left,
                               const ms_resolved_selector *rows, const ms_matrix *right,
                               const ms_matmul_options *options) {
-    MS_TRY(options->transpose_left ? ms_names_take(left->names[MS_COLUMN_NAMES], NULL,
-                                                   &product->names[MS_ROW_NAMES], call->error)
-                                   : ms_name_rows(call, product, left, rows));
-    return ms_names_take(right->names[options->transpose_right ? MS_ROW_NAMES : MS_COLUMN_NAMES],
-                         NULL, &product->names[MS_COLUMN_NAMES], call->error);
+    MS_TRY(options->transpose_left
+               ? ms_name_axis(call, product, MS_ROW_NAMES, left, MS_COLUMN_NAMES, NULL)
+               : ms_name_axis(call, product, MS_ROW_NAMES, left, MS_ROW_NAMES, rows));
+    return ms_name_axis(call, product, MS_COLUMN_NAMES, right,
+                        options->transpose_right ? MS_ROW_NAMES : MS_COLUMN_NAMES, NULL);
 }
 
 static ms_status multiply(ms_call *call, ms_matrix *left, ms_matrix *right,

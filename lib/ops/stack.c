@@ -1,4 +1,5 @@
 /* Stacks: matrices that share the blocks of their parts. */
+#include "table/stack.h"
 #include "base/arrays.h"
 #include "matrix/names.h"
 #include "ops/align.h"
@@ -42,6 +43,17 @@ static ms_status name_stack(ms_call *call, ms_matrix *stack, ms_matrix *const *p
     return MS_OK;
 }
 
+static ms_status stack_row_tables(ms_call *call, ms_matrix *stack, ms_matrix *const *parts,
+                                  int64_t count) {
+    ms_table_part *tables = NULL;
+    MS_TRY(ms_scope_host(&call->scope, count, sizeof *tables, &tables, call->error));
+    for (int64_t k = 0; k < count; k++)
+        tables[k] = (ms_table_part){parts[k]->tables[MS_ROW_NAMES], parts[k]->rows};
+    MS_TRY(ms_tables_stack(tables, count, &stack->tables[MS_ROW_NAMES], call->error));
+    ms_table_settle(stack->tables[MS_ROW_NAMES]);
+    return MS_OK;
+}
+
 /* The first part that has real names for its columns sets their order. */
 static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t count,
                              ms_matrix **result) {
@@ -59,8 +71,11 @@ static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t cou
         MS_TRY(ms_matrix_append_all(call, stack, part));
         if (part->names[MS_COLUMN_NAMES] && (!columns || ms_names_are_numbering(columns)))
             MS_TRY(ms_selected_names(call, part->names[MS_COLUMN_NAMES], NULL, &columns));
+        if (!stack->tables[MS_COLUMN_NAMES])
+            stack->tables[MS_COLUMN_NAMES] = ms_table_share(part->tables[MS_COLUMN_NAMES]);
     }
     MS_TRY(name_stack(call, stack, parts, count, columns));
+    MS_TRY(stack_row_tables(call, stack, parts, count));
     return ms_matrix_hand_over(stack, result);
 }
 

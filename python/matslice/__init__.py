@@ -34,6 +34,9 @@ from matslice._lease import Lease, LeasedArray, LeasedBlock, Plan
 from matslice._matrix import Batch, Batches, Matrix
 from matslice._names import Names
 from matslice._stats import Stats, StatsEntry, StatsInfo
+from matslice._tables.column import Column
+from matslice._tables.table import Table
+from matslice._tokens import Tokens
 from matslice._write import output_format
 
 __version__ = _core.VERSION
@@ -46,6 +49,7 @@ __all__ = [
     "CbowModel",
     "CbowProgress",
     "Coloring",
+    "Column",
     "Context",
     "Corpus",
     "DeviceError",
@@ -68,6 +72,8 @@ __all__ = [
     "Stats",
     "StatsEntry",
     "StatsInfo",
+    "Table",
+    "Tokens",
     "Transform",
     "cbow",
     "color",

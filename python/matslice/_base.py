@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from matslice import _core
@@ -11,6 +12,7 @@ from matslice._arrays import DType, dtype_of
 from matslice._context import Context
 from matslice._names import COLUMN_NAMES, LABELS, QUERY_IDS, ROW_NAMES, Names, names_handle
 from matslice._streams import Framework, tell_autograd
+from matslice._tables.table import Table, handle_of
 
 LAYOUTS = ("dense", "csr", "mixed")
 
@@ -39,6 +41,7 @@ class MatrixBase:
     _interface: Any = None  # the leased array behind __cuda_array_interface__
     _tensors: tuple[Callable[[], Any], ...] = ()  # each gives one of PyTorch's that shares memory
     _readers: frozenset[object] = frozenset()  # of the rows that come from `from_source`
+    _traced: frozenset[object] = frozenset()  # what PyTorch's graphs need to slice it
     _unmade: weakref.WeakValueDictionary[int, Any] | None = None  # batches
 
     @classmethod
@@ -68,6 +71,7 @@ class MatrixBase:
         share with it until they end.
         """
         self._handle, self._tensors, self._readers = _core.CLOSED, (), frozenset()
+        self._traced = frozenset()
 
     def __enter__(self) -> Self:
         return self
@@ -158,3 +162,35 @@ class MatrixBase:
     @property
     def query_ids(self) -> Names | None:
         return self._names(QUERY_IDS)
+
+    # Tables
+
+    def _get_table(self, axis: int) -> _core.Handle | None:
+        return _core.matrix_table(self._handle, axis)
+
+    def _set_table(self, axis: int, table: _core.Handle | None) -> None:
+        self._make_batches()
+        _core.matrix_set_table(self._handle, axis, table)
+
+    def _table(self, axis: int) -> Table:
+        get, put = partial(self._get_table, axis), partial(self._set_table, axis)
+        return Table(get, put, partial(self._names, axis))
+
+    @property
+    def row_table(self) -> Table:
+        """What describes the rows, as AnnData's `obs`. It can be set to a mapping or a DataFrame,
+        whose rows are taken in their order, or to None."""
+        return self._table(ROW_NAMES)
+
+    @row_table.setter
+    def row_table(self, columns: object) -> None:
+        self._set_table(ROW_NAMES, handle_of(columns))
+
+    @property
+    def column_table(self) -> Table:
+        """The same for the columns, as AnnData's `var`."""
+        return self._table(COLUMN_NAMES)
+
+    @column_table.setter
+    def column_table(self, columns: object) -> None:
+        self._set_table(COLUMN_NAMES, handle_of(columns))

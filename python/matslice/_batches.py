@@ -14,8 +14,13 @@ from matslice import _core
 from matslice._base import MatrixBase
 from matslice._call import Call, Transform
 from matslice._errors import whole_number
+from matslice._streams import framework_of, torch_stream
+from matslice._tables.column import Column
+from matslice._tokens import top_k_options
 
 Made = TypeVar("Made")
+
+_ODD = 0x9E3779B97F4A7C15  # its multiples lie far apart
 
 
 class BatchOptions(Transform, total=False):
@@ -33,6 +38,47 @@ class BatchOptions(Transform, total=False):
     prefetch: bool
     epoch: int
     start: int
+    weights: object  # one for each row of the matrix, or the title of a column of its row table
+    balance: object  # likewise classes
+    top_k: int | None
+    sample: bool
+
+
+class Targets(NamedTuple):
+    """What goes along with a batch: arrays with an item for each row of the matrix, and the sources
+    of further matrices. A single target has the name None."""
+
+    named: dict[str | None, Any]
+
+    def each(self, take: Callable[[Any], Any]) -> Any:
+        """What `take` makes of the one target, or a dict of that for each; None if there are none."""
+        if None in self.named:
+            return take(self.named[None])
+        return {name: take(target) for name, target in self.named.items()} or None
+
+
+def _name_targets(matrix: MatrixBase, targets: Any) -> dict[str | None, Any]:
+    """A column of the row table becomes its numbers."""
+    if targets is None:
+        return {}
+    if isinstance(targets, list | tuple) and targets and isinstance(targets[0], str):
+        targets = {title: title for title in targets}
+    named = dict(targets) if isinstance(targets, Mapping) else {None: targets}
+    for name, given in named.items():
+        target = matrix.row_table[given] if isinstance(given, str) else given
+        named[name] = target = target._numbers() if isinstance(target, Column) else target
+        shape = tuple(getattr(target, "shape", None) or np.shape(target))
+        if shape[:1] != matrix.shape[:1]:
+            raise ValueError(f"targets of shape {shape} do not match {len(matrix)} rows")
+    return named
+
+
+def _on_host(values: Any) -> Any:
+    return values.cpu() if framework_of(values) is torch_stream else values
+
+
+def _is_layer(other: MatrixBase, matrix: MatrixBase) -> bool:
+    return other.shape == matrix.shape and other.column_names == matrix.column_names
 
 
 class _Info(NamedTuple):
@@ -54,6 +100,7 @@ class Source:
     def __init__(self, matrix: MatrixBase, handle: _core.Handle) -> None:
         self.matrix, self.handle, self._readers = matrix, handle, matrix._readers
         self.info = _Info(*_core.batches_describe(handle))
+        self.targets = Targets({})
         self._position = (0, 0)
         self._lock = threading.Lock()
 
@@ -62,27 +109,25 @@ class Source:
         now = _Info(*_core.batches_describe(self.handle))
         return not now.prefetching and not now.changes_unseen
 
-    def _step(
-        self, epoch: int, index: int, step: Callable[..., Made], *more: object
-    ) -> tuple[Made, NDArray[np.int64]]:
-        rows = np.empty(self.info.batch_rows, np.int64)
+    def step(self, epoch: int, index: int, step: Callable[..., Made], *more: object) -> Made:
+        """Runs one of the extension's functions that make the next batch."""
         with self._lock:
             if self._position != (epoch, index):
                 _core.batches_seek(self.handle, epoch, index)
             self._position = (-1, -1)  # in case of an interrupt
-            made = step(self.handle, rows.ctypes.data, *more)
+            made = step(self.handle, *more)
             self._position = (epoch, index + 1)
-        return made, rows
+        return made
 
     def make(self, epoch: int, index: int) -> tuple[_core.Handle, NDArray[np.int64]]:
+        rows = np.empty(self.info.batch_rows, np.int64)
         with Call.on(self.matrix):
-            return self._step(epoch, index, _core.batches_next)
+            return self.step(epoch, index, _core.batches_next, rows.ctypes.data), rows
 
-    def write(self, epoch: int, index: int, out: Any) -> NDArray[np.int64]:
-        """Into the first rows of an array with room for a full batch. Returns the batch's rows."""
-        with Call.on(self.matrix) as call:
-            count, rows = self._step(epoch, index, _core.batches_next_into, call.output(out, 2))
-        return rows[:count]
+    def rows_of(self, epoch: int, first: int, count: int) -> NDArray[np.int64]:
+        """Those of up to `count` batches, which are not made."""
+        rows = np.empty(count * self.info.batch_rows, np.int64)
+        return rows[: _core.batches_list(self.handle, epoch, first, count, rows.ctypes.data)]
 
 
 class Epochs:
@@ -105,13 +150,18 @@ class Epochs:
         prefetch: bool = True,
         epoch: int = 0,
         start: int = 0,
+        weights: object = None,
+        balance: object = None,
+        top_k: int | None = None,
+        sample: bool = False,
+        targets: object = None,
         **transform: Unpack[Transform],
     ) -> None:
         # With the hash of the rows, all that the order depends on but for the rank.
         self._terms = {
             "matrix_rows": matrix.shape[0],
             "batch_size": whole_number("batch_size", batch_size, 1),
-            "shuffle": bool(shuffle),
+            "shuffle": bool(shuffle) or weights is not None or balance is not None,
             "seed": whole_number("seed", seed, 0, 64),
             "world_size": whole_number("world_size", world_size, 1),
             "drop_last": bool(drop_last),
@@ -119,17 +169,40 @@ class Epochs:
             if window_rows is None
             else whole_number("window_rows", window_rows, 1),
         }
-        options = (
+        self._top_k, self._sample, self._rank = top_k, sample, rank
+        if top_k is not None:
+            top_k_options(top_k, sample, seed)
+        elif sample:
+            raise ValueError("sample chooses the tokens of top_k, which is not given")
+        weights, balance = (
+            matrix.row_table[x] if isinstance(x, str) else x for x in (weights, balance)
+        )
+        classes = None if balance is None else Column(_on_host(balance))._handle
+        order = (
             *(batch_size, shuffle, self._terms["seed"], rank, world_size),
             *(drop_last, window_rows or 0, not prefetch),
         )
-        with Call.on(matrix) as call:
-            selection = call.selection(matrix, rows, columns)
-            slicing = call.transform(sparse, **transform)
-            handle = _core.batches_create(
-                matrix._handle, *selection, slicing, options, (rows, columns)
-            )
-        self._source = Source(matrix, handle)
+
+        def source(of: MatrixBase, cols: object, sparse: bool, transform: Transform) -> Source:
+            with Call(matrix.context, matrix, of) as call:
+                selection = (
+                    call.selector(rows, len(matrix), matrix),
+                    call.selector(cols, of.shape[1], of, 1),
+                )
+                options = (*order, call.reals("weights", weights), classes, matrix._handle)
+                slicing = call.transform(sparse, **transform)
+                handle = _core.batches_create(
+                    of._handle, *selection, slicing, options, (rows, cols)
+                )
+            return Source(of, handle)
+
+        self._source = source(matrix, columns, sparse or top_k is not None, transform)
+        self._source.targets = Targets(_name_targets(matrix, targets))
+        for name, other in (named := self._source.targets.named).items():
+            if isinstance(other, MatrixBase):
+                named[name] = source(
+                    other, columns if _is_layer(other, matrix) else None, False, {}
+                )
         self._begin_at(epoch, start)
 
     def _begin_at(self, epoch: int, start: int) -> None:
@@ -141,6 +214,11 @@ class Epochs:
 
     def __len__(self) -> int:
         return self._source.info.batch_count
+
+    def _top_k_options(self, epoch: int, index: int) -> tuple[int, bool, int]:
+        """Each batch of each rank samples by a seed of its own."""
+        place = (epoch * len(self) + index) * self._terms["world_size"] + self._rank
+        return self._top_k or 0, self._sample, (self._terms["seed"] * _ODD + place) % 2**64
 
     def _loop(self, make: Callable[[int, int], Made]) -> Iterator[Made]:
         epoch, start = self._beginning

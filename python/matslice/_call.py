@@ -42,6 +42,9 @@ from matslice._streams import (
 
 _NO_ORDERING = -1  # as a DLPack stream
 
+# What `Call.transform` gives for no keywords.
+PLAIN = (None, 0.0, None, None, None, None, False, -np.inf, np.inf, 0, 0)
+
 
 class Transform(TypedDict, total=False):
     """What happens to selected values on their way out, in this order."""
@@ -66,6 +69,8 @@ def _clip_fields(bounds: Any) -> tuple[bool, float, float]:
 
 def gpu_of(array: Any) -> int | None:
     """The GPU that an array is on, or None for the host. -1 is one that does not say which."""
+    if framework_of(array) is torch_stream:  # whose compiler cannot trace the method below
+        return int(array.device.index) if array.is_cuda else None
     if hasattr(array, "__dlpack_device__"):
         kind, index = array.__dlpack_device__()
         return int(index) if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
@@ -271,7 +276,7 @@ class Call:
         height, width = matrix.shape
         return self.selector(rows, height, matrix, 0), self.selector(cols, width, matrix, 1)
 
-    def _reals(self, name: str, values: Any) -> Array | None:
+    def reals(self, name: str, values: Any) -> Array | None:
         if values is None:
             return None
         vector = self.vector(name, values)
@@ -285,12 +290,12 @@ class Call:
         if options.get("normalize") == 0:
             raise ValueError("normalize is the sum that rows are scaled to, and cannot be 0")
         return (
-            self._reals("row_scale", options.get("row_scale")),
+            self.reals("row_scale", options.get("row_scale")),
             options.get("normalize") or 0.0,
             options.get("normalize_all_columns"),
             options.get("log1p"),
-            self._reals("column_shift", options.get("column_shift")),
-            self._reals("column_scale", options.get("column_scale")),
+            self.reals("column_shift", options.get("column_shift")),
+            self.reals("column_scale", options.get("column_scale")),
             *_clip_fields(options.get("clip")),
             dtype_code(options.get("dtype")),
             1 if sparse else 0,

@@ -37,6 +37,8 @@ class ReadOptions(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     skip_rows: int
+    row_names_from: str | None
+    column_names_from: str | None
     join: Literal["inner", "outer"] | None
     columns: Iterable[str] | None
 
@@ -89,6 +91,8 @@ def _read(path: Paths, options: ReadOptions, context: Context | None) -> _core.H
             _character("decimal", options.get("decimal")),
             options.get("skip_rows", 0),
             context._host_budget_bytes if context else 0,
+            options.get("row_names_from"),
+            options.get("column_names_from"),
         )
         single = is_one_path(path) and join == (0, None)
         if context is None:
@@ -132,7 +136,10 @@ class File:
 def open(
     path: Paths, context: Context | str | None = None, **options: Unpack[ReadOptions]
 ) -> Matrix:
-    """The matrix in a file of any format, with its names. "FILE:member" picks one of several.
+    """The matrix in a file of any format, with its names and tables.
+
+    "FILE:member" picks one of several. `column_names_from` and `row_names_from` take an axis's
+    names from a column of its table.
 
     A list of paths gives one matrix, whose rows follow each other. The files must have the same
     column names, in any order, unless `join` is "inner" or "outer", or `columns` lists those to

@@ -5,22 +5,24 @@ from __future__ import annotations
 import builtins
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias, TypeVar, Unpack, get_args, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from matslice import _core, _create, _export, _indexing, _reduce, _write
+from matslice import _core, _create, _export, _indexing, _reduce, _tokens, _write
 from matslice._arrays import F64, HOST, Array, DType, as_numpy, convert, dtype_code
-from matslice._base import MatrixBase
 from matslice._batches import BatchOptions, Epochs, Source
 from matslice._call import Call, Selector, Transform, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
-from matslice._lease import Lease, Plan
+from matslice._exchange import ExchangeableMatrix
+from matslice._lease import Plan
 from matslice._names import COLUMN_NAMES, KINDS, Names
 from matslice._reduce import Reduction
 from matslice._streams import framework_of, tell_autograd, torch_stream
+from matslice._tokens import Tokens
 
 Out = TypeVar("Out")
 # In the order of their enum.
@@ -30,12 +32,12 @@ _SCATTER_OPS = get_args(ScatterOp)
 _slice = builtins.slice
 
 
-class Matrix(MatrixBase):
+class Matrix(ExchangeableMatrix):
     """A dense or CSR matrix on a context's device.
 
     `data` is an array or a sparse matrix of NumPy, SciPy, PyTorch, CuPy or JAX, anything else with
-    DLPack or `__cuda_array_interface__`, nested lists, or an AnnData, which gives its X and its
-    names. By default what is on a GPU is used in place where possible, and what is on the host is
+    DLPack or `__cuda_array_interface__`, nested lists, or an AnnData, which gives its X, its
+    names and its tables. By default what is on a GPU is used in place where possible, and what is on the host is
     copied. `copy=False` insists on the former.
     """
 
@@ -50,8 +52,8 @@ class Matrix(MatrixBase):
         column_names: Iterable[str] | None = None,
     ) -> None:
         code = dtype_code(dtype)
-        if _create.is_anndata(data):
-            annotated: Any = data
+        annotated: Any = data if _create.is_anndata(data) else None
+        if annotated is not None:
             data = _create.values_of_anndata(annotated)
             row_names = map(str, annotated.obs_names) if row_names is None else row_names
             column_names = map(str, annotated.var_names) if column_names is None else column_names
@@ -69,6 +71,8 @@ class Matrix(MatrixBase):
             made = made.astype(dtype)
         vars(self).update(vars(made))
         self._name([row_names, column_names])
+        if annotated is not None:
+            self.row_table, self.column_table = annotated.obs, annotated.var
 
     @classmethod
     def _made(cls, handle: _core.Handle, call: Call) -> Self:
@@ -218,9 +222,34 @@ class Matrix(MatrixBase):
             _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
             return out
 
-    def batches(self, batch_size: int, **options: Unpack[BatchOptions]) -> Batches:
-        """Epochs of minibatches of rows, each a new matrix that knows its `rows`."""
-        return Batches(self, batch_size, **options)
+    def top_k(
+        self,
+        k: int,
+        rows: object = None,
+        cols: object = None,
+        *,
+        sample: bool = False,
+        seed: int = 0,
+        out: object = None,
+        **transform: Unpack[Transform],
+    ) -> Tokens:
+        """The `k` largest values that are not zero in each row of the slice, or with `sample` as
+        many at random. Equal values come in the order of their columns, and NaN comes last.
+
+        The columns and the values are new matrices, and the lengths a NumPy vector, unless `out`
+        has three arrays for them. With those on the device, it does not wait.
+        """
+        with Call.on(self) as call:
+            options = call.transform(**transform), _tokens.top_k_options(k, sample, seed)
+            return _tokens.top_k(
+                call, self, Matrix, (*call.selection(self, rows, cols), *options), out
+            )
+
+    def batches(
+        self, batch_size: int, *, targets: object = None, **options: Unpack[BatchOptions]
+    ) -> Batches:
+        """Epochs of minibatches of rows, each a new matrix that knows its `rows` and `targets`."""
+        return Batches(self, batch_size, targets=targets, **options)
 
     def prepare(self, index: object, axis: Literal[0, 1] = 1) -> Selector:
         """A `Selector` of columns or of rows, which may be given by their names."""
@@ -255,7 +284,7 @@ class Matrix(MatrixBase):
 
         A list of figures takes one pass and gives a list; `out` is then one too. `groups` has a
         code from 0 for each selected row, or -1 for none, and a figure of columns then has a row
-        for each code. A variance is divided by the number of rows less `ddof`.
+        for each code. A `Column` gives its codes. A variance is divided by the number of rows less `ddof`.
         """
         several = isinstance(what, list | tuple)
         kinds: Any = what if several else [what]
@@ -393,56 +422,7 @@ class Matrix(MatrixBase):
             handle = _core.plan_scatter(self._handle, rows, values, code, scaled, by, repeatable)
             return Plan(handle, call, self, self._note_write)
 
-    # Residency
-
-    def prefetch(self, rows: object = None) -> None:
-        """Starts uploading the blocks that hold `rows`, as many as fit."""
-        with Call.on(self) as call:
-            _core.matrix_prefetch(self._handle, call.selection(self, rows, None)[0])
-
-    def pin(self) -> None:
-        """Uploads the matrix and keeps it on the device, until as many calls of `unpin`."""
-        _core.matrix_pin(self._handle)
-
-    def unpin(self) -> None:
-        _core.matrix_unpin(self._handle)
-
-    def evict(self) -> None:
-        """Takes the matrix off the device."""
-        _core.matrix_evict(self._handle)
-
-    def mark_ready(self) -> None:
-        """Unless it is used in between, an export will wait only for the work enqueued by now."""
-        _core.matrix_mark_ready(self._handle)
-
-    def lease(
-        self, *, writable: bool = False, index_dtype: object = None, joined: bool = False
-    ) -> Lease:
-        """Uploads the matrix and lends its blocks; if `joined`, after making them into one."""
-        return Lease(self, writable, index_dtype, joined)
-
-    # Leaving matslice
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        """Downloads it. bfloat16 becomes float32."""
-        if copy is False:
-            raise ValueError("a download is a copy: np.from_dlpack makes none on the CPU")
-        return np.asarray(_export.download(self), dtype)
-
-    def item(self) -> Any:
-        """The one value of a 1 x 1 matrix, as a Python number."""
-        if self.shape != (1, 1):
-            raise ValueError(f"a matrix of shape {self.shape} is not a single value")
-        return np.asarray(self).item()
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __bool__(self) -> bool:
-        return bool(self.item())
+    # Comparing and saving
 
     def _comparable(self, other: object) -> object:
         if not isinstance(other, Matrix):
@@ -459,37 +439,6 @@ class Matrix(MatrixBase):
 
     __hash__ = object.__hash__
 
-    def to_scipy(self) -> Any:
-        """Downloads it as a `scipy.sparse.csr_matrix`. The 16-bit floats become float32."""
-        return _export.to_scipy(self)
-
-    def to_torch(self, *, copy: bool = True) -> Any:
-        """A dense or a sparse CSR tensor in memory of PyTorch's own. With `copy=False` it shares
-        the matrix's values instead, as through DLPack."""
-        return _export.to_torch(self, copy)
-
-    def to_cupy(self) -> Any:
-        """An array or a `cupyx.scipy.sparse.csr_matrix` that shares the matrix's values. The latter
-        holds only float32 or float64, so other types are copied into one that is exact."""
-        return _export.to_cupy(self)
-
-    def __dlpack__(
-        self,
-        *,
-        stream: object = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        return _export.dlpack(self, stream, max_version, dl_device, copy)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return _export.dlpack_device(self)
-
-    @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        return _export.cuda_array_interface(self)
-
     def write(
         self,
         path: Path,
@@ -505,6 +454,7 @@ class Matrix(MatrixBase):
         progress: _write.Progress | None = None,
     ) -> None:
         """Writes a file, whole or not at all, with the matrix's names unless others are given.
+        AnnData gets its tables too.
 
         Over a file that this process has read, it raises OSError if anything else would be lost.
         `compression` is for AnnData: by default "none" for .h5ad, and "blosc" for Zarr.
@@ -528,14 +478,15 @@ class Matrix(MatrixBase):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is unpickled into the default context: that of the CPU, if it was there."""
-        return _rebuild, (*self._contents(), "cpu" if self.context._gpu is None else None)
+        device = "cpu" if self.context._gpu is None else None
+        return _rebuild, (*self._contents(), device, self.row_table, self.column_table)
 
 
 class Batch(Matrix):
     """A matrix that knows where it came from: batch `index` of `epoch`."""
 
     def __init__(self, source: Source, epoch: int, index: int, later: bool) -> None:
-        matrix = source.matrix
+        matrix, self._targets = source.matrix, source.targets
         self.context, self.epoch, self.index = matrix.context, epoch, index
         self._made_from: Source | tuple[_core.Handle, NDArray[np.int64]] = source
         if not later:
@@ -567,12 +518,46 @@ class Batch(Matrix):
         """The matrix's row for each row of the batch."""
         return self._make()[1][: self.shape[0]]
 
+    @cached_property
+    def targets(self) -> Any:
+        """Those of its rows, as `targets` gave them: a NumPy array or a batch, or a dict of those."""
+
+        def take(target: Any) -> Any:
+            if isinstance(target, Source):
+                return Batch(target, self.epoch, self.index, later=False)
+            return np.asarray(target)[self.rows]
+
+        return self._targets.each(take)
+
+
+class TokenBatch(Tokens):
+    """The tokens of a batch, with its `rows` and its `targets`."""
+
+    _batch: Batch
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        return self._batch.rows
+
+    @property
+    def targets(self) -> Any:
+        return self._batch.targets
+
 
 class Batches(Epochs):
     """From `Matrix.batches`. Each loop over it takes the next epoch, beginning at batch `start` of
     `epoch`. Its length is the number of batches in a whole epoch."""
 
-    def __iter__(self) -> Iterator[Batch]:
+    def _tokens(self, epoch: int, index: int) -> TokenBatch:
+        batch = Batch(self._source, epoch, index, later=False)
+        k, sample, seed = self._top_k_options(epoch, index)
+        tokens = TokenBatch(*batch.top_k(k, sample=sample, seed=seed))
+        tokens._batch = batch
+        return tokens
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._top_k:
+            return self._loop(self._tokens)
         later = True
 
         # A loop's variable holds its last batch until this one is handed out. Where room is short,
@@ -591,6 +576,8 @@ def _rebuild(
     dtype: DType,
     names: list[Names | None],
     context: Context | str | None,
+    row_table: object = None,
+    column_table: object = None,
 ) -> Matrix:
     """Stored pickles name this function, and call it with these arguments."""
     if isinstance(arrays, tuple):
@@ -600,4 +587,5 @@ def _rebuild(
     if dtype_code(dtype) != matrix._code:
         matrix = matrix.astype(dtype)
     matrix._name(names)
+    matrix.row_table, matrix.column_table = row_table, column_table
     return matrix

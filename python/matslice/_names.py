@@ -40,6 +40,8 @@ class Names(Sequence[str]):
     """A list of strings that never changes."""
 
     def __init__(self, names: Iterable[str]) -> None:
+        if hasattr(names, "_as_names"):  # a column of a table
+            names = names._as_names()
         self._handle: _core.Handle = (
             names._handle if isinstance(names, Names) else _core.names_create(_encode(names))
         )

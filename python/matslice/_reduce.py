@@ -12,6 +12,7 @@ from matslice._arrays import Array, as_numpy
 from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
+from matslice._tables.column import Column
 
 # In the order of their enum.
 Reduction: TypeAlias = Literal[
@@ -23,6 +24,8 @@ _REDUCTIONS = get_args(Reduction)
 
 def _groups(call: Call, groups: Any) -> tuple[int, Array]:
     """The number of groups, and each row's."""
+    if isinstance(groups, Column):
+        return max(len(groups.categories), 1), call.vector("groups", groups.codes.astype(np.int32))
     if gpu_of(groups) is None:
         groups = as_numpy(groups)
         if groups.size and groups.dtype.kind not in "iub":

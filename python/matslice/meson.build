@@ -9,6 +9,7 @@ package_files = [
   '_core.pyi',
   '_create.py',
   '_errors.py',
+  '_exchange.py',
   '_export.py',
   '_files.py',
   '_functions.py',
@@ -19,10 +20,10 @@ package_files = [
   '_reduce.py',
   '_stats.py',
   '_streams.py',
+  '_tokens.py',
   '_write.py',
   'dask.py',
   'py.typed',
-  'torch.py',
 ]
 install_data(package_files, install_dir: package_dir, install_tag: 'python-runtime')
 
@@ -47,4 +48,6 @@ foreach name : package_files
 endforeach
 subdir('_apps')
 subdir('_chunk')
+subdir('_tables')
+subdir('torch')
 alias_target('package', package_parts)

@@ -72,6 +72,18 @@ int to_slice_options(PyObject *transform, void *result) {
                             &options->drop_names);
 }
 
+int to_top_k_options(PyObject *tuple, void *result) {
+    ms_top_k_options *options = result;
+    *options = (ms_top_k_options){.size = sizeof *options};
+    return PyArg_ParseTuple(tuple, "LO&K", &options->k, to_flag, &options->sample, &options->seed);
+}
+
+int to_tokens(PyObject *arrays, void *result) {
+    ms_tokens *tokens = result;
+    return PyArg_ParseTuple(arrays, "O&O&O&", to_dense, &tokens->columns, to_dense, &tokens->values,
+                            to_vector, &tokens->lengths);
+}
+
 int to_string(PyObject *bytes, void *string) {
     return PyBytes_AsStringAndSize(bytes, string, NULL) == 0;
 }

@@ -11,10 +11,11 @@ static FUNCTION(batches_create) {
     ms_batches_options options = {.size = sizeof options};
     PyObject *keep;
     ms_batches *batches = NULL;
-    PARSE("O&O&O&O&(LO&KLLO&LO&)O", to_matrix, &matrix, to_selector, &selection.rows, to_selector,
-          &selection.cols, to_slice_options, &slicing, &options.batch_rows, to_flag,
+    PARSE("O&O&O&O&(LO&KLLO&LO&O&O&O&)O", to_matrix, &matrix, to_selector, &selection.rows,
+          to_selector, &selection.cols, to_slice_options, &slicing, &options.batch_rows, to_flag,
           &options.shuffle, &options.seed, &options.rank, &options.world_size, to_flag,
-          &options.drop_last, &options.window_rows, to_flag, &options.no_prefetch, &keep);
+          &options.drop_last, &options.window_rows, to_flag, &options.no_prefetch, to_vector,
+          &options.weights, to_column, &options.balance, to_matrix, &options.order_of, &keep);
     TRY(ms_batches_create, matrix, &selection, &slicing, &options, &batches);
     return wrap_batches(batches, keep);
 }
@@ -56,7 +57,28 @@ static FUNCTION(batches_next_into) {
     return PyLong_FromLongLong(count);
 }
 
+static FUNCTION(batches_next_top_k) {
+    ms_batches *batches;
+    ms_top_k_options options;
+    ms_tokens out;
+    void *rows;
+    int64_t count = 0;
+    PARSE("O&O&O&O&", to_batches, &batches, to_address, &rows, to_top_k_options, &options,
+          to_tokens, &out);
+    TRY(ms_batches_next_top_k, batches, &options, &out, rows, &count);
+    return PyLong_FromLongLong(count);
+}
+
+static FUNCTION(batches_list) {
+    ms_batches *batches;
+    int64_t epoch, first, batch_count, count = 0;
+    void *rows;
+    PARSE("O&LLLO&", to_batches, &batches, &epoch, &first, &batch_count, to_address, &rows);
+    TRY(ms_batches_list, batches, epoch, first, batch_count, rows, &count);
+    return PyLong_FromLongLong(count);
+}
+
 PyMethodDef batches_functions[] = {
-    ENTRY(batches_create), ENTRY(batches_describe),  ENTRY(batches_seek),
-    ENTRY(batches_next),   ENTRY(batches_next_into), {0},
+    ENTRY(batches_create),    ENTRY(batches_describe),   ENTRY(batches_seek), ENTRY(batches_next),
+    ENTRY(batches_next_into), ENTRY(batches_next_top_k), ENTRY(batches_list), {0},
 };

@@ -86,6 +86,7 @@ int handle_unwrap(const handle_kind *kind, PyObject *handle, void *result);
     }                                                                                              \
     DECLARE_HANDLE(noun)
 
+DECLARE_HANDLE(column);
 DECLARE_HANDLE(context);
 DECLARE_HANDLE(matrix);
 DECLARE_HANDLE(names);
@@ -102,6 +103,8 @@ int to_vector(PyObject *array, void *vector);            /* from an Array of one
 int to_selector(PyObject *object, void *result);         /* from what Call.selector returns */
 int to_observer(PyObject *function, void *observer);     /* from what _files._observer yields */
 int to_slice_options(PyObject *transform, void *result); /* from what Call.transform returns */
+int to_top_k_options(PyObject *tuple, void *result);     /* from (k, sample, seed) */
+int to_tokens(PyObject *arrays, void *result);           /* from three Arrays */
 
 /* An array of the pointer that `convert` gives for each item of a tuple, or NULL with an exception
  * set. The caller frees it with PyMem_Free. */

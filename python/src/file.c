@@ -29,10 +29,10 @@ static int to_format(PyObject *name, void *format) {
 static int to_read_options(PyObject *tuple, void *options) {
     ms_read_options *o = options;
     *o = (ms_read_options){.size = sizeof *o};
-    return PyArg_ParseTuple(tuple, "O&iO&O&iLiiccLL", to_format, &o->format, &o->dtype, to_flag,
+    return PyArg_ParseTuple(tuple, "O&iO&O&iLiiccLLzz", to_format, &o->format, &o->dtype, to_flag,
                             &o->transpose, to_observer, &o->observer, &o->base, &o->cols,
                             &o->header, &o->row_names, &o->separator, &o->decimal, &o->skip_rows,
-                            &o->host_budget_bytes);
+                            &o->host_budget_bytes, &o->row_names_from, &o->column_names_from);
 }
 
 static FUNCTION(file_open) {

@@ -14,6 +14,7 @@
     X(names)                                                                                       \
     X(operation)                                                                                   \
     X(stats)                                                                                       \
+    X(table)                                                                                       \
     X(value)
 
 #define DECLARE(area) extern PyMethodDef area##_functions[];

@@ -62,6 +62,29 @@ static FUNCTION(plan_slice) {
     return wrap_plan(plan, args);
 }
 
+static FUNCTION(matrix_top_k) {
+    slicing s;
+    ms_top_k_options options;
+    ms_vector lengths;
+    ms_matrix *columns = NULL, *values = NULL;
+    PARSE("O&O&O&O&O&O&", to_matrix, &s.matrix, to_selector, &s.selection.rows, to_selector,
+          &s.selection.cols, to_slice_options, &s.options, to_top_k_options, &options, to_vector,
+          &lengths);
+    TRY(ms_matrix_top_k, s.matrix, &s.selection, &s.options, &options, &columns, &values, &lengths);
+    return Py_BuildValue("NN", wrap_matrix(columns, NULL), wrap_matrix(values, NULL));
+}
+
+static FUNCTION(matrix_top_k_into) {
+    slicing s;
+    ms_top_k_options options;
+    ms_tokens out;
+    PARSE("O&O&O&O&O&O&", to_matrix, &s.matrix, to_selector, &s.selection.rows, to_selector,
+          &s.selection.cols, to_slice_options, &s.options, to_top_k_options, &options, to_tokens,
+          &out);
+    TRY(ms_matrix_top_k_into, s.matrix, &s.selection, &s.options, &options, &out);
+    Py_RETURN_NONE;
+}
+
 static FUNCTION(matrix_lookup) {
     ms_matrix *matrix;
     ms_vector rows, cols, values;
@@ -181,6 +204,8 @@ PyMethodDef operation_functions[] = {
     ENTRY(matrix_slice),
     ENTRY(matrix_slice_into),
     ENTRY(matrix_lookup),
+    ENTRY(matrix_top_k),
+    ENTRY(matrix_top_k_into),
     ENTRY(matrix_reduce),
     ENTRY(matrix_assign),
     ENTRY(matrix_fill),

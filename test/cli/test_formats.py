@@ -110,7 +110,8 @@ def test_h5ad_keeps_its_names(shell, m, store, compression):
     assert_array_equal(back.X, 2 * m[2:4, ::-1])
     assert list(back.obs_names) == ["céll 2", "céll 3"]
     assert list(back.var_names) == list(data.var_names[::-1])
-    shell("convert", "a.h5ad", "d.h5ad", warns="dropped")
+    shell("convert", "a.h5ad", "d.h5ad")
+    assert list(anndata.read_h5ad("d.h5ad").layers) == ["twice"]
 
 
 def test_h5ad_from_before_version_0_7(shell, m):

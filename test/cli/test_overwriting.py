@@ -40,12 +40,15 @@ def test_an_anndata_file_loses_nothing(shell, part):
     data.write_h5ad("c.h5ad")
     os.symlink("c.h5ad", "link.h5ad")
     if part:
-        refused(shell, "assign", "c.h5ad", "0,0", 1, "-o", "c.h5ad", says=[part, "would be lost"])
-        refused(shell, "slice", "c.h5ad:X", "0,:", "-o", "link.h5ad", says=["would be lost"])
-    else:
-        shell("assign", "c.h5ad", "0,0", 1, "-o", "c.h5ad", warns="note")
-        again = anndata.read_h5ad("c.h5ad")
-        assert (again.X[0, 0], list(again.obs_names)) == (1, ["x", "y"])
+        refused(
+            shell, "convert", "c.h5ad", "link.h5ad", "--transpose", says=[part, "would be lost"]
+        )
+        refused(
+            shell, "reduce", "c.h5ad:X", "column-sum", "-o", "link.h5ad", says=["would be lost"]
+        )
+    shell("assign", "c.h5ad", "0,0", 1, "-o", "c.h5ad")
+    data.X[0, 0] = 1
+    pytest.importorskip("anndata.tests.helpers").assert_equal(anndata.read_h5ad("c.h5ad"), data)
 
 
 KEPT = {

@@ -8,16 +8,17 @@ from collections import Counter, defaultdict
 import pytest
 from interface import ROOT, output_of
 
-CORE = ["lib/axis", "lib/layout", "lib/backend", "lib/stats", "lib/memory"]
+CORE = ["lib/axis", "lib/table", "lib/layout", "lib/backend", "lib/stats", "lib/memory"]
 MATRIX = [*CORE, "lib/cpu/cpu.h", "lib/runtime", "lib/matrix"]
 TEXT = ["lib/axis/names.h", "lib/io/store"]
-THREAD_LIMIT = "lib/runtime/thread_limit.h"
+FILES = [*TEXT, "lib/axis", "lib/table", "lib/io/text", "lib/runtime/thread_limit.h"]
 
 # What each folder may include beside itself, lib/base and the public headers. The first that holds
 # a file counts.
 USES = {
     "lib/base": [],
     "lib/axis": [],
+    "lib/table": ["lib/axis"],
     "lib/layout": [],
     "lib/backend": ["lib/axis", "lib/layout"],
     "kernels": ["lib/axis", "lib/layout", "lib/backend", "CUDA"],
@@ -32,8 +33,8 @@ USES = {
     "lib/ops": [*MATRIX, "lib/matrix/access"],
     "lib/io/text": TEXT,
     "lib/io/arrays": ["lib/io/store"],
-    "lib/io/formats": [*TEXT, "lib/io/text", "lib/io/arrays", "lib/layout", THREAD_LIMIT],
-    "lib/io": [*TEXT, "lib/io/text", "lib/io/formats", "lib/stats", THREAD_LIMIT],
+    "lib/io/formats": [*FILES, "lib/io/arrays", "lib/layout"],
+    "lib/io": [*FILES, "lib/io/formats", "lib/stats"],
     "lib/batches": [*MATRIX, "lib/matrix/access", "lib/ops"],
     "lib/dlpack": [*MATRIX, "lib/matrix/access", "lib/ops"],
     "lib/apps": [*MATRIX, *TEXT, "lib/matrix/access", "lib/ops", "lib/io/text", "lib/io/formats"],
@@ -145,5 +146,5 @@ def test_no_python_modules_import_each_other_in_a_circle():
         ".".join(x.relative_to(ROOT / "python").with_suffix("").parts): x
         for x in (ROOT / "python/matslice").rglob("*.py")
     }
-    modules["matslice"] = modules.pop("matslice.__init__")
+    modules = {name.removesuffix(".__init__"): path for name, path in modules.items()}
     assert circle_in({name: set(imports_of(path)) for name, path in modules.items()}) == []

@@ -1,7 +1,9 @@
 """matslice.torch, against PyTorch's own classes."""
 
 import copy
+import gc
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -14,11 +16,11 @@ import matslice
 
 torch = pytest.importorskip("torch")
 
-from matslice.torch import BatchDataset, Embedding  # noqa: E402
+from matslice.torch import BatchDataset, Embedding, Slice  # noqa: E402
 
 pytestmark = pytest.mark.release_build
 
-CELLS = np.arange(50 * 6, dtype=np.float32).reshape(50, 6) % 7 * (np.arange(50)[:, None] + 1)
+CELLS = (np.arange(50 * 6).reshape(50, 6) % 7 * (np.arange(50)[:, None] + 1)).astype(np.float32)
 
 
 @pytest.fixture
@@ -82,16 +84,23 @@ print(json.dumps(seen))
 """
 
 
-def test_ranks_of_a_process_group_keep_in_step(tmp_path, monkeypatch):
-    np.save(tmp_path / "cells.npy", CELLS[:49])
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    command = [sys.executable, "-c", RANK, tmp_path]
-    ranks = [subprocess.Popen([*command, rank], stdout=subprocess.PIPE) for rank in "01"]
+def run_ranks(script, folder):
+    """What each of two ranks prints last."""
+    command, environment = (
+        [sys.executable, "-c", script, folder],
+        {**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+    )
+    ranks = [subprocess.Popen([*command, k], stdout=subprocess.PIPE, env=environment) for k in "01"]
     try:
-        shares = [json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) for rank in ranks]
+        return [json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) for rank in ranks]
     finally:
         for rank in ranks:
             rank.kill()
+
+
+def test_ranks_of_a_process_group_keep_in_step(tmp_path):
+    np.save(tmp_path / "cells.npy", CELLS[:49])
+    shares = run_ranks(RANK, tmp_path)
     assert [len(share) for share in shares] == [4, 4]
     assert {row for share in shares for rows in share for row in rows} == set(range(49))
 
@@ -194,3 +203,137 @@ def test_an_embedding_refuses_what_it_cannot_do():
         Embedding(5, 3)(torch.tensor([5]))
     with pytest.raises(TypeError, match="bool"):
         Embedding(2, 3)(torch.tensor([True, False]))
+
+
+def test_a_dataset_carries_columns_arrays_and_further_matrices(matrix, device, monkeypatch):
+    monkeypatch.setattr(matslice.torch._dataset, "_GATHERED_ROWS", 20)
+    kinds = np.array(["T", "B", "B", None, "NK"] * 10)
+    matrix.row_table = {"row": np.arange(50, dtype="u1"), "kind": kinds, "real": CELLS[:, 1]}
+    layer, embedding = (matslice.Matrix(x, matrix.context) for x in (-CELLS, CELLS[:, :2]))
+    targets = {"row": "row", "counts": layer, "z": embedding, "pair": CELLS[:, 4:]}
+    pairs = list(loader_of(BatchDataset(matrix, 8, targets, balance="kind", columns=[3, 0])))
+    for x, y in pairs:
+        rows = y["row"].cpu()
+        assert {tensor.device.type for tensor in y.values()} == {device}
+        np.testing.assert_array_equal(x.cpu(), CELLS[rows][:, [3, 0]])
+        assert torch.equal(y["counts"], -x)
+        np.testing.assert_array_equal(
+            torch.cat([y["z"], y["pair"]], 1).cpu(), CELLS[rows][:, [0, 1, 4, 5]]
+        )
+    _, y = next(iter(BatchDataset(matrix, 5, ["kind", "real"])))
+    assert (y["kind"].tolist(), y["kind"].dtype, y["real"].dtype) == (
+        [2, 0, 0, -1, 1],
+        torch.int64,
+        torch.float32,
+    )
+    assert next(iter(BatchDataset(matrix, 2, "row")))[1].tolist() == [0, 1]
+    with pytest.raises(ValueError, match="not negative"):
+        BatchDataset(matrix, 8, weights=-np.ones(50))
+
+
+@pytest.mark.parametrize("sample", [False, True])
+def test_a_dataset_gives_the_tokens_that_batches_do(matrix, sample):
+    options = {"top_k": 3, "sample": sample, "shuffle": True, "log1p": True}
+    pairs = zip(
+        loader_of(BatchDataset(matrix, 8, **options)), matrix.batches(8, **options), strict=True
+    )
+    for ours, theirs in pairs:
+        for tensor, expected in zip(ours, theirs, strict=True):
+            np.testing.assert_array_equal(tensor.cpu(), np.asarray(expected))
+
+
+class Model(torch.nn.Module):
+    def __init__(self, matrix, embedding):
+        super().__init__()
+        self.cells = Slice(matrix, [4, 0, 2], row_scale=np.arange(50), column_scale=[1, 2, 3])
+        self.embedding = embedding
+
+    def forward(self, rows):
+        return (self.cells(rows) * self.embedding(rows)).sum()
+
+
+def expected_of(rows, embedding):
+    cells = torch.tensor(CELLS[:, [4, 0, 2]] * np.arange(50)[:, None] * [1, 2, 3]).float()
+    loss = (cells.to(rows.device)[rows] * embedding(rows)).sum()
+    return loss, torch.autograd.grad(loss, embedding.weight)[0]
+
+
+def test_the_operators_pass_torchs_own_checks(matrix, device):
+    rows, cells = torch.tensor([[3, 1], [3, 0]], device=device), Slice(matrix)
+    weight = torch.randn(5, 2, dtype=torch.float64, device=device, requires_grad=True)
+    torch.library.opcheck(torch.ops.matslice.embedding, (weight, rows, 1))
+    torch.library.opcheck(
+        torch.ops.matslice.embedding_backward, (weight[rows].detach().requires_grad_(), rows, 5, 1)
+    )
+    torch.library.opcheck(torch.ops.matslice.slice, (rows, cells._key))
+    torch.autograd.gradgradcheck(
+        lambda x: torch.ops.matslice.embedding(x, rows, -1) ** 2, weight, nondet_tol=1e-9
+    )
+
+
+@pytest.mark.parametrize("how", ["compile", "export"])
+def test_a_model_that_slices_is_one_graph(matrix, device, how):
+    ours, theirs = pair_of_embeddings(device, 50, 3)
+    example = torch.tensor([1, 2, 3], device=device)
+    if how == "compile":
+        model = torch.compile(Model(matrix, ours), fullgraph=True, backend="aot_eager")
+    else:
+        shapes = [{0: torch.export.Dim("rows")}]
+        model = torch.export.export(Model(matrix, ours), (example,), dynamic_shapes=shapes).module()
+        gc.collect()
+    for rows in (example, torch.tensor([49, 7, 7, 0], device=device)):
+        loss = model(rows)
+        gradient = torch.autograd.grad(loss, next(model.parameters()))[0]
+        torch.testing.assert_close((loss, gradient), expected_of(rows, theirs))
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_a_compiled_function_may_use_a_matrix_itself(matrix, device):
+    def step(rows):
+        out = matrix.slice(rows, out=torch.empty(len(rows), 6, device=device))
+        return torch.from_dlpack(matrix[rows + 1, :]) + matrix.slice(rows).to_torch() + out
+
+    compiled = torch.compile(step, backend="aot_eager")
+    for rows in ([3, 0], [5, 6, 7]):
+        cells = compiled(torch.tensor(rows, device=device))
+        np.testing.assert_array_equal(cells.cpu(), CELLS[1:][rows] + 2 * CELLS[rows])
+
+
+def test_a_whole_step_is_captured_in_a_cuda_graph(gpu):
+    ours, theirs = pair_of_embeddings("cuda", 50, 3)
+    model = Model(matslice.Matrix(scipy.sparse.csr_matrix(CELLS), gpu), ours)
+    rows, graph = torch.zeros(4, dtype=torch.long, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loss = model(rows)
+        gradient = torch.autograd.grad(loss, ours.weight)[0]
+    for chosen in ([1, 2, 3, 4], [49, 7, 7, 0]):
+        rows.copy_(torch.tensor(chosen))
+        graph.replay()
+        torch.testing.assert_close((loss, gradient), expected_of(rows, theirs))
+        torch.testing.assert_close(model(rows), loss)
+
+
+SHARDED = """
+import sys, torch
+from torch.distributed.fsdp import fully_shard
+from matslice.torch import Embedding
+folder, rank = sys.argv[1], int(sys.argv[2])
+torch.distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+mesh, weights = torch.distributed.init_device_mesh("cpu", (2,)), []
+for kind in (Embedding, torch.nn.Embedding):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(kind(9, 4), torch.nn.Linear(4, 1))
+    fully_shard(model[0], mesh=mesh), fully_shard(model, mesh=mesh)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for step in range(3):
+        model(torch.tensor([rank, step, 8, 8])).square().sum().backward()
+        optimizer.step()
+    weights.append(model[0].weight.full_tensor())
+torch.testing.assert_close(*weights)
+torch.distributed.destroy_process_group()
+print("[]")
+"""
+
+
+def test_an_embedding_trains_under_fsdp(tmp_path):
+    assert run_ranks(SHARDED, tmp_path) == [[], []]

@@ -108,7 +108,7 @@ def test_any_kind_of_names(kind, version):
 def test_names_that_cannot_be_read_are_pointed_out():
     save_anndata(annotated())
     edit("a.zarr/obs/_index/zarr.json", lambda array: array["codecs"].append({"name": "rot13"}))
-    with pytest.warns(UserWarning, match="the names in obs are left out: .* codec 'rot13'"):
+    with pytest.warns(UserWarning, match="the names are left out: obs/_index: .* codec 'rot13'"):
         matrix = matslice.open("a.zarr", "cpu")
     assert (matrix.row_names, matrix.column_names) == (None, COLUMNS)
 
@@ -201,7 +201,13 @@ def test_a_few_rows_read_a_few_chunks(path):
         ({"storage_transformers": [{"name": "x"}]}, "storage transformer 'x'"),
         ({"data_type": "complex64"}, "complex values"),
         ({"data_type": "numpy.datetime64"}, "of type numpy.datetime64"),
-        ({"shape": [2, 3, 4]}, "3 dimensions"),
+        (
+            {
+                "shape": [2, 3, 4],
+                "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2, 3, 4]}},
+            },
+            "3 dimensions",
+        ),
         ({"shape": [-1, 3]}, "no valid shape"),
         ({"shape": [10**9, 10**9]}, "past the limit"),
         ({"fill_value": "many"}, "no valid fill_value"),
@@ -327,6 +333,8 @@ def test_no_other_folder_is_replaced(extra):
         save_array(CELLS, overwrite=True)
     elif extra == "folder":
         os.remove("a.zarr/zarr.json")
+    if extra in ("layer", "column", "attribute"):
+        matslice.File("a.zarr")  # another AnnData store is replaced unless it is an input
     before = files_in(".")
     with pytest.raises(OSError, match="would be lost"):
         matslice.Matrix(CELLS, "cpu").write("a.zarr")

@@ -60,6 +60,10 @@ const option read_option_table[] = {
     {"base", "0|1", "LIBSVM, edges: the first column's or vertex's index", parse_base, FIELD(base),
      0},
     {"cols", "N", "LIBSVM, edges: the number of columns or vertices", parse_count, FIELD(cols), 0},
+    {"row-names-from", "TITLE", "name the rows by a column of their table", parse_text,
+     FIELD(row_names_from), 0},
+    {"column-names-from", "TITLE", "the same for the columns, such as gene_ids", parse_text,
+     FIELD(column_names_from), 0},
     {0},
 };
 
@@ -124,6 +128,12 @@ ms_status input_open(input *opened, const input_operands *given, const ms_read_o
     observed.observer = progress_observer(&bar);
     TRY(progress_end(&bar, open_operands(given, &observed, &opened->file, error)));
     return ms_file_describe(opened->file, &opened->info, error);
+}
+
+bool input_is_anndata(const input *opened) {
+    const ms_format format = opened->info.format;
+    return format == MS_FORMAT_H5AD ||
+           (format == MS_FORMAT_ZARR && (opened->info.member || opened->info.file_count > 1));
 }
 
 void input_close(input *opened) {

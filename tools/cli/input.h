@@ -44,4 +44,6 @@ void input_begin_reading(progress *bar, const char *path);
 ms_status input_open(input *opened, const input_operands *given, const ms_read_options *options,
                      ms_error *error);
 
+bool input_is_anndata(const input *opened);
+
 void input_close(input *opened);

@@ -33,17 +33,32 @@ static const char *path_of(const output_options *options) {
     return options->path ? options->path : "-";
 }
 
-static ms_status find_format(const output_options *options, ms_format *format, ms_error *error) {
-    const ms_write_options wanted = {.size = sizeof wanted,
-                                     .format = options->format,
-                                     .compression = options->compression,
-                                     .systemds = options->systemds};
-    return ms_format_for_output(path_of(options), &wanted, format, error);
+static ms_write_options write_options(const output_options *options, const input *source) {
+    return (ms_write_options){.size = sizeof(ms_write_options),
+                              .format = options->format,
+                              .base = options->base,
+                              .compression = options->compression,
+                              .systemds = options->systemds,
+                              .origin = source && options->keeps_elements ? source->file : NULL};
 }
 
-ms_status output_check(const output_options *options, ms_error *error) {
+static ms_status describe_format(const output_options *options, const input *source,
+                                 ms_format_info *info, ms_error *error) {
+    const ms_write_options wanted = write_options(options, source);
     ms_format format = MS_FORMAT_AUTO;
-    TRY(find_format(options, &format, error));
+    *info = (ms_format_info){.size = sizeof *info};
+    TRY(ms_format_for_output(path_of(options), &wanted, &format, error));
+    return ms_format_describe(format, info, error);
+}
+
+bool output_is_anndata(const output_options *options, const input *source) {
+    ms_format_info info;
+    return describe_format(options, source, &info, NULL) == MS_OK && info.writes_tables;
+}
+
+ms_status output_check(const output_options *options, const input *source, ms_error *error) {
+    ms_format_info info;
+    TRY(describe_format(options, source, &info, error));
     return options->labels_path ? ms_path_check_writable(options->labels_path, error) : MS_OK;
 }
 
@@ -56,16 +71,17 @@ static bool is_shown(const output_options *options) {
     return is_plain(options) && terminal_of(stdout).attached;
 }
 
-ms_status output_drop_unused_names(const output_options *options, ms_matrix *matrix,
-                                   ms_error *error) {
-    ms_format format = MS_FORMAT_AUTO;
-    TRY(find_format(options, &format, error));
-    ms_format_info info = {.size = sizeof info};
-    TRY(ms_format_describe(format, &info, error));
-    if (is_plain(options) ? is_shown(options) : info.writes_names)
-        return MS_OK;
-    TRY(ms_matrix_set_names(matrix, MS_ROW_NAMES, NULL, error));
-    return ms_matrix_set_names(matrix, MS_COLUMN_NAMES, NULL, error);
+ms_status output_drop_unused_names(const output_options *options, const input *source,
+                                   ms_matrix *matrix, ms_error *error) {
+    ms_format_info info;
+    TRY(describe_format(options, source, &info, error));
+    for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_COLUMN_NAMES; kind++) {
+        if (is_plain(options) ? !is_shown(options) : !info.writes_names)
+            TRY(ms_matrix_set_names(matrix, kind, NULL, error));
+        if (!info.writes_tables)
+            TRY(ms_matrix_set_table(matrix, kind, NULL, error));
+    }
+    return MS_OK;
 }
 
 static ms_status save_labels(ms_matrix *result, const char *path, ms_error *error) {
@@ -93,35 +109,27 @@ static ms_status show(ms_matrix *result, const region *origin, ms_error *error) 
     return status;
 }
 
-static bool is_anndata(ms_format format) {
-    return format == MS_FORMAT_H5AD || format == MS_FORMAT_ZARR;
-}
-
-static ms_status write_file(const output_options *options, ms_matrix *result, const input *source,
-                            ms_error *error) {
+static ms_status write_file(const output_options *options, ms_matrix *result, const region *origin,
+                            const input *source, ms_error *error) {
     const bool to_screen = strcmp(path_of(options), "-") == 0 && terminal_of(stdout).attached;
-    ms_format format = MS_FORMAT_AUTO;
-    TRY(find_format(options, &format, error));
+    const bool tells = source && options->keeps_elements && source->info.file_count > 1 &&
+                       output_is_anndata(options, source) && input_is_anndata(source);
     progress bar;
     progress_begin(&bar, "writing", to_screen ? NULL : path_of(options));
-    const ms_write_options wanted = {.size = sizeof wanted,
-                                     .format = format,
-                                     .observer = progress_observer(&bar),
-                                     .base = options->base,
-                                     .compression = options->compression,
-                                     .systemds = options->systemds};
+    ms_write_options wanted = write_options(options, source);
+    wanted.observer = progress_observer(&bar);
+    if (origin)
+        wanted.origin_selection = region_selection(origin);
     TRY(progress_end(&bar, ms_matrix_write(result, path_of(options), &wanted, error)));
-    if (is_anndata(format) && source && is_anndata(source->info.format))
-        say("note: %s has X and the names; the columns of obs and var, and obsm, varm, obsp, varp, "
-            "layers, raw and uns are dropped",
-            path_of(options));
+    if (tells)
+        say("note: of several files, %s has only X, obs and var", path_of(options));
     return MS_OK;
 }
 
 ms_status output_write(const output_options *options, ms_matrix *result, const region *origin,
                        const input *source, ms_error *error) {
-    TRY(output_drop_unused_names(options, result, error));
+    TRY(output_drop_unused_names(options, source, result, error));
     TRY(options->labels_path ? save_labels(result, options->labels_path, error) : MS_OK);
     return is_shown(options) ? show(result, origin, error)
-                             : write_file(options, result, source, error);
+                             : write_file(options, result, origin, source, error);
 }

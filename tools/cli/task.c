@@ -15,7 +15,7 @@ static ms_status run_body(void *state, ms_error *error) {
 
 ms_status task_run(const task_settings *settings, bool computes, task_body *body,
                    char *const *operands, ms_error *error) {
-    TRY(output_check(&settings->output, error));
+    TRY(output_check(&settings->output, NULL, error));
     task work = {.settings = settings, .body = body, .operands = operands};
     const ms_status status =
         engine_run(&work.run, &settings->engine, computes, run_body, &work, error);
@@ -32,7 +32,8 @@ static ms_status load(task *work, int k, const char *const *operands, int count,
     const input_operands given = {operands, count,
                                   k == 0 ? work->settings->join : (join_options){0}};
     TRY(engine_load(&work->run, &work->inputs[k], &given, options, error));
-    return output_check(&work->settings->output, error); /* it may be this input */
+    return output_check(&work->settings->output, &work->inputs[0],
+                        error); /* it may be this input */
 }
 
 ms_status task_load_first(task *work, char *const *operands, int count,

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "apps/cbow/corpus_data.h"
+#include "base/text/word_table.h"
 #include "io/store/observer.h"
 #include "io/text/names.h"
-#include "io/text/word_table.h"
 
 /* What one thread has seen. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "matrix/access/acquire.h"
 #include "matrix/access/whole.h"
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 #include "runtime/array_jobs.h"
 
 #include "matrix/access/read_ahead.h"

@@ -9,8 +9,8 @@ enum {
     CHUNKS_PER_THREAD = 4, /* in one loop, so that its threads end at about the same time */
 };
 
-ms_chunk_grid ms_chunk_grid_for(int64_t rows, int64_t cols) {
-    const int64_t across = ms_max(ms_divide_up(cols, CHUNK_VALUES), 1),
+ms_chunk_grid ms_chunk_grid_for(int64_t rows, int64_t cols, bool whole_rows) {
+    const int64_t across = whole_rows ? 1 : ms_max(ms_divide_up(cols, CHUNK_VALUES), 1),
                   chunk_cols = ms_max(ms_divide_up(cols, across), 1),
                   chunk_rows = across > 1 ? 1 : ms_max(ms_min(CHUNK_VALUES / chunk_cols, rows), 1);
     return (ms_chunk_grid){cols, chunk_rows, chunk_cols, ms_max(ms_divide_up(cols, chunk_cols), 1)};

@@ -12,7 +12,7 @@ typedef struct {
 } ms_chunk_grid;
 
 /* For an array of at most `rows`. It may be empty. */
-ms_chunk_grid ms_chunk_grid_for(int64_t rows, int64_t cols);
+ms_chunk_grid ms_chunk_grid_for(int64_t rows, int64_t cols, bool whole_rows);
 
 /* Takes the chunks in rising order, on the thread that adds the rows. */
 typedef ms_status ms_chunk_consumer(void *state, int64_t index, const ms_buffer *stored,

@@ -9,6 +9,13 @@ static bool is_signed(ms_dtype dtype) {
     return dtype == MS_I32 || dtype == MS_I64;
 }
 
+ms_item_type ms_item_type_of(ms_dtype dtype) {
+    return (ms_item_type){.kind = (char)(ms_is_floating(dtype) ? 'f'
+                                         : is_signed(dtype)    ? 'i'
+                                                               : 'u'),
+                          .bytes = ms_width(dtype)};
+}
+
 bool ms_items_are(ms_item_type type, ms_dtype dtype) {
     return type.bytes == ms_width(dtype) &&
            (type.kind == 'f' || (type.kind == 'i') == is_signed(dtype));

@@ -9,6 +9,9 @@ typedef struct {
     bool swapped; /* big-endian */
 } ms_item_type;
 
+/* For any type but bf16. */
+ms_item_type ms_item_type_of(ms_dtype dtype);
+
 /* Whether little-endian items are values of the type already. */
 bool ms_items_are(ms_item_type type, ms_dtype dtype);
 

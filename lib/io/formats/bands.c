@@ -14,6 +14,15 @@ typedef struct {
     ms_buffer offsets, columns, values;
 } band_arrays;
 
+void ms_writing_select(ms_writing *writing, const ms_selection *selection, int64_t rows,
+                       int64_t cols) {
+    ms_matrix_info *info = &writing->info;
+    writing->selection = selection;
+    info->nnz = ms_times(info->nnz / ms_max(info->rows, 1), rows);
+    info->rows = rows;
+    info->cols = cols;
+}
+
 static ms_status download(ms_matrix *rows, band_arrays *arrays, ms_band *band, ms_error *error) {
     ms_matrix_info info = {.size = sizeof info};
     MS_TRY(ms_matrix_describe(rows, &info, error));
@@ -45,10 +54,11 @@ static ms_status open_batches(const ms_writing *writing, ms_layout layout, ms_dt
         .size = sizeof slicing, .dtype = dtype, .layout = layout, .drop_names = true};
     const ms_batches_options options = {
         .size = sizeof options, .batch_rows = band_rows, .no_prefetch = true};
-    if (band_rows >= info->rows && layout == info->layout && dtype == info->dtype &&
-        info->host_bytes + info->device_bytes >= info->bytes)
+    if (!writing->selection && band_rows >= info->rows && layout == info->layout &&
+        dtype == info->dtype && info->host_bytes + info->device_bytes >= info->bytes)
         return MS_OK;
-    return ms_batches_create(writing->matrix, NULL, &slicing, &options, batches, error);
+    return ms_batches_create(writing->matrix, writing->selection, &slicing, &options, batches,
+                             error);
 }
 
 ms_status ms_for_each_band(const ms_writing *writing, ms_layout layout, ms_dtype dtype,
@@ -91,8 +101,8 @@ static ms_status add_entries(const ms_band *band, void *nnz, ms_error *error) {
 ms_status ms_bands_count(const ms_writing *writing, int64_t *nnz, ms_error *error) {
     const ms_matrix_info *info = &writing->info;
     /* Rows that are still in their source may hold repeats. */
-    const bool known =
-        info->layout == MS_CSR && ms_max(info->host_bytes, info->device_bytes) == info->bytes;
+    const bool known = !writing->selection && info->layout == MS_CSR &&
+                       ms_max(info->host_bytes, info->device_bytes) == info->bytes;
     *nnz = known ? info->nnz : 0;
     return known ? MS_OK : ms_for_each_band(writing, MS_CSR, info->dtype, add_entries, nnz, error);
 }

@@ -9,7 +9,11 @@
 typedef struct {
     const char *path;
     ms_matrix *matrix;
-    ms_matrix_info info;
+    const ms_selection *selection; /* of what is written, or NULL for all of the matrix */
+    ms_matrix_info info;           /* of what is written; of a selection, `nnz` is a guess */
+    ms_table *tables[MS_AXES];     /* if the format has a place for them */
+    const ms_contents *origin;     /* the AnnData that the matrix was cut from, or NULL */
+    bool origin_transposed, replaces_origin;
     ms_write_options options;
     ms_compressor compressor; /* for a format with chunks */
     bool drops_row_names;
@@ -17,6 +21,10 @@ typedef struct {
     ms_observer observer;
     ms_sink *sink;
 } ms_writing;
+
+/* Has just a selection of that shape written. */
+void ms_writing_select(ms_writing *writing, const ms_selection *selection, int64_t rows,
+                       int64_t cols);
 
 typedef ms_status ms_writer(const ms_writing *writing, ms_error *error);
 

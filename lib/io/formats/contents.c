@@ -64,6 +64,9 @@ void ms_contents_free(ms_contents *contents) {
     free_arrays(contents);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)
         ms_names_destroy(contents->names[kind]);
+    for (int axis = 0; axis < MS_AXES; axis++)
+        ms_table_destroy(contents->tables[axis]);
+    ms_hierarchy_release(contents->hierarchy);
     ms_buffer_free(&contents->members);
 }
 
@@ -176,7 +179,7 @@ static ms_status create(ms_contents *contents, ms_context *context, const ms_rea
     return ms_matrix_from_coo(context, &coo, matrix, error);
 }
 
-/* Each of these two replaces `*matrix`, or leaves it as it is after a failure. */
+/* Each of these replaces `*matrix`, or leaves it as it is after a failure. */
 static ms_status transpose(ms_matrix **matrix, ms_error *error) {
     ms_matrix *old = *matrix;
     MS_TRY(ms_matrix_transpose(old, matrix, error));
@@ -184,29 +187,27 @@ static ms_status transpose(ms_matrix **matrix, ms_error *error) {
     return MS_OK;
 }
 
-static ms_status convert(ms_matrix **matrix, const ms_read_options *options, ms_error *error) {
+static ms_status transform(ms_matrix **matrix, ms_slice_options options, ms_error *error) {
     ms_matrix *old = *matrix;
-    ms_matrix_info info = {.size = sizeof info};
-    MS_TRY(ms_matrix_describe(old, &info, error));
-    if (!options->dtype || options->dtype == info.dtype)
-        return MS_OK;
-    const ms_slice_options cast = {
-        .size = sizeof cast, .dtype = options->dtype, .layout = info.layout};
-    MS_TRY(options->saturate ? MS_OK : ms_matrix_check_fit(old, options->dtype, error));
-    MS_TRY(ms_matrix_slice(old, NULL, &cast, matrix, error));
+    options.size = sizeof options;
+    MS_TRY(ms_matrix_slice(old, NULL, &options, matrix, error));
     ms_matrix_destroy(old);
     return MS_OK;
 }
 
-/* Repeated entries have been summed, but true and true are true. */
-static ms_status clip_to_booleans(ms_matrix **matrix, ms_error *error) {
-    const ms_slice_options clip = {
-        .size = sizeof clip, .dtype = MS_U8, .layout = MS_CSR, .clip_high = 1, .clip = true};
-    ms_matrix *old = *matrix;
-    MS_TRY(ms_matrix_slice(old, NULL, &clip, matrix, error));
-    ms_matrix_destroy(old);
-    return MS_OK;
+static ms_status convert(ms_matrix **matrix, const ms_read_options *options, ms_error *error) {
+    ms_matrix_info info = {.size = sizeof info};
+    MS_TRY(ms_matrix_describe(*matrix, &info, error));
+    if (!options->dtype || options->dtype == info.dtype)
+        return MS_OK;
+    MS_TRY(options->saturate ? MS_OK : ms_matrix_check_fit(*matrix, options->dtype, error));
+    return transform(matrix, (ms_slice_options){.dtype = options->dtype, .layout = info.layout},
+                     error);
 }
+
+/* Repeated entries have been summed, but true and true are true. */
+static const ms_slice_options as_booleans = {
+    .dtype = MS_U8, .layout = MS_CSR, .clip_high = 1, .clip = true};
 
 ms_status ms_contents_load(ms_contents *contents, ms_context *context,
                            const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
@@ -216,7 +217,7 @@ ms_status ms_contents_load(ms_contents *contents, ms_context *context,
     free_arrays(contents);
     if (status == MS_OK && contents->boolean &&
         (contents->kind == MS_READ_AS_COO || contents->kind == MS_READ_AS_CSR))
-        status = clip_to_booleans(&made, error);
+        status = transform(&made, as_booleans, error);
     if (status == MS_OK &&
         swap_axes) /* first, so that a message names a cell as the user sees it */
         status = transpose(&made, error);

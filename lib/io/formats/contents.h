@@ -1,9 +1,11 @@
 /* What a reader is given, and what it finds. Its messages leave the file's name to the caller. */
 #pragma once
 
+#include "io/formats/hierarchy/hierarchy.h"
 #include "io/store/store.h"
 #include "io/text/lines.h"
 #include "io/text/names.h"
+#include "table/table.h"
 
 #include <matslice/file.h>
 
@@ -36,6 +38,9 @@ typedef struct ms_contents {
 
     ms_names
         *names[MS_NAMES_KINDS]; /* these follow the matrix, not the arrays, and may be unread */
+    ms_table *tables[MS_AXES];  /* likewise */
+    bool cells_are_columns;     /* as 10x Genomics and loom have them, and AnnData does not */
+    ms_hierarchy *hierarchy;    /* that it lies in, or NULL */
     ms_buffer members;          /* names; the first is this matrix's */
     uint64_t stamp;             /* of any other files that it lies in */
 
@@ -44,6 +49,11 @@ typedef struct ms_contents {
     ms_text preamble, corner;
     char unwritable[96];
 } ms_contents;
+
+/* That of the matrix's rows or columns. */
+static inline int64_t ms_contents_length(const ms_contents *contents, ms_names_kind axis) {
+    return (axis == MS_ROW_NAMES) != contents->transposed ? contents->rows : contents->cols;
+}
 
 typedef ms_status ms_reader(ms_reading *reading, ms_contents *contents, ms_error *error);
 

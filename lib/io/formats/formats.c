@@ -63,6 +63,7 @@ static const ms_format_descriptor formats[] = {
                         .write = WITH_HDF5(ms_h5ad_write),
                         .lazy = true,
                         .names = AXES,
+                        .tables = true,
                         .compression = "none",
                         .package = "libhdf5-dev"},
     [MS_FORMAT_10X] = {"10x",
@@ -112,6 +113,7 @@ static const ms_format_descriptor formats[] = {
                         .check_folder = WITH_ZARR(ms_zarr_check_replaceable),
                         .lazy = true,
                         .names = AXES,
+                        .tables = true,
                         .compression = "blosc",
                         .package = "libjson-c-dev and libisal-dev"},
     [MS_FORMAT_SYSTEMDS] = {"systemds",
@@ -120,6 +122,12 @@ static const ms_format_descriptor formats[] = {
                             .open = WITH_JSON(ms_blocks_refuse),
                             .write = WITH_JSON(ms_systemds_write),
                             .package = "libjson-c-dev"},
+    [MS_FORMAT_LOOM] = {"loom",
+                        {".loom"},
+                        .open = WITH_HDF5(ms_h5_read),
+                        .read_only = true,
+                        .lazy = true,
+                        .package = "libhdf5-dev"},
 };
 
 enum { FIRST_FORMAT = MS_FORMAT_AUTO + 1, LAST_FORMAT = sizeof formats / sizeof *formats - 1 };
@@ -169,7 +177,8 @@ ms_status ms_format_describe(ms_format format, ms_format_info *info, ms_error *e
     const ms_format_info ours = {.extension = row->extensions[0],
                                  .readable = !row->write_only,
                                  .writable = !row->read_only,
-                                 .writes_names = row->names & AXES};
+                                 .writes_names = row->names & AXES,
+                                 .writes_tables = row->tables};
     return ms_info_write(info, &ours, sizeof ours, error);
 }
 

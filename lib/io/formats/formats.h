@@ -10,8 +10,8 @@
 typedef bool ms_probe(const ms_store *store);
 
 /* Fails if replacing the folder would lose something, and then makes a name for that the message.
- */
-typedef ms_status ms_folder_check(const char *folder, ms_error *extra);
+ * Unless it `keeps_elements`, only what is foreign to the format counts. */
+typedef ms_status ms_folder_check(const char *folder, bool keeps_elements, ms_error *extra);
 
 typedef struct {
     const char *name;
@@ -25,6 +25,7 @@ typedef struct {
     bool text;
     bool lazy;      /* its reader takes the store's bytes, to read rows when they are needed */
     unsigned names; /* a bit for each ms_names_kind that the writer has a place for */
+    bool tables;    /* and for those */
     const char *compression; /* the usual one, if its writer has a choice */
     const char *package;     /* that the build needs for it */
 } ms_format_descriptor;

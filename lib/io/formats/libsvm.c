@@ -1,6 +1,8 @@
 /* LIBSVM and SVMlight: `labels qid:N index:value ... # comment`, a line for each row. */
 #include "io/formats/formats.h"
+#include "io/formats/hierarchy/vectors.h"
 #include "io/text/lines.h"
+#include "table/cast.h"
 
 #include <matslice/slice.h>
 
@@ -113,6 +115,44 @@ bool ms_libsvm_probe(const ms_store *store) {
     return ms_lines_begin_like(&store->bytes, has_feature_after_label);
 }
 
+/* As numbers, unless a row has several labels. */
+static ms_status column_of(const ms_names *labels, ms_column **column, ms_error *error) {
+    const int64_t count = ms_names_count(labels);
+    ms_numbers numbers = {0};
+    bool all_numbers = true;
+    for (int64_t k = 0; all_numbers && k < count; k++) {
+        const ms_text label = ms_text_of(ms_names_get(labels, k));
+        ms_number number = {0};
+        all_numbers = ms_text_is_empty(label) || ms_number_read(label, &number);
+        ms_numbers_add(&numbers, number);
+    }
+    ms_item_list items = {
+        {.kind = numbers.real ? 'f' : 'i', .bytes = sizeof(double)}, count, numbers.buffer, NULL};
+    if (!all_numbers || numbers.buffer.failed) {
+        ms_item_list_free(&items);
+        return all_numbers ? ms_fail_no_memory(error) : ms_column_of_names(labels, column, error);
+    }
+    ms_column *made = NULL;
+    MS_TRY(ms_column_of_items(&items, &made, error));
+    for (int64_t k = 0; k < count; k++)
+        if (!*ms_names_get(labels, k))
+            ms_column_set_missing(made, k);
+    return ms_column_end(made, MS_OK, column, error);
+}
+
+static ms_status tabulate_labels(ms_contents *contents, ms_error *error) {
+    ms_table_builder builder = {0};
+    ms_status status = MS_OK;
+    for (int kind = MS_LABELS; status == MS_OK && kind <= MS_QUERY_IDS && contents->names[kind];
+         kind++) {
+        ms_column *column = NULL;
+        status = column_of(contents->names[kind], &column, error);
+        if (status == MS_OK)
+            ms_table_builder_add(&builder, kind == MS_LABELS ? "label" : "qid", column);
+    }
+    return ms_table_builder_end(&builder, NULL, status, &contents->tables[MS_ROW_NAMES], error);
+}
+
 ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
     contents->preamble = leading_comments(ms_text_in(&reading->store.bytes));
     if (reading->options.base == MS_BASE_AUTO)
@@ -130,7 +170,9 @@ ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *e
     if (status == MS_OK && parsed.notes.bytes > contents->rows)
         status = ms_names_adopt(&parsed.notes, &contents->names[MS_QUERY_IDS], error);
     ms_parsed_lines_free(&parsed);
-    return status == MS_OK ? settle_columns(&reading->options, contents, error) : status;
+    MS_TRY(status);
+    MS_TRY(tabulate_labels(contents, error));
+    return settle_columns(&reading->options, contents, error);
 }
 
 static void print_row(const void *style, const ms_band *band, int64_t k, ms_buffer *text) {

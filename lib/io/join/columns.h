@@ -2,8 +2,9 @@
  * in the same order share one map. */
 #pragma once
 
+#include "base/error.h"
+#include "base/text/word_table.h"
 #include "io/store/observer.h"
-#include "io/text/word_table.h"
 
 #include <stdatomic.h>
 

@@ -3,13 +3,15 @@
  * nameless files gets the hidden name from the start.
  *
  * Linux has no nameless folders. A folder's parts are therefore nameless files, and it is put
- * together under its hidden name only when they are all complete. */
+ * together under its hidden name only when they are all complete. Small parts wait in
+ * memory, since there may be more of them than a process may have open files. */
 #include "io/store/output.h"
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/machine/disk.h"
 #include "base/sizes.h"
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 #include "io/store/tree.h"
 
 #include <errno.h>
@@ -27,11 +29,15 @@
 
 enum { MOST_LINKS = 40 }; /* that Linux follows in one path */
 
+#define MOST_HELD_BYTES MS_MIB
+
 struct ms_output {
     int descriptor;
     bool direct, terminal, reserved, folder;
     mode_t old_mode;        /* of what it replaces, or 0 */
     ms_output *parts;       /* latest first */
+    const ms_output *whole; /* of a part */
+    ms_buffer held;         /* the bytes of a part that has no file yet */
     bool named;             /* `hidden` exists */
     bool replaces, swapped; /* there is an old file; it now has the hidden name */
     ms_output *earlier;     /* among those that wait to take their places, or among parts */
@@ -72,6 +78,27 @@ static bool open_beside(ms_output *output, const char *target) {
     }
     (void)snprintf(output->link, sizeof output->link, "/proc/self/fd/%d", output->descriptor);
     return output->descriptor >= 0;
+}
+
+static bool write_all(const ms_output *output, const void *data, size_t bytes) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t written = write(output->descriptor, (const char *)data + done, bytes - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+/* Gives a part its file, unless it has one. */
+static bool spill(ms_output *part) {
+    if (!part->whole || part->descriptor >= 0)
+        return true;
+    const bool done = open_beside(part, part->whole->target) &&
+                      write_all(part, part->held.data, (size_t)part->held.bytes);
+    ms_buffer_free(&part->held);
+    return done;
 }
 
 /* The N of the /proc/PID/fd/N that a path leads to through any links, as /dev/stderr does, or -1.
@@ -173,7 +200,8 @@ static bool sync_folder(ms_output *folder) {
     if (S_ISDIR(folder->old_mode))
         (void)chmod(folder->hidden, folder->old_mode & ALLPERMS);
     for (ms_output *part = folder->parts; part; part = part->earlier) {
-        if (!sync_output(part) || !ms_tree_insert(folder->hidden, part->target, part->hidden))
+        if (!spill(part) || !sync_output(part) ||
+            !ms_tree_insert(folder->hidden, part->target, part->hidden))
             return false;
         part->named = false;
     }
@@ -205,6 +233,7 @@ static void discard_alone(ms_output *output) {
         ms_tree_remove(output->hidden);
     else if (output->named)
         (void)unlink(output->hidden);
+    ms_buffer_free(&output->held);
     free(output);
 }
 
@@ -318,37 +347,35 @@ ms_status ms_output_add_part(ms_output *output, const char *name, ms_output **pa
     made->earlier = output->parts;
     *part = output->parts = made;
     (void)snprintf(made->target, sizeof made->target, "%s", name);
-    return open_beside(made, output->target) ? MS_OK : fail_with_errno(output->path, error);
+    made->whole = output;
+    return MS_OK;
 }
 
 ms_status ms_output_take_parts(ms_output *output, ms_part_callback *callback, void *state,
                                ms_error *error) {
     while (output->parts) {
+        MS_TRY(spill(output->parts) ? MS_OK : fail_with_errno(output->path, error));
         MS_TRY(callback(output->parts->target, output->parts->descriptor, state, error));
         discard_first_part(output);
     }
     return MS_OK;
 }
 
-static ms_status write_all(ms_output *output, const void *data, size_t bytes, ms_error *error) {
-    for (size_t done = 0; done < bytes;) {
-        const ssize_t written = write(output->descriptor, (const char *)data + done, bytes - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno != EINTR)
-            return fail_with_errno(output->path, error);
-    }
-    return MS_OK;
-}
-
 ms_status ms_output_write(ms_output *output, const void *data, size_t bytes, ms_error *error) {
+    if (output->descriptor < 0 && output->held.bytes + (int64_t)bytes <= MOST_HELD_BYTES) {
+        ms_buffer_add(&output->held, data, (int64_t)bytes);
+        return output->held.failed ? ms_fail_no_memory(error) : MS_OK;
+    }
     if (!output->terminal || bytes == 0)
-        return write_all(output, data, bytes, error);
+        return spill(output) && write_all(output, data, bytes)
+                   ? MS_OK
+                   : fail_with_errno(output->path, error);
     char *shown = malloc(bytes);
     if (!shown)
         return ms_fail_no_memory(error);
     ms_make_printable(memcpy(shown, data, bytes), bytes, "\t\n");
-    const ms_status status = write_all(output, shown, bytes, error);
+    const ms_status status =
+        write_all(output, shown, bytes) ? MS_OK : fail_with_errno(output->path, error);
     free(shown);
     return status;
 }

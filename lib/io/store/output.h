@@ -23,9 +23,9 @@ ms_status ms_output_open_folder(const char *path, ms_content content, ms_output 
 
 bool ms_output_is_folder(const ms_output *output);
 
-/* Starts a file that belongs to an output other than a stream, and holds a descriptor until that is
- * closed. It will lie in a folder under `name`, which may have slashes. The parts of a file are
- * only scratch. */
+/* Starts a file that belongs to an output other than a stream, and if it is large holds a
+ * descriptor until that is closed. It will lie in a folder under `name`, which may have slashes.
+ * The parts of a file are only scratch. */
 ms_status ms_output_add_part(ms_output *output, const char *name, ms_output **part,
                              ms_error *error);
 

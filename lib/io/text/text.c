@@ -1,16 +1,17 @@
 #include "io/text/text.h"
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 #include <iconv.h>
 
-/* Adds what it can, and says whether that was all. No character grows more than threefold. */
-static bool convert(ms_buffer *buffer, ms_text text, const char *encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+/* No character grows more than fourfold. */
+bool ms_buffer_add_recoded(ms_buffer *buffer, ms_text text, const char *encoding,
+                           const char *wanted) {
+    iconv_t converter = iconv_open(wanted, encoding);
     if ((intptr_t)converter == -1)
         return false;
-    char *from = (char *)text.begin, *to = ms_buffer_room(buffer, 3 * ms_text_length(text));
-    size_t from_left = (size_t)ms_text_length(text), to_left = 3 * from_left;
+    char *from = (char *)text.begin, *to = ms_buffer_room(buffer, 4 * ms_text_length(text));
+    size_t from_left = (size_t)ms_text_length(text), to_left = 4 * from_left;
     const bool whole = to && iconv(converter, &from, &from_left, &to, &to_left) != (size_t)-1;
     if (whole)
         buffer->bytes = to - buffer->data;
@@ -32,8 +33,8 @@ static bool is_utf8(ms_text text) {
 void ms_buffer_add_utf8(ms_buffer *buffer, ms_text text) {
     if (is_utf8(text))
         ms_buffer_add(buffer, text.begin, ms_text_length(text));
-    else if (!convert(buffer, text, "WINDOWS-1252"))
-        (void)convert(buffer, text, "ISO-8859-1");
+    else if (!ms_buffer_add_recoded(buffer, text, "WINDOWS-1252", "UTF-8"))
+        (void)ms_buffer_add_recoded(buffer, text, "ISO-8859-1", "UTF-8");
 }
 
 static ms_status end_lines_with_feeds(ms_file_bytes *bytes, ms_error *error) {
@@ -55,7 +56,7 @@ ms_status ms_text_decode(ms_file_bytes *bytes, ms_error *error) {
     if (utf32 || ms_bytes_begin_with(bytes, "\xff\xfe") || ms_bytes_begin_with(bytes, "\xfe\xff")) {
         ms_buffer buffer = {0};
         const char *encoding = utf32 ? "UTF-32" : "UTF-16";
-        const bool whole = convert(&buffer, ms_text_in(bytes), encoding);
+        const bool whole = ms_buffer_add_recoded(&buffer, ms_text_in(bytes), encoding, "UTF-8");
         MS_TRY(ms_bytes_adopt(bytes, &buffer, error));
         if (!whole)
             return ms_fail(error, MS_ERROR_FORMAT, "it begins as %s, but is not", encoding);

@@ -8,8 +8,8 @@
 #include "matrix/borrow.h"
 #include "matrix/create.h"
 #include "memory/host.h"
-#include "ops/slice_csr.h"
-#include "ops/slice_dense.h"
+#include "ops/slice/csr.h"
+#include "ops/slice/dense.h"
 #include "ops/transpose/spill.h"
 
 /* Larger bands are no faster, and would delay an interrupt. */

@@ -2,9 +2,10 @@
 
 #include "axis/selector.h"
 #include "matrix/access/gather.h"
+#include "matrix/names.h"
 #include "memory/host.h"
 #include "memory/policy.h"
-#include "ops/slice_dense.h"
+#include "ops/slice/dense.h"
 #include "ops/transpose/transpose.h"
 
 #include <matslice/algebra.h>
@@ -125,17 +126,17 @@ ms_status ms_query_turn(ms_call *call, ms_query *query) {
 static ms_status share_transpose(ms_call *call, const ms_matrix *matrix, ms_matrix **made) {
     const ms_matrix *stored = matrix->transpose;
     MS_TRY(ms_matrix_begin(call, stored->cols, stored->dtype, stored->layout, made));
-    (*made)->names[MS_ROW_NAMES] = ms_names_share(matrix->names[MS_COLUMN_NAMES]);
-    (*made)->names[MS_COLUMN_NAMES] = ms_names_share(matrix->names[MS_ROW_NAMES]);
+    for (int axis = 0; axis < MS_AXES; axis++) {
+        (*made)->names[axis] = ms_names_share(matrix->names[!axis]);
+        (*made)->tables[axis] = ms_table_share(matrix->tables[!axis]);
+    }
     return ms_matrix_append_all(call, *made, stored);
 }
 
 static ms_status make_transpose(ms_call *call, ms_matrix *matrix, ms_matrix **made) {
     MS_TRY(ms_transpose(call, matrix, made));
-    MS_TRY(ms_names_take(matrix->names[MS_COLUMN_NAMES], NULL, &(*made)->names[MS_ROW_NAMES],
-                         call->error));
-    return ms_names_take(matrix->names[MS_ROW_NAMES], NULL, &(*made)->names[MS_COLUMN_NAMES],
-                         call->error);
+    MS_TRY(ms_name_axis(call, *made, MS_ROW_NAMES, matrix, MS_COLUMN_NAMES, NULL));
+    return ms_name_axis(call, *made, MS_COLUMN_NAMES, matrix, MS_ROW_NAMES, NULL);
 }
 
 static ms_status transpose(ms_call *call, ms_matrix *matrix, ms_matrix **result) {

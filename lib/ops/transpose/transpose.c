@@ -7,7 +7,7 @@
 #include "matrix/access/dense_output.h"
 #include "matrix/access/whole.h"
 #include "memory/host.h"
-#include "ops/slice_dense.h"
+#include "ops/slice/dense.h"
 #include "ops/transpose/bands.h"
 
 typedef struct {

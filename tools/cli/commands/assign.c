@@ -70,8 +70,10 @@ static ms_status assign(task *work, char *const *operands, ms_error *error) {
     return output_write(&settings->task.output, target->matrix, NULL, target, error);
 }
 
-static ms_status run_assign(const void *settings, char *const *operands, ms_error *error) {
-    return task_run(settings, true, assign, operands, error);
+static ms_status run_assign(const void *given, char *const *operands, ms_error *error) {
+    assign_settings settings = *(const assign_settings *)given;
+    settings.task.output.keeps_elements = true;
+    return task_run(&settings.task, true, assign, operands, error);
 }
 
 const command assign_command = {

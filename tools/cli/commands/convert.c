@@ -18,6 +18,8 @@ static ms_status run_convert(const void *given, char *const *operands, ms_error 
     const int inputs = count_operands(operands) - 1;
     struct stat old;
     settings.output.path = operands[inputs];
+    settings.output.keeps_elements = true;
+    settings.read.cells_as_rows = output_is_anndata(&settings.output, NULL);
     if (inputs > 1 && stat(operands[inputs], &old) == 0 &&
         (S_ISREG(old.st_mode) || S_ISDIR(old.st_mode)))
         return fail_wrong_call(error,
@@ -33,10 +35,11 @@ const command convert_command = {
     .usage = "IN... OUT [OPTIONS]",
     .description =
         "The format of OUT follows its extension, which is one of\n" WRITTEN_EXTENSIONS ".\n"
-        "Names go along where the format holds them. It runs on the CPU unless --device\n"
-        "says cuda. Several inputs are one matrix, whose rows follow each other.\n",
+        "Names go along where the format holds them, and from AnnData to AnnData all else\n"
+        "does too. It runs on the CPU unless --device says cuda. Several inputs are one\n"
+        "matrix, whose rows follow each other.\n",
     .examples = "  matslice convert ratings.mtx ratings.npz\n"
-                "  matslice convert filtered.h5 cells.h5ad --transpose --dtype f32\n"
+                "  matslice convert filtered.h5 cells.h5ad --dtype f32\n"
                 "  matslice convert train.libsvm train.npy --save-labels labels.txt\n"
                 "  matslice convert cells.h5ad more.zarr all.h5ad --join outer\n",
     .least_operands = 2,

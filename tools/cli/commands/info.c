@@ -39,6 +39,29 @@ static void print_json_string(const char *text) {
     putchar('"');
 }
 
+static const ms_names *titles_of(const input *source, ms_names_kind kind) {
+    const ms_table *table = NULL;
+    (void)ms_file_table(source->file, kind, &table, NULL);
+    return ms_table_titles(table);
+}
+
+static void print_json_titles(const char *key, const ms_names *titles) {
+    printf(", \"%s\": [", key);
+    for (int64_t k = 0; k < ms_names_count(titles); k++) {
+        printf("%s", k > 0 ? ", " : "");
+        print_json_string(ms_names_get(titles, k));
+    }
+    putchar(']');
+}
+
+static void print_titles(const char *heading, const ms_names *titles, const terminal *screen) {
+    for (int64_t k = 0; k < ms_names_count(titles); k++) {
+        printf("%-15s", k == 0 ? heading : "");
+        show_text(stdout, ms_names_get(titles, k), screen->columns);
+        putchar('\n');
+    }
+}
+
 static void print_json(const input *source, const density_scan *found) {
     const ms_file_info *info = &source->info;
     printf("{\"format\": \"%s\", \"rows\": %" PRId64 ", \"cols\": %" PRId64 ", \"nnz\": %" PRId64
@@ -55,7 +78,10 @@ static void print_json(const input *source, const density_scan *found) {
         printf("%s", k > 0 ? ", " : "");
         print_json_string(info->others[k]);
     }
-    printf("], \"files\": %" PRId64 "}\n", info->file_count);
+    printf("], \"files\": %" PRId64, info->file_count);
+    print_json_titles("row_table", titles_of(source, MS_ROW_NAMES));
+    print_json_titles("column_table", titles_of(source, MS_COLUMN_NAMES));
+    printf("}\n");
 }
 
 static void print_text(const input *source, const density_scan *found) {
@@ -74,6 +100,8 @@ static void print_text(const input *source, const density_scan *found) {
     printf("row lengths    %s to %s\n", format_count(found->shortest_row).text,
            format_count(found->longest_row).text);
     printf("on the device  %s\n", format_bytes(info_of(source->matrix).bytes).text);
+    print_titles("row table", titles_of(source, MS_ROW_NAMES), &screen);
+    print_titles("column table", titles_of(source, MS_COLUMN_NAMES), &screen);
     for (int64_t k = 0; k < info->other_count; k++) {
         printf("%-15s", k == 0 ? "also holds" : "");
         show_text(stdout, info->others[k], screen.columns);

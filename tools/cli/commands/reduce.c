@@ -86,7 +86,7 @@ static ms_status check_outputs(const reduction *job, ms_error *error) {
     if (job->of_rows.count > 0 && job->of_columns.count > 0 && !shown && !apart)
         return fail_wrong_call(error, "figures of rows and of columns make two tables; name "
                                       "another file for those of rows with --row-output");
-    return output_check(&of_rows, error);
+    return output_check(&of_rows, NULL, error);
 }
 
 static ms_status check_options(const reduction *job, ms_error *error) {
@@ -180,7 +180,7 @@ static ms_status carry_out(task *work, reduction *job, char *const *operands, ms
         TRY(row_groups_read(settings->groups_path, source, &work->selected.rows, &job->groups,
                             error));
     if (!settings->row_output_path)
-        TRY(output_drop_unused_names(&settings->task.output, source->matrix, error));
+        TRY(output_drop_unused_names(&settings->task.output, NULL, source->matrix, error));
     TRY(compute(work, job, error));
     if (job->of_rows.count > 0)
         TRY(write_row_figures(work, job, error));

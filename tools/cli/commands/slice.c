@@ -10,13 +10,15 @@ typedef struct {
     task_settings task;
     selection_options selection;
     transform_settings transform;
-    bool sparse, standardize;
+    bool sparse, dense, standardize;
 } slice_settings;
 
 #define FIELD(name) offsetof(slice_settings, name)
 
 static const option slice_options[] = {
     {"sparse", NULL, "make the result CSR", parse_flag, FIELD(sparse), 0},
+    {"dense", NULL, "make it dense, even from sparse AnnData to AnnData", parse_flag, FIELD(dense),
+     0},
     {0},
 };
 
@@ -45,6 +47,14 @@ static ms_status standardize(ms_matrix *matrix, const ms_selection *selection, i
     return MS_OK;
 }
 
+static ms_layout choose_layout(const slice_settings *settings, const input *source) {
+    const bool stays_sparse = source->info.layout == MS_CSR && input_is_anndata(source) &&
+                              output_is_anndata(&settings->task.output, source) &&
+                              !settings->dense && !settings->standardize &&
+                              transform_keeps_zeros(&settings->transform);
+    return settings->sparse || stays_sparse ? MS_CSR : MS_DENSE;
+}
+
 static ms_status slice(task *work, char *const *operands, ms_error *error) {
     const slice_settings *settings = (const slice_settings *)work->settings;
     input *source = &work->inputs[0];
@@ -57,12 +67,12 @@ static ms_status slice(task *work, char *const *operands, ms_error *error) {
     TRY(task_load_first(work, operands, 1, &reading, error));
     TRY(region_resolve(&work->terms, source, &settings->selection, &work->selected, error));
 
-    TRY(output_drop_unused_names(&settings->task.output, source->matrix, error));
+    TRY(output_drop_unused_names(&settings->task.output, source, source->matrix, error));
     const ms_selection selection = region_selection(&work->selected);
     const int64_t cols = work->selected.cols.count;
     ms_slice_options options = transform_options(&settings->transform);
     options.dtype = settings->task.read.dtype;
-    options.layout = settings->sparse ? MS_CSR : MS_DENSE;
+    options.layout = choose_layout(settings, source);
     progress bar; /* a lazy matrix is read only now */
     progress_begin(&bar, "slicing", source->name);
     double *moments = NULL;
@@ -80,7 +90,11 @@ static ms_status slice(task *work, char *const *operands, ms_error *error) {
 }
 
 static ms_status run_slice(const void *given, char *const *operands, ms_error *error) {
-    const slice_settings *settings = given;
+    slice_settings *settings = &(slice_settings){0};
+    *settings = *(const slice_settings *)given;
+    settings->task.output.keeps_elements = true;
+    if (settings->sparse && settings->dense)
+        return fail_wrong_call(error, "give --sparse or --dense, not both");
     if (settings->sparse && settings->standardize)
         return fail_wrong_call(error,
                                "--standardize fills every cell, so it cannot go with --sparse");
@@ -96,11 +110,12 @@ const command slice_command = {
     .description =
         "Each of ROWS and COLS is a range as in NumPy (2:10, -5:, ::3, :), an index (7),\n"
         "a list ([3,1,3]), or @FILE with indices, names or booleans. Two lists cross.\n"
+        "It may also be conditions on the axis's table, such as type==B & genes>200.\n"
         "Without -o a terminal gets a table, and a pipe gets comma-separated rows.\n",
-    .examples =
-        "  matslice slice ratings.mtx '100:110, 95:105'\n"
-        "  matslice slice ratings.mtx '[3,1,3], ::2' --sparse -o part.npz\n"
-        "  matslice slice cells.h5ad ':4096, @genes.txt' --normalize 1e4 --log1p -o x.npy\n",
+    .examples = "  matslice slice ratings.mtx '100:110, 95:105'\n"
+                "  matslice slice ratings.mtx '[3,1,3], ::2' --sparse -o part.npz\n"
+                "  matslice slice cells.h5ad ':4096, @genes.txt' --normalize 1e4 --log1p -o x.npy\n"
+                "  matslice slice cells.h5ad 'cell_type==[B cell, T cell], :' -o lymphoid.h5ad\n",
     .least_operands = 2,
     .most_operands = 2,
     .groups = (const option_group[]){{"Slicing", slice_options, 0},

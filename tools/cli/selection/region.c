@@ -1,6 +1,7 @@
 #include "cli/selection/region.h"
 
 #include "cli/arguments.h"
+#include "cli/selection/condition.h"
 #include "cli/selection/list_file.h"
 #include "failure.h"
 
@@ -62,6 +63,7 @@ ms_status term_resolve(const term *parsed, const axis *along, index_set *selecte
         return index_set_of_names(along, (const char *const *)parsed->strings, parsed->count,
                                   selected, error);
     case TERM_FILE: return list_file_read(parsed->strings[0], along, selected, error);
+    case TERM_CONDITIONS: return conditions_resolve(parsed, along, selected, error);
     case TERM_INDICES: break;
     }
     TRY(index_set_allocate(selected, parsed->count, error));

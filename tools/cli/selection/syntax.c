@@ -1,9 +1,11 @@
 /* selection = term ["," term]
  * term      = [integer] ":" [integer] [":" [integer]] | item | "[" [item {"," item} [","]] "]"
- *           | "@" path | nothing
+ *           | "@" path | condition {"&" condition} | nothing
  * item      = integer | quoted name
+ * condition = word comparison (word | "[" word {"," word} "]")
  *
- * Blanks may stand between any two parts. A path runs to the comma unless it is quoted. */
+ * Blanks may stand between any two parts. Unless it is quoted, a path runs to the comma, and a word
+ * to the next sign. */
 #include "cli/selection/syntax.h"
 
 #include "failure.h"
@@ -14,6 +16,7 @@
 
 #define BLANKS " \t\r\n"
 #define PUNCTUATION ",:[]"
+#define COMPARISON_SIGNS "=!<>"
 
 typedef struct {
     const char *text, *at;
@@ -101,18 +104,66 @@ static ms_status scan_quoted(scanner *scan, term *parsed) {
     return keep_string(parsed, first, (size_t)(scan->at++ - first), scan->error);
 }
 
-static ms_status scan_path(scanner *scan, term *parsed) {
-    parsed->kind = TERM_FILE;
+/* One that is not quoted runs to any of the `stops`. */
+static ms_status scan_word(scanner *scan, const char *stops, const char *what, term *parsed) {
     if (is_quote(peek(scan)))
         return scan_quoted(scan, parsed);
     const char *first = scan->at;
-    size_t length = strcspn(first, ",");
+    size_t length = strcspn(first, stops);
     while (length > 0 && isspace((unsigned char)first[length - 1]))
         length--;
     if (length == 0)
-        return expected(scan, "the name of a file");
+        return expected(scan, what);
     scan->at += length;
     return keep_string(parsed, first, length, scan->error);
+}
+
+static ms_status scan_comparison(scanner *scan, comparison *kind) {
+    static const struct {
+        const char *sign;
+        comparison kind;
+    } signs[] = {{"==", IS_EQUAL}, {"!=", IS_UNEQUAL}, {"<=", IS_AT_MOST}, {">=", IS_AT_LEAST},
+                 {"=", IS_EQUAL},  {"<", IS_LESS},     {">", IS_GREATER}};
+    (void)peek(scan);
+    for (size_t k = 0; k < sizeof signs / sizeof *signs; k++) {
+        if (strncmp(scan->at, signs[k].sign, strlen(signs[k].sign)) == 0) {
+            scan->at += strlen(signs[k].sign);
+            *kind = signs[k].kind;
+            return MS_OK;
+        }
+    }
+    return expected(scan, "==, !=, <, <=, > or >=");
+}
+
+static ms_status scan_condition(scanner *scan, condition *rule, term *parsed) {
+    rule->title = parsed->count;
+    TRY(scan_word(scan, COMPARISON_SIGNS ",&", "the title of a column", parsed));
+    TRY(scan_comparison(scan, &rule->kind));
+    const bool listed = rule->kind <= IS_UNEQUAL && take(scan, '[');
+    do {
+        TRY(scan_word(scan, listed ? ",]" : COMPARISON_SIGNS ",&|", "a value", parsed));
+        rule->count++;
+    } while (listed && take(scan, ','));
+    return !listed || take(scan, ']') ? MS_OK : expected(scan, "',' or ']'");
+}
+
+static ms_status scan_conditions(scanner *scan, term *parsed) {
+    parsed->kind = TERM_CONDITIONS;
+    do {
+        if (parsed->condition_count == MOST_CONDITIONS)
+            return expected(scan, "no more conditions");
+        TRY(scan_condition(scan, &parsed->conditions[parsed->condition_count++], parsed));
+    } while (take(scan, '&'));
+    return MS_OK;
+}
+
+/* Whether a word and then a comparison follow. */
+static bool condition_follows(scanner *scan) {
+    const char first = peek(scan);
+    const char *end = is_quote(first) ? strchr(scan->at + 1, first) : NULL;
+    end = end ? end + 1 + strspn(end + 1, BLANKS)
+              : scan->at + strcspn(scan->at, COMPARISON_SIGNS ",[");
+    return *end && strchr(COMPARISON_SIGNS, *end);
 }
 
 static ms_status scan_list(scanner *scan, term *parsed) {
@@ -158,8 +209,12 @@ static ms_status scan_range_or_index(scanner *scan, term *parsed) {
 }
 
 static ms_status scan_term(scanner *scan, term *parsed) {
-    if (take(scan, '@'))
-        return scan_path(scan, parsed);
+    if (take(scan, '@')) {
+        parsed->kind = TERM_FILE;
+        return scan_word(scan, ",", "the name of a file", parsed);
+    }
+    if (condition_follows(scan))
+        return scan_conditions(scan, parsed);
     if (take(scan, '['))
         return scan_list(scan, parsed);
     if (is_quote(peek(scan))) {

@@ -4,11 +4,23 @@
 #include <matslice/selection.h>
 
 typedef enum {
-    TERM_RANGE,   /* 2:10:2, or nothing */
-    TERM_INDICES, /* 7 or [3,1,3] */
-    TERM_NAMES,   /* "CD4" or ["CD4","CD8A"] */
-    TERM_FILE,    /* @rows.txt */
+    TERM_RANGE,      /* 2:10:2, or nothing */
+    TERM_INDICES,    /* 7 or [3,1,3] */
+    TERM_NAMES,      /* "CD4" or ["CD4","CD8A"] */
+    TERM_FILE,       /* @rows.txt */
+    TERM_CONDITIONS, /* type==B & genes>200 */
 } term_kind;
+
+typedef enum { IS_EQUAL, IS_UNEQUAL, IS_LESS, IS_AT_MOST, IS_GREATER, IS_AT_LEAST } comparison;
+
+/* A column is equal to a list if it is equal to any of its values. */
+typedef struct {
+    comparison kind;
+    int64_t title; /* its place among the term's strings; the values follow it */
+    int64_t count; /* of those */
+} condition;
+
+enum { MOST_CONDITIONS = 16 };
 
 /* What stands on one side of the comma. */
 typedef struct {
@@ -16,7 +28,9 @@ typedef struct {
     int64_t start, stop, step; /* MS_OPEN for a bound that is left out */
     int64_t count;             /* of indices or strings */
     int64_t *indices;
-    char **strings; /* the names, or the one path */
+    char **strings; /* the names, the one path, or the words of the conditions */
+    condition conditions[MOST_CONDITIONS];
+    int condition_count;
 } term;
 
 typedef struct {

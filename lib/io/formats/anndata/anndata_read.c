@@ -1,141 +1,134 @@
 #include "io/formats/anndata/anndata_read.h"
 
-#include "base/arrays.h"
-#include "io/formats/numpy/npy_header.h"
-#include "layout/csr.h"
+#include "base/text/word_table.h"
+#include "io/formats/hierarchy/stored_matrix.h"
+#include "io/formats/hierarchy/vectors.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 
-const char *const ms_anndata_groups[] = {"",      "layers/", "raw/",  "obsm/",
-                                         "varm/", "obsp/",   "varp/", NULL};
+static const char *const groups[] = {"layers", "raw", "obsm", "varm", "obsp", "varp", NULL};
 
-const char *const *ms_anndata_tables_of(const char *member) {
+const char *ms_anndata_split(const char *member, ms_node_path *root) {
+    const char *slash = strncmp(member, "mod/", 4) == 0 ? strchr(member + 4, '/') : NULL;
+    (void)snprintf(root->text, sizeof root->text, "%.*s", slash ? (int)(slash - member) : 0,
+                   member);
+    return slash ? slash + 1 : member;
+}
+
+ms_node_path ms_anndata_table_of(const char *member, ms_names_kind axis) {
     static const struct {
-        const char *prefix, *tables[2];
+        const char *prefix, *tables[MS_AXES];
     } places[] = {
         {"raw/", {"obs", "raw/var"}}, {"raw.", {"obs", "raw.var"}}, {"obsm/", {"obs", ""}},
         {"varm/", {"var", ""}},       {"obsp/", {"obs", "obs"}},    {"varp/", {"var", "var"}},
         {"layers/", {"obs", "var"}},  {"X", {"obs", "var"}},        {"", {"", ""}}};
+    ms_node_path root;
+    member = ms_anndata_split(member, &root);
     size_t k = 0;
     while (strncmp(member, places[k].prefix, strlen(places[k].prefix)) != 0)
         k++;
-    return places[k].tables;
+    return ms_path_below(places[k].tables[axis][0] ? root.text : "", places[k].tables[axis]);
 }
 
-typedef struct {
-    ms_stored_matrix arrays;
-    ms_dtype dtype;
-    ms_buffer offsets;
-    char name[];
-} stored_rows;
-
-static ms_status fill_rows(void *state, ms_row_request *request, ms_error *error) {
-    const stored_rows *self = state;
-    const int64_t *offsets = (const int64_t *)self->offsets.data;
-    const int64_t first = offsets ? offsets[request->first_row] : request->first_row;
-    const int64_t count = offsets ? request->offsets[request->rows] : request->rows;
-    ms_status status = ms_array_read(self->arrays.values, first, count, self->dtype,
-                                     request->values, &request->cost, error);
-    if (status == MS_OK && offsets) {
-        status = ms_array_read(self->arrays.columns, first, count, request->column_type,
-                               request->columns, &request->cost, error);
-        if (status == MS_ERROR_TYPE) {
-            ms_error_prefix(error, "an entry lies outside the matrix: ");
-            status = MS_ERROR_INDEX;
-        }
+/* A frame is a group that names its index and lists its columns, or before AnnData 0.7 an array of
+ * records. Before 0.8 the categories of a column lie apart from its codes. */
+static ms_stored_vector vector_in(const ms_stored_vector *frame, const ms_node *node,
+                                  const char *title) {
+    ms_stored_vector vector = *frame;
+    if (node->records) {
+        (void)snprintf(vector.field, sizeof vector.field, "%s", title);
+        (void)snprintf(vector.categories.text, MS_PATH_BYTES, "uns/%s_categories", vector.field);
+    } else if (node->kind == MS_GROUP) {
+        vector.path = ms_path_below(frame->path.text, title);
+        if (strcmp(ms_node_text(node, "encoding-version"), "0.2.0") != 0)
+            vector.categories =
+                ms_path_below(ms_path_below(frame->path.text, "__categories").text, title);
     }
-    return ms_error_in_file(self->name, status, error);
+    return vector;
 }
 
-void ms_stored_matrix_free(ms_stored_matrix *matrix) {
-    ms_array_close(matrix->values);
-    ms_array_close(matrix->columns);
-    ms_array_close(matrix->offsets);
-    *matrix = (ms_stored_matrix){0};
+static const char *index_title(const ms_node *node) {
+    return node->records ? ms_node_field(node, 0)->name : ms_node_text(node, "_index");
 }
 
-static void close_rows(void *state) {
-    stored_rows *self = state;
-    ms_stored_matrix_free(&self->arrays);
-    ms_buffer_free(&self->offsets);
-    free(self);
-}
-
-/* -1 unless it has one axis. */
-static int64_t length_of(const ms_array *array) {
-    const ms_array_layout *layout = array ? ms_array_layout_of(array) : NULL;
-    return layout && layout->axes == 1 ? layout->shape.rows : -1;
-}
-
-static bool holds_integers(const ms_array *array) {
-    const ms_item_type type = ms_array_layout_of(array)->type;
-    ms_dtype dtype = MS_I64;
-    return (type.kind == 'i' || type.kind == 'u') &&
-           ms_type_holding(type.kind, type.bytes, &dtype, NULL) == MS_OK;
-}
-
-static ms_status read_offsets(stored_rows *self, int64_t rows, ms_error *error) {
-    ms_stored_matrix *arrays = &self->arrays;
-    const int64_t entries = ms_min(length_of(arrays->values), length_of(arrays->columns));
-    if (length_of(arrays->offsets) != rows + 1 || entries < 0)
-        return ms_fail(error, MS_ERROR_FORMAT,
-                       "the arrays of the sparse matrix do not fit its shape");
-    if (!holds_integers(arrays->offsets) || (entries > 0 && !holds_integers(arrays->columns)))
-        return ms_fail(error, MS_ERROR_FORMAT, "its indptr and indices are not both integers");
-    int64_t *offsets = ms_buffer_resize(&self->offsets, rows + 1, sizeof *offsets);
-    if (!offsets)
-        return ms_fail_no_memory(error);
-    MS_TRY(ms_array_read(arrays->offsets, 0, rows + 1, MS_I64, offsets, &(ms_read_cost){0}, error));
-    ms_array_close(arrays->offsets);
-    arrays->offsets = NULL;
-    if (offsets[rows] > entries)
-        return ms_fail(error, MS_ERROR_FORMAT, "its offsets point past the end of its entries");
-    const ms_csr csr = {
-        .rows = rows, .nnz = offsets[rows], .offset_type = MS_I64, .offsets = offsets};
-    return ms_offsets_check(&csr, error) == MS_OK ? MS_OK : MS_ERROR_FORMAT;
-}
-
-static ms_status describe(stored_rows *self, ms_contents *contents, ms_error *error) {
-    const ms_stored_matrix *arrays = &self->arrays;
-    if (arrays->sparse) {
-        MS_TRY(ms_shape_check(arrays->shape[0], arrays->shape[1], error));
-        contents->transposed = arrays->by_column;
-        contents->rows = arrays->shape[arrays->by_column];
-        contents->cols = arrays->shape[!arrays->by_column];
-        MS_TRY(read_offsets(self, contents->rows, error));
-    } else if (arrays->values) {
-        contents->rows = ms_array_layout_of(arrays->values)->shape.rows;
-        contents->cols = ms_array_layout_of(arrays->values)->shape.cols;
-    } else {
-        return ms_fail(error, MS_ERROR_FORMAT, "its values are missing");
+static ms_status open_table(const ms_stored_vector *frame, const ms_node *node, ms_table **table,
+                            ms_error *error) {
+    const ms_item_list *order = ms_node_attribute(node, "column-order");
+    const ms_names *titles = order ? order->strings : NULL;
+    const int64_t count = node->records ? ms_node_field_count(node) - 1 : ms_names_count(titles);
+    ms_table_builder builder = {0};
+    ms_word_table seen = {0};
+    ms_status status = MS_OK;
+    for (int k = 0; status == MS_OK && k < count; k++) {
+        const char *title =
+            node->records ? ms_node_field(node, k + 1)->name : ms_names_get(titles, k);
+        const ms_stored_vector vector = vector_in(frame, node, title);
+        const int32_t unused = seen.words, number = ms_word_table_add(&seen, ms_text_of(title), 1);
+        ms_column *column = NULL;
+        if (number < 0)
+            status = ms_fail_no_memory(error);
+        else if (number == unused)
+            status = ms_stored_column_open(&vector, &column, error);
+        if (column)
+            ms_table_builder_add(&builder, title, column);
     }
-    const ms_item_type type = ms_array_layout_of(arrays->values)->type;
-    contents->boolean = type.kind == 'b';
-    MS_TRY(ms_type_holding(type.kind, type.bytes, &contents->dtype, error));
-    return ms_shape_check(contents->rows, contents->cols, error);
+    ms_word_table_free(&seen);
+    return ms_table_builder_end(&builder, node->records ? NULL : index_title(node), status, table,
+                                error);
 }
 
-ms_status ms_stored_matrix_open(ms_stored_matrix *matrix, const char *name, ms_contents *contents,
-                                ms_error *error) {
-    stored_rows *self = calloc(1, sizeof *self + strlen(name) + 1);
-    if (!self) {
-        ms_stored_matrix_free(matrix);
-        return ms_fail_no_memory(error);
+void ms_frame_free(ms_frame *frame) {
+    ms_names_destroy(frame->names);
+    ms_table_destroy(frame->table);
+}
+
+/* A frame that cannot be described stands for names that will fail when they are used. */
+ms_status ms_frame_open(ms_hierarchy *hierarchy, const char *path, int64_t length,
+                        const ms_observer *observer, ms_frame *frame, ms_error *error) {
+    const ms_stored_vector whole = {
+        .hierarchy = hierarchy, .length = length, .path = ms_path_below("", path)};
+    ms_node node;
+    if (ms_hierarchy_describe(hierarchy, path, &node, NULL) != MS_OK)
+        ms_node_free(&node);
+    const ms_stored_vector index = vector_in(&whole, &node, index_title(&node));
+    ms_status status = node.kind != MS_GROUP || index_title(&node)[0]
+                           ? ms_stored_names_open(&index, observer, &frame->names, error)
+                           : MS_OK;
+    if (status == MS_OK)
+        status = open_table(&whole, &node, &frame->table, error);
+    ms_node_free(&node);
+    return status;
+}
+
+ms_status ms_anndata_open(ms_contents *contents, const ms_observer *observer, ms_error *error) {
+    const char *member = contents->members.data;
+    MS_TRY(ms_stored_matrix_open(contents->hierarchy, member, contents, NULL, error));
+    for (ms_names_kind axis = MS_ROW_NAMES; axis <= MS_COLUMN_NAMES; axis++) {
+        const ms_node_path path = ms_anndata_table_of(member, axis);
+        ms_frame frame = {0};
+        const ms_status status = path.text[0] ? ms_frame_open(contents->hierarchy, path.text,
+                                                              ms_contents_length(contents, axis),
+                                                              observer, &frame, error)
+                                              : MS_OK;
+        contents->names[axis] = frame.names;
+        contents->tables[axis] = frame.table;
+        MS_TRY(status);
     }
-    self->arrays = *matrix;
-    *matrix = (ms_stored_matrix){0};
-    memcpy(self->name, name, strlen(name) + 1);
-    const ms_status status = describe(self, contents, error);
-    self->dtype = contents->dtype;
-    contents->kind = MS_READ_AS_SOURCE;
-    contents->source = (ms_row_source){.size = sizeof contents->source,
-                                       .rows = contents->rows,
-                                       .cols = contents->cols,
-                                       .dtype = contents->dtype,
-                                       .offsets = (const int64_t *)self->offsets.data,
-                                       .fill = fill_rows,
-                                       .close = close_rows,
-                                       .state = self,
-                                       .name = self->name};
+    return MS_OK;
+}
+
+ms_status ms_anndata_for_each_group(const ms_hierarchy *hierarchy, ms_group_callback *callback,
+                                    void *state, ms_error *error) {
+    ms_names *modalities = NULL;
+    (void)ms_hierarchy_list(hierarchy, "mod", &modalities, NULL);
+    ms_status status = MS_OK;
+    for (int64_t k = -1; k < ms_names_count(modalities); k++) {
+        const ms_node_path root =
+            ms_path_below(k < 0 ? "" : "mod", k < 0 ? "" : ms_names_get(modalities, k));
+        status = status == MS_OK ? callback(root.text, state, error) : status;
+        for (const char *const *group = groups; status == MS_OK && *group; group++)
+            status = callback(ms_path_below(root.text, *group).text, state, error);
+    }
+    ms_names_destroy(modalities);
     return status;
 }

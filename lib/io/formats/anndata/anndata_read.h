@@ -1,27 +1,33 @@
-/* What reading a matrix has in common between HDF5 and Zarr: where AnnData keeps its matrices and
- * their names, and a source over their arrays. */
+/* Where AnnData keeps its matrices, and the tables that describe their axes. */
 #pragma once
 
-#include "io/arrays/array.h"
 #include "io/formats/contents.h"
+#include "io/formats/hierarchy/hierarchy.h"
 
-/* The groups that may hold matrices, each with a final slash but for the root; NULL ends the list.
- */
-extern const char *const ms_anndata_groups[];
+typedef ms_status ms_group_callback(const char *path, void *state, ms_error *error);
 
-/* The paths of the tables that name a member's rows and its columns. They may be empty. */
-const char *const *ms_anndata_tables_of(const char *member);
+/* Calls back for each group that may hold matrices, whether or not it exists, the root first. */
+ms_status ms_anndata_for_each_group(const ms_hierarchy *hierarchy, ms_group_callback *callback,
+                                    void *state, ms_error *error);
 
-/* A dense matrix has only values. */
+/* The path of the table of a member's rows or columns, which is empty if there is none. A member of
+ * MuData has those of its modality. */
+ms_node_path ms_anndata_table_of(const char *member, ms_names_kind axis);
+
+/* The names and the columns of a data frame, both unread. Either may stay NULL. */
 typedef struct {
-    ms_array *values, *columns, *offsets;
-    bool sparse, by_column;
-    int64_t shape[2]; /* of a sparse matrix */
-} ms_stored_matrix;
+    ms_names *names;
+    ms_table *table;
+} ms_frame;
 
-/* Sets the source, the shape and the type of the contents, and reads the offsets. It takes over the
- * arrays, even if it fails. `name` is for the source's messages. */
-ms_status ms_stored_matrix_open(ms_stored_matrix *matrix, const char *name, ms_contents *contents,
-                                ms_error *error);
+void ms_frame_free(ms_frame *frame);
 
-void ms_stored_matrix_free(ms_stored_matrix *matrix);
+ms_status ms_frame_open(ms_hierarchy *hierarchy, const char *path, int64_t length,
+                        const ms_observer *observer, ms_frame *frame, ms_error *error);
+
+/* Opens the first of the members of contents that have a hierarchy, with its names and tables. */
+ms_status ms_anndata_open(ms_contents *contents, const ms_observer *observer, ms_error *error);
+
+/* The path of a member's AnnData, which is empty unless it is a modality of MuData, and the rest.
+ */
+const char *ms_anndata_split(const char *member, ms_node_path *root);

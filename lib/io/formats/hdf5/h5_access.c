@@ -119,14 +119,6 @@ hid_t ms_h5_usual_type(char kind, int bytes) {
     return type;
 }
 
-hid_t ms_h5_type(ms_dtype dtype) {
-    const bool is_signed = dtype == MS_I32 || dtype == MS_I64;
-    return ms_h5_usual_type((char)(ms_is_floating(dtype) ? 'f'
-                                   : is_signed           ? 'i'
-                                                         : 'u'),
-                            ms_width(dtype));
-}
-
 static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t what, hid_t from, hid_t to,
                                       void *from_value, void *to_value, void *overflowed) {
     (void)from, (void)to, (void)from_value, (void)to_value;
@@ -136,20 +128,29 @@ static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t what, hid_t from, hid_t 
     return H5T_CONV_ABORT;
 }
 
-static bool transfer(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
-                     bool writes, bool *overflowed) {
+hid_t ms_h5_select_rows(hid_t dataset, int64_t first, int64_t count, hid_t *in_memory) {
     hsize_t lengths[H5S_MAX_RANK], starts[H5S_MAX_RANK] = {(hsize_t)first};
     const int axes = ms_h5_shape(dataset, lengths);
-    if (count == 0 || (axes == 2 && lengths[1] == 0))
-        return true;
+    const hid_t on_disk = H5Dget_space(dataset);
     lengths[0] = (hsize_t)count;
-    const hid_t on_disk = H5Dget_space(dataset), in_memory = H5Screate_simple(axes, lengths, NULL);
-    const hid_t type = ms_h5_type(dtype), properties = H5Pcreate(H5P_DATASET_XFER);
-    const bool done =
-        H5Pset_type_conv_cb(properties, refuse_overflow, overflowed) >= 0 &&
-        H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, starts, NULL, lengths, NULL) >= 0 &&
-        (writes ? H5Dwrite(dataset, type, in_memory, on_disk, properties, values)
-                : H5Dread(dataset, type, in_memory, on_disk, properties, values)) >= 0;
+    *in_memory = axes > 0 ? H5Screate_simple(axes, lengths, NULL) : H5Scopy(on_disk);
+    if (axes == 0 || H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, starts, NULL, lengths, NULL) >= 0)
+        return on_disk;
+    ms_h5_close(on_disk);
+    return H5I_INVALID_HID;
+}
+
+static bool read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
+                      bool *overflowed) {
+    hsize_t lengths[H5S_MAX_RANK];
+    if (count == 0 || (ms_h5_shape(dataset, lengths) == 2 && lengths[1] == 0))
+        return true;
+    hid_t in_memory = -1;
+    const hid_t on_disk = ms_h5_select_rows(dataset, first, count, &in_memory);
+    const hid_t type = ms_h5_usual_type(ms_item_type_of(dtype).kind, ms_width(dtype)),
+                properties = H5Pcreate(H5P_DATASET_XFER);
+    const bool done = H5Pset_type_conv_cb(properties, refuse_overflow, overflowed) >= 0 &&
+                      H5Dread(dataset, type, in_memory, on_disk, properties, values) >= 0;
     ms_h5_close(properties);
     ms_h5_close(type);
     ms_h5_close(in_memory);
@@ -157,8 +158,7 @@ static bool transfer(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype
     return done;
 }
 
-/* Names the likeliest cause. */
-static ms_status refuse_read(hid_t dataset, ms_error *error) {
+ms_status ms_h5_refuse_read(hid_t dataset, ms_error *error) {
     char name[80] = "";
     (void)H5Iget_name(dataset, name, sizeof name);
     MS_TRY(ms_h5_check_filters(dataset, error));
@@ -168,15 +168,9 @@ static ms_status refuse_read(hid_t dataset, ms_error *error) {
 ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
                           ms_error *error) {
     bool overflowed = false;
-    if (transfer(dataset, first, count, dtype, values, false, &overflowed))
+    if (read_rows(dataset, first, count, dtype, values, &overflowed))
         return MS_OK;
     return overflowed ? ms_fail(error, MS_ERROR_TYPE, "one of its values does not fit %s",
                                 ms_dtype_name(dtype))
-                      : refuse_read(dataset, error);
-}
-
-bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
-                      const void *values) {
-    bool overflowed = false;
-    return transfer(dataset, first, count, dtype, (void *)values, true, &overflowed);
+                      : ms_h5_refuse_read(dataset, error);
 }

@@ -35,13 +35,16 @@ int64_t ms_h5_file_bytes(hid_t object);
 /* NumPy's letter for a type. */
 char ms_h5_kind(hid_t type);
 
-/* A new identifier for little-endian numbers of such a kind and size, or for one of our types other
- * than bf16. */
+/* A new identifier for little-endian numbers of such a kind and size. */
 hid_t ms_h5_usual_type(char kind, int bytes);
-hid_t ms_h5_type(ms_dtype dtype);
 
-/* Reads or writes `count` rows of a dataset of one or two axes, from `first` on. */
+/* Returns a dataset's space with some of its rows selected, and makes a space for them in memory.
+ */
+hid_t ms_h5_select_rows(hid_t dataset, int64_t first, int64_t count, hid_t *in_memory);
+
+/* Reads `count` rows of a dataset of one or two axes, from `first` on, as any type but bf16. */
 ms_status ms_h5_read_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype, void *values,
                           ms_error *error);
-bool ms_h5_write_rows(hid_t dataset, int64_t first, int64_t count, ms_dtype dtype,
-                      const void *values);
+
+/* The error for a read that HDF5 has failed. It names the likeliest cause. */
+ms_status ms_h5_refuse_read(hid_t dataset, ms_error *error);

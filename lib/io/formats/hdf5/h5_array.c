@@ -11,7 +11,8 @@ enum { CHUNKS_PER_LOOKUP = 32 };
 
 typedef struct {
     ms_h5_file *file;
-    ms_h5_role role;
+    ms_array_role role;
+    uint64_t serial;            /* no other has it */
     hid_t id;                   /* valid from `enter` to ms_h5_file_leave */
     const ms_file_bytes *bytes; /* of the file that it lies in, which a link may make another */
     ms_array_layout layout;
@@ -21,10 +22,12 @@ typedef struct {
 
 static void enter(dataset *self) {
     const hid_t file = ms_h5_file_enter(self->file);
-    hid_t *kept = ms_h5_kept_dataset((int)self->role);
-    if (*kept <= 0)
-        *kept = ms_h5_open_dataset(file, self->path);
-    self->id = *kept;
+    ms_h5_kept *kept = ms_h5_kept_dataset((int)self->role);
+    if (kept->id <= 0 || kept->user != self->serial) {
+        ms_h5_close(kept->id);
+        *kept = (ms_h5_kept){ms_h5_open_dataset(file, self->path), self->serial};
+    }
+    self->id = kept->id;
 }
 
 static void close_dataset(void *state) {
@@ -155,7 +158,7 @@ static ms_status describe(dataset *self, ms_array_storage *storage, ms_error *er
     if (layout->axes != 1 && layout->axes != 2)
         return MS_OK;
     layout->shape = extent_of(lengths, layout->axes);
-    layout->complete = self->role != MS_H5_DENSE;
+    layout->complete = self->role != MS_ROLE_DENSE;
     self->bytes = ms_h5_bytes_of(self->id);
     const hid_t creation = H5Dget_create_plist(self->id);
     const H5D_layout_t kind = H5Pget_layout(creation);
@@ -167,11 +170,12 @@ static ms_status describe(dataset *self, ms_array_storage *storage, ms_error *er
     else
         storage->read = read_through_hdf5;
     ms_h5_close(creation);
-    return (self->role == MS_H5_OFFSETS ? ms_h5_check_whole : ms_h5_check_lazy)(self->id, error);
+    return (self->role == MS_ROLE_OFFSETS ? ms_h5_check_whole : ms_h5_check_lazy)(self->id, error);
 }
 
-ms_status ms_h5_array_open(ms_h5_file *file, const char *path, ms_h5_role role, ms_array **array,
+ms_status ms_h5_array_open(ms_h5_file *file, const char *path, ms_array_role role, ms_array **array,
                            ms_error *error) {
+    static atomic_ullong opened;
     dataset *self = calloc(1, sizeof *self + strlen(path) + 1);
     if (!self)
         return ms_fail_no_memory(error);
@@ -179,6 +183,7 @@ ms_status ms_h5_array_open(ms_h5_file *file, const char *path, ms_h5_role role, 
     self->file = ms_h5_file_share(file);
     (void)snprintf(self->layout.name, sizeof self->layout.name, "%s", path);
     self->role = role;
+    self->serial = ++opened;
     memcpy(self->path, path, strlen(path) + 1);
     enter(self);
     const ms_status status = ms_h5_file_leave(describe(self, &storage, error), error);

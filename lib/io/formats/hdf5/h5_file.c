@@ -22,7 +22,8 @@ typedef struct other_file {
 
 struct ms_h5_file {
     atomic_int owners;
-    hid_t id, kept[MS_H5_KEPT_DATASETS]; /* 0 or less while they are closed */
+    hid_t id; /* 0 or less while it is closed */
+    ms_h5_kept kept[MS_H5_KEPT_DATASETS];
     ms_file_bytes bytes;
     other_file *others;
     char name[];
@@ -251,8 +252,8 @@ static void close_in_hdf5(ms_h5_file *file) {
         if (open_files.files[k] == file)
             open_files.files[k] = NULL;
     for (int k = 0; k < MS_H5_KEPT_DATASETS; k++) {
-        ms_h5_close(file->kept[k]);
-        file->kept[k] = 0;
+        ms_h5_close(file->kept[k].id);
+        file->kept[k].id = 0;
     }
     ms_h5_close(file->id);
     file->id = 0;
@@ -268,11 +269,14 @@ static void open_in_hdf5(ms_h5_file *file) {
     if (file->id > 0)
         *slot = file;
     else
-        (void)ms_h5_note_error(MS_ERROR_FORMAT,
-                               "HDF5 cannot open it: it is damaged, cut short or being written");
+        (void)ms_h5_note_error(
+            MS_ERROR_FORMAT,
+            "HDF5 cannot open it: it is damaged, cut short or being written, or this "
+            "HDF5 library, %d.%d, is too old for it",
+            H5_VERS_MAJOR, H5_VERS_MINOR);
 }
 
-hid_t *ms_h5_kept_dataset(int number) {
+ms_h5_kept *ms_h5_kept_dataset(int number) {
     return &current.file->kept[number];
 }
 

@@ -34,8 +34,13 @@ void ms_h5_clear_error(void);
 
 /* A place for an identifier, which is closed and set to 0 whenever the file is closed to save
  * memory. */
+typedef struct {
+    hid_t id;
+    uint64_t user; /* whatever tells those who share the place apart */
+} ms_h5_kept;
+
 enum { MS_H5_KEPT_DATASETS = 4 };
-hid_t *ms_h5_kept_dataset(int number);
+ms_h5_kept *ms_h5_kept_dataset(int number);
 
 /* The path of the file itself, with links followed. */
 const char *ms_h5_own_path(void);

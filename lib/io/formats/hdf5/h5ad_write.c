@@ -7,17 +7,17 @@
 #include "io/formats/hdf5/h5_access.h"
 #include "io/formats/hdf5/h5_filters.h"
 
-/* More than all but the arrays and the names take, and than a chunk takes in its index. */
-enum { FRAME_BYTES = 1 << 17, CHUNK_ENTRY_BYTES = 256 };
-
-enum { NAMES_PER_STEP = 1 << 16 };
+/* More than the file itself takes, a node with its attributes but for their items, a chunk in its
+ * index, and a string but for its text. That has a reference, a header and padding, in a heap whose
+ * pieces may be half full. */
+enum { FILE_BYTES = 1 << 16, NODE_BYTES = 1 << 13, CHUNK_ENTRY_BYTES = 256, STRING_BYTES = 56 };
 
 typedef struct h5ad h5ad;
 
 typedef struct {
     h5ad *owner;
     hid_t id;
-    ms_dtype dtype;
+    const ms_node *node;
     bool chunked;
     ms_chunk_writer chunks;
 } dataset;
@@ -26,7 +26,7 @@ struct h5ad {
     const ms_writing *writing;
     hid_t file;
     int64_t reserved_bytes;
-    dataset arrays[MS_X_ARRAYS];
+    dataset arrays[MS_CONTAINER_SLOTS];
 };
 
 /* Leaves HDF5, and reports how the calls went. */
@@ -43,20 +43,73 @@ static ms_status reserve_more(h5ad *out, int64_t bytes, ms_error *error) {
     return ms_output_reserve(out->writing->sink->output, out->reserved_bytes, error);
 }
 
-static hid_t utf8_type(void) {
+/* Booleans are an enumeration, as h5py has them. */
+static hid_t type_for(ms_item_type item) {
+    if (item.kind == 'b') {
+        const hid_t type = H5Tenum_create(H5T_STD_I8LE);
+        (void)H5Tenum_insert(type, "FALSE", &(int8_t){0});
+        (void)H5Tenum_insert(type, "TRUE", &(int8_t){1});
+        return type;
+    }
+    if (item.kind != MS_STRINGS)
+        return ms_h5_usual_type(item.kind, item.bytes);
     const hid_t type = H5Tcopy(H5T_C_S1);
     (void)H5Tset_size(type, H5T_VARIABLE);
     (void)H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
 
+static size_t item_bytes(ms_item_type type) {
+    return type.kind == MS_STRINGS ? sizeof(char *) : (size_t)type.bytes;
+}
+
+/* The items of an array, or only `count` of their fields from the first on. */
+static hid_t type_for_fields(const ms_node *array, int first, int count) {
+    if (!array->records)
+        return type_for(ms_node_field(array, 0)->type);
+    size_t bytes = 0;
+    for (int k = first; k < first + count; k++)
+        bytes += item_bytes(ms_node_field(array, k)->type);
+    const hid_t record = H5Tcreate(H5T_COMPOUND, bytes);
+    bytes = 0;
+    for (int k = first; k < first + count; k++) {
+        const ms_field *field = ms_node_field(array, k);
+        const hid_t member = type_for(field->type);
+        (void)H5Tinsert(record, field->name, bytes, member);
+        ms_h5_close(member);
+        bytes += item_bytes(field->type);
+    }
+    return record;
+}
+
+/* What HDF5 takes for the items: their numbers, or pointers, which lie in `room`. */
+static const void *data_of(const ms_item_list *items, ms_buffer *room) {
+    if (!items->strings)
+        return items->numbers.data;
+    const char **pointers = ms_buffer_resize(room, items->count, sizeof *pointers);
+    for (int64_t k = 0; pointers && k < items->count; k++)
+        pointers[k] = ms_names_get(items->strings, k);
+    return (const void *)pointers;
+}
+
+static int64_t text_bytes(const ms_item_list *items) {
+    int64_t bytes = 0;
+    for (int64_t k = 0; k < ms_names_count(items->strings); k++)
+        bytes += 2 * (int64_t)strlen(ms_names_get(items->strings, k)) + 8;
+    return bytes;
+}
+
 static bool set_attribute(hid_t object, const ms_attribute *given) {
-    const hid_t type = given->text ? utf8_type() : ms_h5_type(MS_I64);
-    const hid_t space = given->text ? H5Screate(H5S_SCALAR)
-                                    : H5Screate_simple(1, &(hsize_t){(hsize_t)given->count}, NULL);
+    const ms_item_list *value = &given->value;
+    const hid_t type = type_for(value->type);
+    const hid_t space = given->scalar
+                            ? H5Screate(H5S_SCALAR)
+                            : H5Screate_simple(1, &(hsize_t){(hsize_t)value->count}, NULL);
     const hid_t attribute = H5Acreate2(object, given->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    const void *data = given->text ? (const void *)&given->text : given->integers;
-    const bool done = attribute >= 0 && (!data || H5Awrite(attribute, type, data) >= 0);
+    ms_buffer room = {0};
+    const bool done = attribute >= 0 &&
+                      (value->count == 0 || H5Awrite(attribute, type, data_of(value, &room)) >= 0);
+    ms_buffer_free(&room);
     ms_h5_close(attribute);
     ms_h5_close(space);
     ms_h5_close(type);
@@ -65,92 +118,62 @@ static bool set_attribute(hid_t object, const ms_attribute *given) {
 
 static bool set_attributes(hid_t object, const ms_node *node) {
     bool done = object >= 0;
-    for (const ms_attribute *attribute = node->attributes; done && attribute->name; attribute++)
-        done = set_attribute(object, attribute);
+    for (int k = 0; done && k < ms_node_attribute_count(node); k++)
+        done = set_attribute(object, ms_node_attribute_at(node, k));
     return done;
 }
 
-static ms_status add_group(void *state, const ms_node *node, ms_error *error) {
-    const h5ad *out = state;
-    ms_h5_enter();
-    const hid_t group =
-        strcmp(node->path, ".") == 0
-            ? H5Gopen2(out->file, node->path, H5P_DEFAULT)
-            : H5Gcreate2(out->file, node->path, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    const bool done = set_attributes(group, node);
-    ms_h5_close(group);
-    return leave(out, done, error);
-}
-
-/* Takes over the type and the properties. */
-static bool create_dataset(hid_t file, const ms_node_array *array, hid_t type, hid_t creation,
-                           hid_t *id) {
-    const hsize_t lengths[] = {(hsize_t)array->rows, (hsize_t)array->cols};
-    const hid_t space = H5Screate_simple(array->axes, lengths, NULL);
-    *id = H5Dcreate2(file, array->node.path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    ms_h5_close(space);
-    ms_h5_close(creation);
-    ms_h5_close(type);
-    return set_attributes(*id, &array->node);
-}
-
-static bool write_names(hid_t index, const ms_names *names, int64_t first, int64_t count) {
-    ms_buffer numbers = {0}, strings = {0};
-    char *text = ms_buffer_resize(&numbers, count, MS_VALUE_TEXT_BYTES);
-    const char **pointers = text ? ms_buffer_resize(&strings, count, sizeof *pointers) : NULL;
-    for (int64_t k = 0; pointers && k < count; k++)
-        pointers[k] = ms_anndata_name(names, first + k, text + k * MS_VALUE_TEXT_BYTES);
-    const hsize_t start = (hsize_t)first, length = (hsize_t)count;
-    const hid_t type = utf8_type(), on_disk = H5Dget_space(index),
-                in_memory = H5Screate_simple(1, &length, NULL);
-    const bool done =
-        pointers &&
-        H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, &start, NULL, &length, NULL) >= 0 &&
-        H5Dwrite(index, type, in_memory, on_disk, H5P_DEFAULT, pointers) >= 0;
-    ms_h5_close(in_memory);
-    ms_h5_close(on_disk);
-    ms_h5_close(type);
-    ms_buffer_free(&strings);
-    ms_buffer_free(&numbers);
-    return done;
-}
-
-/* At most. A name has a reference, a header and padding, in a heap whose pieces may be half
- * full. */
-static int64_t names_bytes(const ms_names *names, int64_t count) {
-    int64_t bytes = ms_times(count, names ? 64 : 56);
-    for (int64_t k = 0; k < ms_names_count(names); k++)
-        bytes += 2 * (int64_t)strlen(ms_names_get(names, k));
+static int64_t node_bytes(const ms_node *node) {
+    int64_t bytes = NODE_BYTES + node->fields.bytes + node->attributes.bytes;
+    for (int k = 0; k < ms_node_attribute_count(node); k++) {
+        const ms_item_list *value = &ms_node_attribute_at(node, k)->value;
+        bytes += value->count * STRING_BYTES + text_bytes(value);
+    }
     return bytes;
 }
 
-static ms_status add_names(void *state, const ms_node *node, const ms_names *names, int64_t count,
-                           ms_error *error) {
+/* A column's title may have slashes. */
+static hid_t link_creation(void) {
+    const hid_t creation = H5Pcreate(H5P_LINK_CREATE);
+    (void)H5Pset_create_intermediate_group(creation, 1);
+    (void)H5Pset_char_encoding(creation, H5T_CSET_UTF8);
+    return creation;
+}
+
+static ms_status add_group(void *state, const char *path, const ms_node *node, ms_error *error) {
     h5ad *out = state;
-    MS_TRY(reserve_more(out, names_bytes(names, count), error));
-    const ms_node_array array = {.node = *node, .axes = 1, .rows = count};
-    hid_t index = -1;
+    MS_TRY(reserve_more(out, node_bytes(node), error));
     ms_h5_enter();
-    ms_status status =
-        leave(out, create_dataset(out->file, &array, utf8_type(), H5P_DEFAULT, &index), error);
-    for (int64_t first = 0; first < count && status == MS_OK; first += NAMES_PER_STEP) {
-        const int64_t step = ms_min(count - first, NAMES_PER_STEP);
-        ms_h5_enter();
-        status = leave(out, write_names(index, names, first, step), error);
-        if (status == MS_OK)
-            status = ms_report_progress(&out->writing->observer, 0, out->writing->info.rows, error);
-    }
-    ms_h5_enter();
-    ms_h5_close(index);
-    ms_h5_leave();
-    return status;
+    const hid_t link = link_creation();
+    const hid_t group = path[0] ? H5Gcreate2(out->file, path, link, H5P_DEFAULT, H5P_DEFAULT)
+                                : H5Gopen2(out->file, ".", H5P_DEFAULT);
+    const bool done = set_attributes(group, node);
+    ms_h5_close(group);
+    ms_h5_close(link);
+    return leave(out, done, error);
+}
+
+/* Takes over the properties. */
+static bool create_dataset(hid_t file, const char *path, const ms_node *array, hid_t creation,
+                           hid_t *id) {
+    hsize_t lengths[MS_MOST_AXES];
+    for (int axis = 0; axis < array->axes; axis++)
+        lengths[axis] = (hsize_t)array->shape[axis];
+    const hid_t space = H5Screate_simple(array->axes, lengths, NULL), link = link_creation();
+    const hid_t type = type_for_fields(array, 0, ms_node_field_count(array));
+    *id = H5Dcreate2(file, path, type, space, link, creation, H5P_DEFAULT);
+    ms_h5_close(type);
+    ms_h5_close(link);
+    ms_h5_close(space);
+    ms_h5_close(creation);
+    return set_attributes(*id, array);
 }
 
 static ms_status write_chunk(void *state, int64_t index, const ms_buffer *stored, ms_error *error) {
     const dataset *array = state;
     const ms_chunk_grid *grid = &array->chunks.grid;
-    const hsize_t corner[] = {(hsize_t)(index / grid->across * grid->chunk_rows),
-                              (hsize_t)(index % grid->across * grid->chunk_cols)};
+    const hsize_t corner[MS_MOST_AXES] = {(hsize_t)(index / grid->across * grid->chunk_rows),
+                                          (hsize_t)(index % grid->across * grid->chunk_cols)};
     MS_TRY(reserve_more(array->owner, stored->bytes + CHUNK_ENTRY_BYTES, error));
     ms_h5_enter();
     const herr_t result =
@@ -174,8 +197,12 @@ static herr_t set_filter(hid_t creation, const ms_chunk_writer *chunks) {
     }
 }
 
-static hid_t chunked_creation(const ms_chunk_writer *chunks, int axes) {
-    const hsize_t lengths[] = {(hsize_t)chunks->grid.chunk_rows, (hsize_t)chunks->grid.chunk_cols};
+static hid_t chunked_creation(const ms_chunk_writer *chunks, const ms_node *array) {
+    const int axes = array->axes;
+    hsize_t lengths[MS_MOST_AXES] = {(hsize_t)chunks->grid.chunk_rows,
+                                     (hsize_t)chunks->grid.chunk_cols};
+    for (int axis = 1; axes > 2 && axis < axes; axis++)
+        lengths[axis] = (hsize_t)array->shape[axis];
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     if (H5Pset_chunk(creation, axes, lengths) >= 0 &&
         (!chunks->compression.shuffle || H5Pset_shuffle(creation) >= 0) &&
@@ -187,61 +214,96 @@ static hid_t chunked_creation(const ms_chunk_writer *chunks, int axes) {
 
 /* A shuffle saves a third of rising columns. It can double reals of which many are equal, as
  * normalised counts are. */
-static ms_compression compression_for(ms_compressor compressor, ms_dtype dtype) {
-    const bool wide_integers = dtype == MS_I64 || dtype == MS_I32 || dtype == MS_U16;
+static ms_compression compression_for(ms_compressor compressor, ms_item_type type) {
+    const bool wide_integers = type.kind != 'f' && type.bytes > 1;
     return (ms_compression){compressor == MS_COMPRESS_GZIP ? MS_COMPRESS_ZLIB : compressor,
-                            ms_width(dtype), wide_integers && compressor != MS_COMPRESS_BLOSC};
+                            type.bytes, wide_integers && compressor != MS_COMPRESS_BLOSC};
 }
 
-static ms_status begin_array(void *state, ms_x_array which, const ms_node_array *plan,
+static ms_status begin_array(void *state, int slot, const char *path, const ms_node *node,
                              ms_error *error) {
     h5ad *out = state;
     const ms_compressor compressor = out->writing->compressor;
-    const int64_t bytes = ms_times(plan->rows, plan->cols * ms_width(plan->dtype));
-    dataset *array = &out->arrays[which];
+    const ms_item_type type = ms_node_field(node, 0)->type;
+    const int64_t rows = ms_node_rows(node), cols = ms_node_row_items(node);
+    int64_t bytes = 0;
+    for (int k = 0; k < ms_node_field_count(node); k++)
+        bytes += ms_node_field(node, k)->type.kind == MS_STRINGS
+                     ? STRING_BYTES
+                     : ms_node_field(node, k)->type.bytes;
+    bytes = ms_times(ms_times(rows, cols), bytes);
+    dataset *array = &out->arrays[slot];
     *array = (dataset){.owner = out,
-                       .dtype = plan->dtype,
-                       .chunked = compressor != MS_COMPRESS_NONE && bytes > 0,
-                       .chunks = {.grid = ms_chunk_grid_for(plan->rows, plan->cols),
-                                  .compression = compression_for(compressor, plan->dtype),
+                       .node = node,
+                       .chunked = compressor != MS_COMPRESS_NONE && bytes > 0 && node->axes > 0 &&
+                                  !node->records && type.kind != MS_STRINGS,
+                       .chunks = {.grid = ms_chunk_grid_for(rows, cols, node->axes > 2),
+                                  .compression = compression_for(compressor, type),
                                   .consume = write_chunk,
                                   .state = array}};
-    MS_TRY(reserve_more(out, array->chunked ? 0 : bytes, error));
+    MS_TRY(reserve_more(out, node_bytes(node) + (array->chunked ? 0 : bytes), error));
     ms_h5_enter();
-    const hid_t creation =
-        array->chunked ? chunked_creation(&array->chunks, plan->axes) : H5P_DEFAULT;
-    return leave(
-        out, create_dataset(out->file, plan, ms_h5_type(plan->dtype), creation, &array->id), error);
+    const hid_t creation = array->chunked ? chunked_creation(&array->chunks, node) : H5P_DEFAULT;
+    return leave(out, create_dataset(out->file, path, node, creation, &array->id), error);
 }
 
-static ms_status add_rows(void *state, ms_x_array which, const void *values, int64_t first,
+static bool write_field(const dataset *array, int field, const ms_item_list *items, int64_t first,
+                        int64_t rows) {
+    ms_buffer room = {0};
+    hid_t in_memory = -1;
+    const hid_t on_disk = ms_h5_select_rows(array->id, first, rows, &in_memory);
+    const hid_t type = type_for_fields(array->node, field, 1);
+    const bool done =
+        H5Dwrite(array->id, type, in_memory, on_disk, H5P_DEFAULT, data_of(items, &room)) >= 0;
+    ms_h5_close(type);
+    ms_h5_close(on_disk);
+    ms_h5_close(in_memory);
+    ms_buffer_free(&room);
+    return done;
+}
+
+static ms_status add_rows(void *state, int slot, const ms_item_list *fields, int64_t first,
                           int64_t rows, ms_error *error) {
     h5ad *out = state;
-    dataset *array = &out->arrays[which];
+    dataset *array = &out->arrays[slot];
     if (array->chunked)
-        return ms_chunk_writer_add(&array->chunks, values, rows, error);
+        return ms_chunk_writer_add(&array->chunks, fields->numbers.data, rows, error);
+    for (int k = 0; k < ms_node_field_count(array->node); k++) {
+        MS_TRY(fields[k].strings ? reserve_more(out, text_bytes(&fields[k]), error) : MS_OK);
+        ms_h5_enter();
+        MS_TRY(leave(out, write_field(array, k, &fields[k], first, rows), error));
+    }
+    return MS_OK;
+}
+
+static void close_dataset(dataset *array) {
     ms_h5_enter();
-    return leave(out, ms_h5_write_rows(array->id, first, rows, array->dtype, values), error);
+    ms_h5_close(array->id);
+    ms_h5_leave();
+    array->id = 0;
+    ms_chunk_writer_free(&array->chunks);
 }
 
 /* The array shrinks before its last chunk is there, which HDF5 would otherwise decode to trim. */
-static ms_status end_array(void *state, ms_x_array which, int64_t rows, ms_error *error) {
+static ms_status end_array(void *state, int slot, int64_t rows, ms_error *error) {
     h5ad *out = state;
-    dataset *array = &out->arrays[which];
+    dataset *array = &out->arrays[slot];
     hsize_t lengths[H5S_MAX_RANK];
     ms_h5_enter();
-    bool done = ms_h5_shape(array->id, lengths) > 0;
-    if (done && lengths[0] != (hsize_t)rows) {
+    bool done = ms_h5_shape(array->id, lengths) >= 0;
+    if (done && array->node->axes > 0 && lengths[0] != (hsize_t)rows) {
         lengths[0] = (hsize_t)rows;
         done = H5Dset_extent(array->id, lengths) >= 0;
     }
     MS_TRY(leave(out, done, error));
-    return ms_chunk_writer_finish(&array->chunks, error);
+    MS_TRY(ms_chunk_writer_finish(&array->chunks, error));
+    close_dataset(array);
+    return MS_OK;
 }
 
 /* The usual driver insists on the name behind a link, and the file has none yet. */
 static ms_status create(h5ad *out, ms_error *error) {
-    MS_TRY(reserve_more(out, FRAME_BYTES, error));
+    MS_TRY(reserve_more(out, FILE_BYTES, error));
     ms_h5_enter();
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     (void)H5Pset_fapl_stdio(access);
@@ -253,14 +315,10 @@ static ms_status create(h5ad *out, ms_error *error) {
 }
 
 static ms_status write_file(h5ad *out, ms_error *error) {
-    static const ms_container hdf5 = {add_group, add_names, begin_array, add_rows, end_array};
-    const ms_writing *writing = out->writing;
-    int64_t most_entries = writing->info.nnz;
-    /* A contiguous array cannot shrink. */
-    if (writing->info.layout != MS_DENSE && writing->compressor == MS_COMPRESS_NONE)
-        MS_TRY(ms_bands_count(writing, &most_entries, error));
+    const ms_container hdf5 = {add_group, begin_array, add_rows, end_array, out};
+    const bool contiguous = out->writing->compressor == MS_COMPRESS_NONE;
     MS_TRY(create(out, error));
-    MS_TRY(ms_anndata_write(writing, most_entries, &hdf5, out, error));
+    MS_TRY(ms_anndata_write(&(ms_element_writer){out->writing, &hdf5, contiguous}, error));
     ms_h5_enter();
     return leave(out, H5Fflush(out->file, H5F_SCOPE_LOCAL) >= 0, error);
 }
@@ -271,11 +329,9 @@ ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
                        "HDF5 is written in place, so it cannot go into a pipe");
     h5ad out = {.writing = writing};
     const ms_status status = write_file(&out, error);
+    for (int k = 0; k < MS_CONTAINER_SLOTS; k++)
+        close_dataset(&out.arrays[k]);
     ms_h5_enter();
-    for (int k = 0; k < MS_X_ARRAYS; k++) {
-        ms_h5_close(out.arrays[k].id);
-        ms_chunk_writer_free(&out.arrays[k].chunks);
-    }
     ms_h5_close(out.file);
     ms_h5_leave();
     return status;

@@ -1,8 +1,8 @@
+#include "base/text/word_table.h"
 #include "io/arrays/codecs.h"
 #include "io/formats/systemds/binary.h"
 #include "io/formats/systemds/parts.h"
 #include "io/store/limits.h"
-#include "io/text/word_table.h"
 
 /* SystemDS itself keeps a matrix dense from this share of cells on. */
 #define DENSE_SHARE 0.4

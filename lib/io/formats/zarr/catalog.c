@@ -27,8 +27,10 @@ struct ms_catalog {
     ms_file_bytes zip, unpacked;
     ms_word_table keys;
     ms_buffer entries; /* by the keys' numbers */
+    int64_t listed_bytes;
     uint64_t stamp;
-    const ms_observer *observer; /* valid only while files are being listed */
+    bool frozen;
+    const ms_observer *observer; /* NULL once it is frozen, or if it was reopened */
 };
 
 static const entry *entry_at(const ms_catalog *self, int64_t k) {
@@ -41,8 +43,9 @@ static ms_status add_entry(ms_catalog *self, const char *key, entry added, ms_er
     if (number < 0 || !ms_buffer_resize(&self->entries, self->keys.words, sizeof added))
         return ms_fail_no_memory(error);
     ((entry *)self->entries.data)[number] = added;
-    return (number + 1) % FILES_PER_REPORT == 0 ? ms_report_progress(self->observer, 0, 0, error)
-                                                : MS_OK;
+    return self->observer && (number + 1) % FILES_PER_REPORT == 0
+               ? ms_report_progress(self->observer, 0, 0, error)
+               : MS_OK;
 }
 
 static ms_status add_zipped(const ms_zip_entry *zipped, void *catalog, ms_error *error) {
@@ -90,6 +93,23 @@ ms_status ms_catalog_open(ms_store *store, const ms_observer *observer, ms_catal
     return status;
 }
 
+void ms_catalog_freeze(ms_catalog *catalog) {
+    catalog->frozen = true;
+    catalog->observer = NULL;
+}
+
+ms_status ms_catalog_reopen(ms_catalog *catalog, ms_catalog **other, ms_error *error) {
+    if (catalog->folder)
+        return ms_catalog_open(&(ms_store){.path = catalog->folder, .is_folder = true}, NULL, other,
+                               error);
+    *other = ms_catalog_share(catalog);
+    return MS_OK;
+}
+
+static bool can_list(const ms_catalog *catalog) {
+    return catalog->folder && !catalog->frozen;
+}
+
 ms_catalog *ms_catalog_share(ms_catalog *catalog) {
     catalog->owners++;
     return catalog;
@@ -127,6 +147,8 @@ static ms_status add_file(ms_catalog *self, const char *key, const struct stat *
         return MS_OK;
     const ms_disk_file described = {.path = self->folder, .about = *about};
     ms_disk_file_await_tick(&described);
+    self->listed_bytes =
+        ms_min(self->listed_bytes + ms_min(about->st_size, MS_TOO_LARGE), MS_TOO_LARGE);
     self->stamp += ms_disk_file_stamp(&described);
     const entry added = {
         .bytes = about->st_size, .inode = about->st_ino, .written = about->st_mtim};
@@ -176,9 +198,9 @@ static ms_status list_entry(const char *name, int64_t claimed, void *state, ms_e
 
 ms_status ms_catalog_list(ms_catalog *catalog, const char *prefix, int64_t *bytes,
                           ms_error *error) {
-    *bytes = catalog->folder ? 0 : catalog->zip.stored_size;
-    return catalog->folder ? visit(&(walk){catalog, prefix, NULL, 0, bytes}, list_entry, error)
-                           : MS_OK;
+    *bytes = can_list(catalog) ? 0 : catalog->listed_bytes + catalog->zip.stored_size;
+    return can_list(catalog) ? visit(&(walk){catalog, prefix, NULL, 0, bytes}, list_entry, error)
+                             : MS_OK;
 }
 
 static ms_status list_in_child(const char *child, int64_t claimed, void *state, ms_error *error) {
@@ -190,7 +212,7 @@ static ms_status list_in_child(const char *child, int64_t claimed, void *state, 
 
 ms_status ms_catalog_list_named(ms_catalog *catalog, const char *prefix, const char *name,
                                 ms_error *error) {
-    return catalog->folder && access(join(catalog->folder, prefix, "").text, F_OK) == 0
+    return can_list(catalog) && access(join(catalog->folder, prefix, "").text, F_OK) == 0
                ? visit(&(walk){catalog, prefix, name, 0, NULL}, list_in_child, error)
                : MS_OK;
 }
@@ -207,7 +229,7 @@ static ms_status read_span(ms_file_span span, int64_t most_bytes, ms_buffer *con
 
 ms_status ms_catalog_read(ms_catalog *catalog, const char *key, int64_t most_bytes,
                           ms_buffer *contents, ms_error *error) {
-    MS_TRY(catalog->folder ? list_if_there(catalog, key, error) : MS_OK);
+    MS_TRY(can_list(catalog) ? list_if_there(catalog, key, error) : MS_OK);
     ms_file_bytes own = {0};
     ms_file_span span;
     ms_status status = ms_catalog_find(catalog, key, &own, &span, error);

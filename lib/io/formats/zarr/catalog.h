@@ -3,9 +3,10 @@
  * listed or not at all. */
 #pragma once
 
+#include "base/text/word_table.h"
 #include "io/store/observer.h"
 #include "io/store/store.h"
-#include "io/text/word_table.h"
+#include "io/text/text.h"
 
 typedef struct ms_catalog ms_catalog;
 
@@ -15,6 +16,12 @@ ms_status ms_catalog_open(ms_store *store, const ms_observer *observer, ms_catal
                           ms_error *error);
 ms_catalog *ms_catalog_share(ms_catalog *catalog);
 
+/* From now on nothing more is listed, and all calls may overlap. */
+void ms_catalog_freeze(ms_catalog *catalog);
+
+/* A catalog of the same store in which any file can be listed. */
+ms_status ms_catalog_reopen(ms_catalog *catalog, ms_catalog **other, ms_error *error);
+
 /* Accepts NULL. */
 void ms_catalog_release(ms_catalog *catalog);
 
@@ -22,7 +29,7 @@ void ms_catalog_release(ms_catalog *catalog);
  * functions. Their calls must not overlap with any other. A `prefix` is empty or ends in a slash.
  */
 
-/* Lists all the files below a prefix, and adds up their sizes. */
+/* Lists all the files below a prefix, and gives at least the sum of their sizes. */
 ms_status ms_catalog_list(ms_catalog *catalog, const char *prefix, int64_t *bytes, ms_error *error);
 
 /* Lists the file of this name in each folder that lies directly below a prefix. */

@@ -15,70 +15,28 @@ static ms_status refuse(const char *what, const char *name, ms_error *error) {
                    what, name);
 }
 
-/* A codec, a grid or the like. Version 2 has the name as `id` among the settings, and version 3 may
- * give just a name. */
-typedef struct {
-    const char *name;
-    json_object *settings;
-} extension;
-
-static extension extension_of(json_object *value) {
-    if (ms_json_member(value, "id"))
-        return (extension){ms_json_text(ms_json_member(value, "id")), value};
-    json_object *name = ms_json_member(value, "name");
-    return (extension){ms_json_text(name ? name : value), ms_json_member(value, "configuration")};
-}
-
-static bool is_named(extension some, const char *name) {
+static bool is_named(ms_zarr_extension some, const char *name) {
     return strcmp(some.name, name) == 0;
 }
 
-static ms_status parse_extent(json_object *object, const char *key, int axes, int64_t least,
-                              ms_extent *extent, ms_error *error) {
-    int64_t lengths[] = {1, 1};
-    if (!ms_json_integers(ms_json_member(object, key), axes, least, lengths))
-        return fail_invalid(key, error);
-    *extent = (ms_extent){lengths[0], lengths[1]};
-    return MS_OK;
+static ms_status parse_lengths(json_object *object, const char *key, const ms_zarr_layout *layout,
+                               int64_t least, int64_t *lengths, ms_error *error) {
+    lengths[0] = 1;
+    return ms_json_integers(ms_json_member(object, key), layout->scalar ? 0 : layout->axes, least,
+                            lengths)
+               ? MS_OK
+               : fail_invalid(key, error);
 }
 
-static ms_status refuse_type(const char *name, ms_error *error) {
-    return ms_fail(error, MS_ERROR_TYPE,
-                   "its values, of type %.40s, are not numbers that matslice can hold", name);
-}
-
-static ms_status check_type(ms_item_type type, ms_error *error) {
-    ms_dtype dtype = MS_F32;
-    return type.kind == MS_ZARR_STRINGS ? MS_OK
-                                        : ms_type_holding(type.kind, type.bytes, &dtype, error);
-}
-
-/* Such as "<f4". */
-static ms_status parse_numpy_type(json_object *value, ms_item_type *type, ms_error *error) {
-    const char *name = ms_json_text(value);
-    if (strlen(name) < 2 || !strchr("<>|", name[0]) || !strchr("fiubcO", name[1]))
-        return refuse_type(json_object_to_json_string(value), error);
-    const int64_t bytes = name[1] == MS_ZARR_STRINGS ? 0 : strtol(name + 2, NULL, 10);
-    *type =
-        (ms_item_type){name[1], (int)ms_clamp(bytes, 0, INT32_MAX), name[0] == '>' && bytes > 1};
-    return check_type(*type, error);
-}
-
-/* Such as "float32". */
-static ms_status parse_named_type(const char *name, ms_item_type *type, ms_error *error) {
-    static const char *const kinds[] = {"float", "int", "uint", "complex"};
-    *type = strcmp(name, "bool") == 0     ? (ms_item_type){.kind = 'b', .bytes = 1}
-            : strcmp(name, "string") == 0 ? (ms_item_type){.kind = MS_ZARR_STRINGS}
-                                          : (ms_item_type){0};
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
-        char *end = NULL;
-        const size_t length = strlen(kinds[k]);
-        const long bits =
-            strncmp(name, kinds[k], length) == 0 ? strtol(name + length, &end, 10) : 0;
-        if (bits > 0 && bits <= 128 && bits % 8 == 0 && !*end)
-            *type = (ms_item_type){.kind = name[0], .bytes = (int)bits / 8};
-    }
-    return type->kind ? check_type(*type, error) : refuse_type(name, error);
+static ms_status parse_type(const ms_zarr_node *node, ms_zarr_layout *layout, ms_error *error) {
+    const int fields = ms_zarr_count_fields(node);
+    const ms_zarr_field last = ms_zarr_field_at(node, fields - 1);
+    layout->records = fields > 0;
+    layout->item_bytes = last.offset + last.type.bytes;
+    layout->array.type = ms_zarr_field_at(node, 0).type;
+    if (last.type.kind == 'c')
+        return ms_refuse_complex(error);
+    return last.type.kind == MS_OPAQUE ? ms_zarr_refuse_type(node, error) : MS_OK;
 }
 
 static bool parse_real(json_object *value, double *real) {
@@ -119,16 +77,8 @@ static ms_status add_step(ms_codec_chain *chain, ms_codec_step step, ms_error *e
     return ms_codec_check(step.codec, error);
 }
 
-static ms_status add_transposition(ms_array_layout *array, ms_error *error) {
-    const ms_codec_step step = {MS_CODEC_TRANSPOSE, array->type.bytes, array->chunk.rows};
-    if (array->axes == 1 || array->type.kind == MS_ZARR_STRINGS)
-        return MS_OK;
-    return array->codecs.count == 0 ? add_step(&array->codecs, step, error)
-                                    : fail_invalid("order of codecs", error);
-}
-
 /* One that turns bytes into bytes. Version 3 may borrow those of version 2. */
-static ms_status add_codec(extension codec, ms_codec_chain *chain, ms_error *error) {
+static ms_status add_codec(ms_zarr_extension codec, ms_codec_chain *chain, ms_error *error) {
     static const struct {
         const char *name;
         ms_codec codec;
@@ -158,45 +108,50 @@ static ms_status parse_version_2(json_object *metadata, ms_zarr_layout *layout, 
     ms_array_layout *array = &layout->array;
     json_object *filters = ms_json_member(metadata, "filters"),
                 *compressor = ms_json_member(metadata, "compressor");
-    MS_TRY(parse_numpy_type(ms_json_member(metadata, "dtype"), &array->type, error));
-    MS_TRY(parse_extent(metadata, "chunks", array->axes, 1, &array->chunk, error));
+    MS_TRY(parse_lengths(metadata, "chunks", layout, 1, layout->chunk, error));
     MS_TRY(parse_separator(metadata, "dimension_separator", '.', layout, error));
-    if (ms_json_is(metadata, "order", "F"))
-        MS_TRY(add_transposition(array, error));
-    const bool strings = array->type.kind == MS_ZARR_STRINGS;
+    layout->by_column = ms_json_is(metadata, "order", "F");
+    const bool strings = array->type.kind == MS_STRINGS;
     if (strings && ms_json_length(filters) == 0)
         return fail_invalid("filters", error);
     for (size_t k = 0; k < ms_json_length(filters); k++) {
-        const extension filter = extension_of(json_object_array_get_idx(filters, k));
+        const ms_zarr_extension filter =
+            ms_zarr_extension_of(json_object_array_get_idx(filters, k));
         if (!strings || k > 0)
             MS_TRY(add_codec(filter, &array->codecs, error));
         else if (!is_named(filter, "vlen-utf8"))
             return refuse("codec", filter.name, error);
     }
-    return compressor ? add_codec(extension_of(compressor), &array->codecs, error) : MS_OK;
+    return compressor ? add_codec(ms_zarr_extension_of(compressor), &array->codecs, error) : MS_OK;
+}
+
+/* Only the order that reverses the axes, and that which keeps them, are known. */
+static ms_status parse_order(json_object *settings, ms_zarr_layout *layout, ms_error *error) {
+    int64_t order[MS_MOST_AXES];
+    MS_TRY(parse_lengths(settings, "order", layout, 0, order, error));
+    const bool reversed = order[0] != 0;
+    for (int axis = 0; axis < layout->axes && !layout->scalar; axis++)
+        if (order[axis] != (reversed ? layout->axes - 1 - axis : axis))
+            return refuse("order of axes", json_object_to_json_string(settings), error);
+    layout->by_column ^= reversed;
+    return MS_OK;
 }
 
 /* Version 3: perhaps a transposition, then one codec that makes bytes of the items, then the rest.
  */
-static ms_status parse_codecs(json_object *list, ms_array_layout *array, ms_error *error) {
-    const char *serializer = array->type.kind == MS_ZARR_STRINGS ? "vlen-utf8" : "bytes";
+static ms_status parse_codecs(json_object *list, ms_zarr_layout *layout, ms_error *error) {
+    const char *serializer = layout->array.type.kind == MS_STRINGS ? "vlen-utf8" : "bytes";
     bool serialized = false;
     for (size_t k = 0; k < ms_json_length(list); k++) {
-        const extension codec = extension_of(json_object_array_get_idx(list, k));
-        int64_t order[2];
+        const ms_zarr_extension codec = ms_zarr_extension_of(json_object_array_get_idx(list, k));
         if (serialized) {
-            MS_TRY(add_codec(codec, &array->codecs, error));
+            MS_TRY(add_codec(codec, &layout->array.codecs, error));
         } else if (is_named(codec, serializer)) {
-            array->type.swapped =
-                array->type.bytes > 1 && ms_json_is(codec.settings, "endian", "big");
+            layout->big_endian = ms_json_is(codec.settings, "endian", "big");
             serialized = true;
-        } else if (!is_named(codec, "transpose")) {
-            return refuse("codec", codec.name, error);
-        } else if (!ms_json_integers(ms_json_member(codec.settings, "order"), array->axes, 0,
-                                     order)) {
-            return fail_invalid("order", error);
-        } else if (order[0] != 0) {
-            MS_TRY(add_transposition(array, error));
+        } else {
+            MS_TRY(is_named(codec, "transpose") ? parse_order(codec.settings, layout, error)
+                                                : refuse("codec", codec.name, error));
         }
     }
     return serialized ? MS_OK : fail_invalid("codecs", error);
@@ -204,35 +159,34 @@ static ms_status parse_codecs(json_object *list, ms_array_layout *array, ms_erro
 
 /* What the grid calls a chunk is a shard then. */
 static ms_status parse_shards(json_object *settings, ms_zarr_layout *layout, ms_error *error) {
-    ms_array_layout *array = &layout->array,
-                    index = {.axes = 1, .type = {.kind = 'u', .bytes = sizeof(uint64_t)}};
-    const ms_extent whole = array->chunk;
-    MS_TRY(parse_extent(settings, "chunk_shape", array->axes, 1, &array->chunk, error));
-    if (whole.rows % array->chunk.rows != 0 || whole.cols % array->chunk.cols != 0)
-        return ms_fail(error, MS_ERROR_FORMAT, "its shards are not made of whole chunks");
-    array->shard = (ms_extent){whole.rows / array->chunk.rows, whole.cols / array->chunk.cols};
+    ms_zarr_layout index = {.axes = 1};
+    memcpy(layout->shard, layout->chunk, sizeof layout->shard);
+    MS_TRY(parse_lengths(settings, "chunk_shape", layout, 1, layout->chunk, error));
+    for (int axis = 0; axis < layout->axes; axis++) {
+        if (layout->shard[axis] % layout->chunk[axis] != 0)
+            return ms_fail(error, MS_ERROR_FORMAT, "its shards are not made of whole chunks");
+        layout->shard[axis] /= layout->chunk[axis];
+    }
     MS_TRY(parse_codecs(ms_json_member(settings, "index_codecs"), &index, error));
-    for (int k = 0; k < index.codecs.count; k++)
-        if (index.codecs.steps[k].codec != MS_CODEC_CRC32C)
+    for (int k = 0; k < index.array.codecs.count; k++)
+        if (index.array.codecs.steps[k].codec != MS_CODEC_CRC32C)
             return fail_invalid("index_codecs", error);
     layout->sharded = true;
     layout->index_first = ms_json_is(settings, "index_location", "start");
-    layout->index_type = index.type;
-    layout->index_codecs = index.codecs;
-    return parse_codecs(ms_json_member(settings, "codecs"), array, error);
+    layout->index_type = (ms_item_type){'u', sizeof(uint64_t), index.big_endian};
+    layout->index_codecs = index.array.codecs;
+    return parse_codecs(ms_json_member(settings, "codecs"), layout, error);
 }
 
 static ms_status parse_version_3(json_object *metadata, ms_zarr_layout *layout, ms_error *error) {
-    ms_array_layout *array = &layout->array;
-    const extension grid = extension_of(ms_json_member(metadata, "chunk_grid")),
-                    keys = extension_of(ms_json_member(metadata, "chunk_key_encoding"));
+    const ms_zarr_extension grid = ms_zarr_extension_of(ms_json_member(metadata, "chunk_grid")),
+                            keys = ms_zarr_extension_of(
+                                ms_json_member(metadata, "chunk_key_encoding"));
     json_object *codecs = ms_json_member(metadata, "codecs"),
                 *transformers = ms_json_member(metadata, "storage_transformers");
-    MS_TRY(parse_named_type(extension_of(ms_json_member(metadata, "data_type")).name, &array->type,
-                            error));
     if (ms_json_length(transformers) > 0)
         return refuse("storage transformer",
-                      extension_of(json_object_array_get_idx(transformers, 0)).name, error);
+                      ms_zarr_extension_of(json_object_array_get_idx(transformers, 0)).name, error);
     if (!is_named(grid, "regular"))
         return refuse("chunk grid", grid.name, error);
     layout->keys_begin_with_c = is_named(keys, "default");
@@ -240,20 +194,37 @@ static ms_status parse_version_3(json_object *metadata, ms_zarr_layout *layout, 
         return refuse("chunk key encoding", keys.name, error);
     MS_TRY(parse_separator(keys.settings, "separator", layout->keys_begin_with_c ? '/' : '.',
                            layout, error));
-    MS_TRY(parse_extent(grid.settings, "chunk_shape", array->axes, 1, &array->chunk, error));
-    const extension only =
-        extension_of(ms_json_length(codecs) == 1 ? json_object_array_get_idx(codecs, 0) : NULL);
+    MS_TRY(parse_lengths(grid.settings, "chunk_shape", layout, 1, layout->chunk, error));
+    const ms_zarr_extension only = ms_zarr_extension_of(
+        ms_json_length(codecs) == 1 ? json_object_array_get_idx(codecs, 0) : NULL);
     return is_named(only, "sharding_indexed") ? parse_shards(only.settings, layout, error)
-                                              : parse_codecs(codecs, array, error);
+                                              : parse_codecs(codecs, layout, error);
 }
 
 ms_status ms_zarr_layout_parse(const ms_zarr_node *node, ms_zarr_layout *layout, ms_error *error) {
     json_object *metadata = node->metadata;
     const size_t axes = ms_json_length(ms_json_member(metadata, "shape"));
-    if (axes != 1 && axes != 2)
-        return ms_fail(error, MS_ERROR_SHAPE, "it has %zu dimensions, and a matrix has two", axes);
-    *layout = (ms_zarr_layout){.array = {.axes = (int)axes, .shard = {1, 1}}};
-    MS_TRY(parse_extent(metadata, "shape", (int)axes, 0, &layout->array.shape, error));
+    if (axes > MS_MOST_AXES)
+        return ms_fail(error, MS_ERROR_UNSUPPORTED, "it has %zu dimensions", axes);
+    *layout = (ms_zarr_layout){.axes = axes > 0 ? (int)axes : 1, .scalar = axes == 0};
+    for (int axis = 0; axis < layout->axes; axis++)
+        layout->shard[axis] = 1;
+    MS_TRY(parse_lengths(metadata, "shape", layout, 0, layout->shape, error));
+    MS_TRY(parse_type(node, layout, error));
     MS_TRY((node->version == 2 ? parse_version_2 : parse_version_3)(metadata, layout, error));
-    return parse_fill(ms_json_member(metadata, "fill_value"), &layout->array, error);
+    json_object *fill = ms_json_member(metadata, "fill_value");
+    /* That of records is in base 64. Any but zeros is taken to mean that no chunk is left out. */
+    layout->array.complete =
+        layout->records && ms_json_text(fill)[strspn(ms_json_text(fill), "A=")];
+    return layout->records ? MS_OK : parse_fill(fill, &layout->array, error);
+}
+
+int64_t ms_zarr_chunk_number(const ms_zarr_layout *layout, const int64_t *place) {
+    int64_t shard = 0, within = 0, shard_chunks = 1;
+    for (int axis = 0; axis < layout->axes; axis++) {
+        shard = shard * ms_zarr_count_shards(layout, axis) + place[axis] / layout->shard[axis];
+        within = within * layout->shard[axis] + place[axis] % layout->shard[axis];
+        shard_chunks *= layout->shard[axis];
+    }
+    return shard * shard_chunks + within;
 }

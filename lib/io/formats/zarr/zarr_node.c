@@ -31,6 +31,14 @@ bool ms_json_integers(json_object *list, int count, int64_t least, int64_t *inte
     return valid;
 }
 
+ms_zarr_extension ms_zarr_extension_of(json_object *value) {
+    if (ms_json_member(value, "id"))
+        return (ms_zarr_extension){ms_json_text(ms_json_member(value, "id")), value};
+    json_object *name = ms_json_member(value, "name");
+    return (ms_zarr_extension){ms_json_text(name ? name : value),
+                               ms_json_member(value, "configuration")};
+}
+
 int64_t ms_zarr_marked_prefix(ms_text key) {
     const char *slash = memrchr(key.begin, '/', (size_t)ms_text_length(key));
     const ms_text name = {slash ? slash + 1 : key.begin, key.end};
@@ -113,9 +121,11 @@ ms_status ms_zarr_root(ms_catalog *catalog, ms_zarr_node *root, ms_error *error)
 ms_status ms_zarr_child(const ms_zarr_node *parent, const char *path, ms_zarr_node *child,
                         ms_error *error) {
     *child = (ms_zarr_node){.catalog = parent->catalog};
-    const int length = snprintf(child->prefix, sizeof child->prefix, "%s%s/", parent->prefix, path);
-    const bool possible = parent->version && !parent->is_array && path[0] &&
-                          length < MS_ZARR_PREFIX_BYTES && !strstr(child->prefix, "../");
+    const int length = snprintf(child->prefix, sizeof child->prefix, "%s%s%s", parent->prefix, path,
+                                path[0] ? "/" : "");
+    const bool possible = parent->version && !(parent->is_array && path[0]) &&
+                          length < MS_ZARR_PREFIX_BYTES && !strstr(child->prefix, "/../") &&
+                          strncmp(child->prefix, "../", 3) != 0;
     return possible ? open_node(child, error) : MS_OK;
 }
 

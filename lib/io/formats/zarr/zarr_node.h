@@ -6,7 +6,7 @@
 #include <json.h>
 
 /* Room for a path in a store, with what a chunk's key adds. */
-enum { MS_ZARR_PREFIX_BYTES = 512, MS_ZARR_KEY_BYTES = MS_ZARR_PREFIX_BYTES + 64 };
+enum { MS_ZARR_PREFIX_BYTES = 512, MS_ZARR_KEY_BYTES = MS_ZARR_PREFIX_BYTES + 192 };
 
 /* All zeros is a node that does not exist. */
 typedef struct {
@@ -23,7 +23,8 @@ extern const char *const ms_zarr_markers[];
 /* If a key is that of such a file, the length of its prefix; else -1. */
 int64_t ms_zarr_marked_prefix(ms_text key);
 
-/* The caller frees the nodes, even if these fail. The top of a zip file may be a folder in it. */
+/* The caller frees the nodes, even if these fail. The top of a zip file may be a folder in it. An
+ * empty path gives the parent anew. */
 ms_status ms_zarr_root(ms_catalog *catalog, ms_zarr_node *root, ms_error *error);
 ms_status ms_zarr_child(const ms_zarr_node *parent, const char *path, ms_zarr_node *child,
                         ms_error *error);
@@ -44,3 +45,12 @@ size_t ms_json_length(json_object *list);
 
 /* Whether it is a list of `count` integers, each at least `least`. */
 bool ms_json_integers(json_object *list, int count, int64_t least, int64_t *integers);
+
+/* A codec, a grid or the like. Version 2 has the name as `id` among the settings, and version 3 may
+ * give just a name. */
+typedef struct {
+    const char *name;
+    json_object *settings;
+} ms_zarr_extension;
+
+ms_zarr_extension ms_zarr_extension_of(json_object *value);

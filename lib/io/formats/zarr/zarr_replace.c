@@ -35,7 +35,20 @@ static bool belongs_to(const char *key, const char *const *nodes, bool has_chunk
     return false;
 }
 
-static ms_status check_keys(const ms_zarr_node *root, ms_error *extra) {
+/* Metadata, or a chunk below a node. */
+static bool is_zarr_file(const char *key) {
+    const char *slash = strrchr(key, '/'), *name = slash ? slash + 1 : key;
+    return is_among(name, METADATA) || (slash && !name[strspn(name, "c.0123456789")]);
+}
+
+static bool is_of_bare_matrix(const char *key) {
+    return belongs_to(key, ARRAYS, true) || belongs_to(key, GROUPS, false);
+}
+
+static ms_status check_keys(const ms_zarr_node *root, bool (*is_known)(const char *key),
+                            ms_error *extra) {
+    if (!ms_json_is(root->attributes, "encoding-type", "anndata"))
+        return ms_fail(extra, MS_ERROR_IO, "its contents, which are no AnnData store,");
     const size_t top = strlen(root->prefix);
     int64_t bytes = 0;
     if (ms_catalog_list(root->catalog, root->prefix, &bytes, NULL) != MS_OK)
@@ -44,8 +57,7 @@ static ms_status check_keys(const ms_zarr_node *root, ms_error *extra) {
         const ms_text text = ms_catalog_key(root->catalog, k);
         char key[MS_ZARR_KEY_BYTES];
         (void)snprintf(key, sizeof key, "%.*s", (int)ms_text_length(text), text.begin);
-        if (strncmp(key, root->prefix, top) != 0 ||
-            !(belongs_to(key + top, ARRAYS, true) || belongs_to(key + top, GROUPS, false)))
+        if (strncmp(key, root->prefix, top) != 0 || !is_known(key + top))
             return ms_fail(extra, MS_ERROR_IO, "its %.80s", key);
     }
     return MS_OK;
@@ -76,9 +88,7 @@ static ms_status check_nodes(const ms_zarr_node *root, const char *const *paths,
 }
 
 ms_status ms_zarr_find_extra(const ms_zarr_node *root, ms_error *extra) {
-    if (!ms_json_is(root->attributes, "encoding-type", "anndata"))
-        return ms_fail(extra, MS_ERROR_IO, "its contents, which are no AnnData store,");
-    MS_TRY(check_keys(root, extra));
+    MS_TRY(check_keys(root, is_of_bare_matrix, extra));
     MS_TRY(check_attributes(root, extra));
     MS_TRY(check_nodes(root, ARRAYS, extra));
     return check_nodes(root, GROUPS, extra);
@@ -89,7 +99,7 @@ static ms_status refuse_entry(const char *name, int64_t bytes, void *state, ms_e
     return MS_ERROR_IO;
 }
 
-ms_status ms_zarr_check_replaceable(const char *folder, ms_error *extra) {
+ms_status ms_zarr_check_replaceable(const char *folder, bool keeps_elements, ms_error *extra) {
     ms_store store = {.path = folder, .is_folder = true};
     if (ms_store_for_each(&store, refuse_entry, NULL, NULL) == MS_OK)
         return MS_OK; /* it is empty */
@@ -98,7 +108,8 @@ ms_status ms_zarr_check_replaceable(const char *folder, ms_error *extra) {
     ms_zarr_node root = {0};
     if (ms_catalog_open(&store, &nobody, &catalog, NULL) == MS_OK)
         (void)ms_zarr_root(catalog, &root, NULL);
-    const ms_status status = ms_zarr_find_extra(&root, extra);
+    const ms_status status =
+        keeps_elements ? ms_zarr_find_extra(&root, extra) : check_keys(&root, is_zarr_file, extra);
     ms_zarr_node_free(&root);
     ms_catalog_release(catalog);
     return status;

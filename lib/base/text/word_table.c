@@ -1,4 +1,4 @@
-#include "io/text/word_table.h"
+#include "base/text/word_table.h"
 
 #include <stdlib.h>
 

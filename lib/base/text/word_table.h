@@ -1,7 +1,8 @@
 /* A set of words, numbered in the order of their arrival, each with a count. */
 #pragma once
 
-#include "io/text/text.h"
+#include "base/buffer.h"
+#include "base/text/span.h"
 
 typedef struct {
     int64_t start, length; /* in the letters */

@@ -1,8 +1,8 @@
-#include "ops/slice_dense.h"
+#include "ops/slice/dense.h"
 
 #include "base/arrays.h"
 #include "matrix/access/dense_output.h"
-#include "ops/slice_csr.h"
+#include "ops/slice/csr.h"
 
 typedef struct {
     ms_query query;

@@ -1,8 +1,8 @@
 /* Slicing, for the operations that build on it. New matrices are the scope's. */
 #pragma once
 
-#include "ops/slice_csr.h"
-#include "ops/slice_dense.h"
+#include "ops/slice/csr.h"
+#include "ops/slice/dense.h"
 
 /* A slice of a checked layout, with its names, and counted as a conversion if it is one. Unlike the
  * functions that it builds on, it also takes a matrix that has not been turned. */

@@ -1,5 +1,5 @@
 /* CSR results: count the entries, wait for the count, allocate, write. */
-#include "ops/slice_csr.h"
+#include "ops/slice/csr.h"
 
 #include "memory/host.h"
 #include "memory/residency.h"

@@ -1,4 +1,4 @@
-#include "ops/slice.h"
+#include "ops/slice/slice.h"
 
 #include "base/arrays.h"
 #include "base/options.h"
@@ -51,9 +51,11 @@ ms_status ms_slice(ms_call *call, const ms_query *query, ms_layout layout, ms_ma
                               : ms_slice_csr(call, &by_row, false, result));
     call->conversion = conversion(query->matrix->layout, layout);
     (*result)->sliced_from = query->matrix->serial;
-    return query->drop_names
-               ? MS_OK
-               : ms_name_slice(call, *result, query->matrix, &query->rows, &query->cols);
+    if (query->drop_names)
+        return MS_OK;
+    MS_TRY(ms_name_axis(call, *result, MS_ROW_NAMES, query->matrix, MS_ROW_NAMES, &query->rows));
+    return ms_name_axis(call, *result, MS_COLUMN_NAMES, query->matrix, MS_COLUMN_NAMES,
+                        &query->cols);
 }
 
 static ms_status slice(ms_call *call, ms_matrix *matrix, const ms_selection *selection,

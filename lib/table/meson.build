@@ -1,0 +1,8 @@
+library_sources += files(
+  'arrow.c',
+  'cast.c',
+  'column.c',
+  'concatenate.c',
+  'stack.c',
+  'table.c',
+)

@@ -1,0 +1,1 @@
+"""The tables that describe rows and columns."""

@@ -1,0 +1,323 @@
+"""Row and column tables, against pandas, anndata and Arrow."""
+
+import gc
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import matslice
+
+pd = pytest.importorskip("pandas")
+anndata = pytest.importorskip("anndata")
+h5py = pytest.importorskip("h5py")
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:(zarr|anndata)")
+
+ROWS = 11
+FILES = ["a.h5ad", "2.zarr", "3.zarr"]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        yield
+
+
+def frame(rows=ROWS):
+    k = np.arange(rows)
+    gaps = np.where(k % 4 == 1, None, k)
+    columns = {
+        "type": pd.Categorical.from_codes(k % 4 - 1, ["T", "B", "Ñ K", "unused"]),
+        "stage": pd.Categorical.from_codes(k % 3, [30, 10, 20], ordered=True),
+        "text": [f"é{n}" * (n % 3 + 1) + str(n) for n in k],
+        "flag": k % 3 == 0,
+        "real": np.where(k == 2, np.nan, k / 4).astype("f4"),
+        **{name: (k - 3 * name.startswith("i")).astype(name) for name in "i1 i2 i4 u1 u4".split()},
+        "huge": np.uint64(2**64 - 1) - k.astype("u8"),
+        "some": pd.array(gaps, "Int16"),
+        "maybe": pd.array(np.where(k % 5 == 0, None, k % 2 == 0), "boolean"),
+        "words": pd.array([None if n is None else f"w{n}" for n in gaps], "string"),
+    }
+    return pd.DataFrame(columns, [f"c{n}" for n in k])
+
+
+def annotated(obs=None, genes="abc"):
+    obs = frame() if obs is None else obs
+    cells = np.arange(len(obs) * len(genes), dtype="f4").reshape(len(obs), len(genes))
+    var = pd.DataFrame({"id": [f"E{gene}" for gene in genes]}, list(genes))
+    return anndata.AnnData(scipy.sparse.csr_matrix(cells), obs, var)
+
+
+def save(data, path):
+    if path.endswith(".h5ad"):
+        return data.write_h5ad(path, convert_strings_to_categoricals=False)
+    with anndata.settings.override(zarr_write_format=2 if path[0] == "2" else 3):
+        return data.write_zarr(path, convert_strings_to_categoricals=False)
+
+
+def load(path):
+    return anndata.read_h5ad(path) if path.endswith(".h5ad") else anndata.read_zarr(path)
+
+
+def same(table, expected):
+    pd.testing.assert_frame_equal(table.to_pandas(), expected, check_index_type=False)
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_tables_are_read_as_anndata_wrote_them(path):
+    save(data := annotated(), path)
+    m = matslice.open(path, "cpu")
+    same(m.row_table, data.obs)
+    same(m.column_table, data.var)
+    same(matslice.open(path, "cpu", transpose=True).column_table, data.obs)
+
+
+@pytest.mark.parametrize("path", ["b.h5ad", "b.zarr", "b.zarr.zip"])
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+@pytest.mark.parametrize("rows", [[7, 1, 1, 0], []])
+def test_a_subset_is_written_with_its_tables(path, compression, rows):
+    data = annotated()
+    matslice.Matrix(data, "cpu").slice(rows, [2, 0]).write(path, compression=compression)
+    expected = data.obs.iloc[rows]
+    same(matslice.open(path, "cpu").row_table, expected)
+    if not path.endswith("zip"):
+        pd.testing.assert_frame_equal(load(path).obs, expected, check_index_type=False)
+        assert load(path).var["id"].tolist() == ["Ec", "Ea"]
+
+
+INDICES = st.one_of(st.slices(ROWS), st.lists(st.integers(-ROWS, ROWS - 1), max_size=15))
+
+
+@given(st.lists(INDICES, max_size=3))
+def test_a_table_follows_any_chain_of_slices(indices):
+    m, expected = matslice.Matrix(annotated(), "cpu"), frame()
+    for index in indices:
+        kept = index if isinstance(index, slice) else [k for k in index if abs(k) < len(m)]
+        m, expected = m.slice(kept), expected.iloc[kept]
+    same(m.row_table, expected)
+
+
+def test_tables_follow_transposes_products_batches_and_pickles(context):
+    m = matslice.Matrix(annotated(), context)
+    same(m.T.column_table, frame())
+    same((m @ np.ones((3, 2), "f4")).row_table, frame())
+    same(pickle.loads(pickle.dumps(m)).row_table, frame())
+    same(matslice.Matrix(m, matslice.Context("cpu")).row_table, frame())
+    for batch in m.batches(4, shuffle=True):
+        same(batch.row_table, frame().iloc[batch.rows])
+
+
+@pytest.mark.parametrize("how", ["files", "stack"])
+def test_columns_are_unified_across_files(how):
+    first = {"type": pd.Categorical(["T", "B"]), "n": np.array([1, 2], "i1"), "mix": [1, 2]}
+    second = {"type": pd.Categorical(["NK", None, "B"]), "n": [0.5, 1, 2], "only": [True] * 3}
+    third = {"type": ["T"], "n": np.array([200], "u1"), "mix": ["x"]}
+    for path, columns in zip(FILES, (first, second, third), strict=True):
+        obs = pd.DataFrame(columns).rename(index=lambda k, path=path: f"{path}{k}")
+        save(annotated(obs), path)
+    parts = [matslice.open(path, "cpu") for path in FILES]
+    table = (matslice.open(FILES, "cpu") if how == "files" else matslice.stack(parts)).row_table
+    assert list(table) == ["type", "n", "mix", "only"]
+    assert list(table["type"]) == ["T", "B", "NK", None, "B", "T"]
+    assert (table["type"].categories.tolist(), table["type"].codes.dtype) == (
+        ["B", "T", "NK"],
+        "i1",
+    )
+    assert list(table["n"]) == [1, 2, 0.5, 1, 2, 200]
+    assert list(table["mix"]) == ["1", "2", None, None, None, "x"]
+    assert list(table["only"]) == [None, None, True, True, True, None]
+
+
+def test_an_order_of_categories_stands_only_if_all_parts_agree():
+    def part(categories):
+        m = matslice.Matrix([[1]], "cpu")
+        m.row_table["k"] = pd.Categorical(["lo"], categories, ordered=True)
+        return m
+
+    rising, falling = part(["lo", "hi"]), part(["hi", "lo"])
+    assert matslice.stack([rising, rising]).row_table["k"].ordered
+    assert not matslice.stack([rising, falling]).row_table["k"].ordered
+
+
+def test_a_column_of_the_table_can_match_the_columns_of_files():
+    one, other = annotated(genes="abc"), annotated(genes="cda")
+    other.var_names = ["x", "y", "z"]
+    save(one, "a.h5ad"), save(other, "3.zarr")
+    m = matslice.open(
+        ["a.h5ad", "3.zarr"], "cpu", column_names_from="id", columns=["Ed", "Ea", "Ez"]
+    )
+    assert_array_equal(m[ROWS, :], [[1, 2, 0]])
+    assert list(m.column_table["name"]) == ["y", "a", None]
+    m.column_names = m.column_table["name"]
+    assert m.column_names == ["y", "a", ""]
+    with pytest.raises(IndexError, match=r"a\.h5ad: .*no column 'ID': it has id"):
+        matslice.open("a.h5ad", "cpu", column_names_from="ID")
+
+
+def test_comparisons_give_masks():
+    table, obs = matslice.Matrix(annotated(), "cpu").row_table, frame()
+    assert_array_equal(table["type"] != "B", obs["type"] != "B")
+    assert_array_equal(table["type"].isin(["T", "other"]), obs["type"].isin(["T"]))
+    assert_array_equal(table["stage"] > 30, obs["stage"] > 30)
+    assert_array_equal(table["some"] <= 4, (obs["some"] <= 4).fillna(False))
+    assert_array_equal(table["words"] == "w3", np.arange(ROWS) == 3)
+    assert_array_equal(table["real"] == table["i4"], obs["real"] == obs["i4"])
+    assert_array_equal(table["some"], obs["some"].to_numpy(float, na_value=np.nan))
+    assert (table["type"][0], table["type"][-1], table["huge"][0]) == (None, "B", 2**64 - 1)
+    assert_array_equal(table["real"].missing, obs["real"].isna())
+
+
+def test_a_column_groups_the_rows_of_a_reduction():
+    data = annotated()
+    m = matslice.Matrix(data, "cpu")
+    sums = m.reduce("column_sum", groups=m.row_table["type"])
+    assert_array_equal(
+        sums,
+        pd.DataFrame(data.X.toarray(), data.obs_names)
+        .groupby(data.obs["type"], observed=False)
+        .sum(),
+    )
+
+
+def test_arrow_shares_the_memory_and_outlives_the_matrix():
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    m = matslice.Matrix(annotated(), "cpu")
+    arrow, polars, codes = (
+        pa.table(m.row_table),
+        pl.DataFrame(m.row_table),
+        m.row_table["type"].codes,
+    )
+    assert pa.array(m.row_table["type"]).indices.buffers()[1].address == codes.ctypes.data
+    assert pa.table(m.T[:, :0].column_table).num_rows == 0
+    del m
+    gc.collect()
+    arrow.validate(full=True)
+    expected = pa.Table.from_pandas(frame().drop(columns="real"), preserve_index=False).to_pydict()
+    assert arrow.drop_columns("real").to_pydict() == expected
+    assert polars["type"].to_list() == expected["type"]
+    assert polars["words"].to_list() == expected["words"]
+    assert arrow.schema.field("stage").type.ordered
+
+
+def test_columns_are_set_and_deleted_on_one_matrix_alone():
+    m = matslice.Matrix(np.eye(3), "cpu")
+    assert not m.row_table
+    m.row_table = {
+        "a": [1, None, 3],
+        "b": ["x", np.nan, "z"],
+        "c": np.ma.array([1.5, 2, 3], mask=[0, 1, 0]),
+    }
+    view = m[[2, 1], :]
+    view.row_table["d"] = [True, False]
+    del view.row_table["a"]
+    assert {k: list(v) for k, v in view.row_table.items() if k != "c"} == {
+        "b": ["z", None],
+        "d": [True, False],
+    }
+    assert (list(m.row_table), m.row_table["a"].to_pandas().dtype) == (["a", "b", "c"], "Int64")
+    assert m.row_table["c"].missing.tolist() == [False, True, False]
+    with pytest.raises(ValueError, match="2 rows for an axis of 3"):
+        m.row_table = {"a": [1, 2]}
+    with pytest.raises(ValueError, match="'e' has 2 items, but the table has 3"):
+        m.row_table["e"] = [1, 2]
+    with pytest.raises(KeyError, match="no column 'B': it has a, b, c"):
+        m.row_table["B"]
+    assert list(m.row_table) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("path", ["b.h5ad", "b.zarr"])
+def test_titles_stay_text_and_stay_inside_the_store(path):
+    m = matslice.Matrix(np.eye(2), "cpu", row_names=["x", "y"])
+    m.row_table = {'q"\\\n é': [1, 2], "CD4/CD8": [3, 4], "_index": [5, 6]}
+    m.write(path)
+    same(matslice.open(path, "cpu").row_table, m.row_table.to_pandas())
+    m.row_table["../../escaped"] = [1, 2]
+    with pytest.raises(ValueError, match="escaped"):
+        m.write("c" + path)
+    assert os.listdir() == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [("short", "3 items for an axis of 11"), ("code", "code 9 is outside"), ("gone", "missing")],
+)
+def test_a_damaged_column_fails_only_when_it_is_used(change, says):
+    save(annotated(), "a.h5ad")
+    with h5py.File("a.h5ad", "r+") as file:
+        del file["obs/type/codes"]
+        if change != "gone":
+            file["obs/type/codes"] = np.full(3 if change == "short" else ROWS, 9, "i1")
+    part = matslice.open("a.h5ad", "cpu")[:4, :]
+    assert list(part.row_table["i2"]) == [-3, -2, -1, 0]
+    for use in (lambda: part.row_table["type"], lambda: part.write("b.h5ad")):
+        with pytest.raises(matslice.FormatError, match=f"a.h5ad: obs/type.*{says}"):
+            use()
+    assert not Path("b.h5ad").exists()
+
+
+def read_bytes():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+def test_a_large_table_is_read_by_column_and_by_range():
+    rows, codes = 3_000_000, (np.arange(3_000_000) % 100).astype("i1")
+    with h5py.File("a.h5ad", "w") as file:
+        file.create_dataset("X", (rows, 1), "u1", fillvalue=1)
+        obs = file.create_group("obs")
+        obs.attrs["column-order"] = ["wide", "type"]
+        obs["wide"], obs["type/codes"], obs["type/categories"] = (
+            np.arange(rows),
+            codes,
+            np.arange(100),
+        )
+    before = read_bytes()
+    m = matslice.open("a.h5ad", "cpu")
+    assert list(m[5000:5003, :].row_table["wide"]) == [5000, 5001, 5002]
+    assert read_bytes() - before < rows / 3
+    assert m.row_table["type"].codes.nbytes == rows
+    assert read_bytes() - before < 2 * rows
+
+
+def test_a_slice_of_a_small_table_needs_its_file_no_more():
+    save(annotated(), "3.zarr")
+    m = matslice.open("3.zarr", "cpu")
+    part, unread = m[:4, :], matslice.open("3.zarr", "cpu")
+    save(annotated(frame()[::-1]), "3.zarr")
+    same(part.row_table, frame()[:4])
+    with pytest.raises(OSError, match="changed"):
+        unread.row_table["i4"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_tables_of_old_files_and_of_other_formats(shared_data):
+    field = shared_data.parent / "field"
+    for path in [
+        *field.glob("h5ad/*.h5ad"),
+        *(x for x in shared_data.rglob("*.h5ad") if "no_X" not in x.name),
+    ]:
+        theirs, ours = anndata.read_h5ad(path), matslice.open(path, "cpu")
+        for table, expected in (ours.row_table, theirs.obs), (ours.column_table, theirs.var):
+            assert list(table) == list(expected), path
+            if table:
+                same(table, expected.rename_axis(None))
+    with h5py.File(field / "10x/scprep_cellranger3.h5") as file:
+        ids = file["matrix/features/id"].asstr()[:].tolist()
+    assert (
+        list(matslice.open(field / "10x/scprep_cellranger3.h5", "cpu").row_table["gene_ids"]) == ids
+    )
+
+
+def test_the_labels_of_libsvm_are_a_table():
+    Path("a.libsvm").write_text("+1 qid:7 1:2\n-1 qid:8 2:3\n")
+    Path("b.libsvm").write_text("1,2 1:2\n3 2:3\n")
+    table = matslice.open("a.libsvm", "cpu").row_table
+    assert (list(table["label"]), list(table["qid"])) == ([1, -1], [7, 8])
+    assert list(matslice.open("b.libsvm", "cpu").row_table["label"]) == ["1,2", "3"]
