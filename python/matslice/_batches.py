@@ -51,7 +51,7 @@ class Targets(NamedTuple):
     named: dict[str | None, Any]
 
     def each(self, take: Callable[[Any], Any]) -> Any:
-        """What `take` makes of the one target, or a dict of that for each; None if there are none."""
+        """What `take` makes of the one target, or a dict of that for each, or None."""
         if None in self.named:
             return take(self.named[None])
         return {name: take(target) for name, target in self.named.items()} or None

@@ -37,8 +37,8 @@ class Matrix(ExchangeableMatrix):
 
     `data` is an array or a sparse matrix of NumPy, SciPy, PyTorch, CuPy or JAX, anything else with
     DLPack or `__cuda_array_interface__`, nested lists, or an AnnData, which gives its X, its
-    names and its tables. By default what is on a GPU is used in place where possible, and what is on the host is
-    copied. `copy=False` insists on the former.
+    names and its tables. By default what is on a GPU is used in place where possible, and what is
+    on the host is copied. `copy=False` insists on the former.
     """
 
     def __init__(
@@ -284,7 +284,8 @@ class Matrix(ExchangeableMatrix):
 
         A list of figures takes one pass and gives a list; `out` is then one too. `groups` has a
         code from 0 for each selected row, or -1 for none, and a figure of columns then has a row
-        for each code. A `Column` gives its codes. A variance is divided by the number of rows less `ddof`.
+        for each code. A `Column` gives its codes. A variance is divided by the number of rows less
+        `ddof`.
         """
         several = isinstance(what, list | tuple)
         kinds: Any = what if several else [what]
@@ -520,7 +521,7 @@ class Batch(Matrix):
 
     @cached_property
     def targets(self) -> Any:
-        """Those of its rows, as `targets` gave them: a NumPy array or a batch, or a dict of those."""
+        """The targets of its rows: a NumPy array or a batch, or a dict of those."""
 
         def take(target: Any) -> Any:
             if isinstance(target, Source):

@@ -30,7 +30,7 @@ def top_k_options(k: int, sample: bool, seed: int) -> tuple[int, bool, int]:
 def top_k(
     call: Call, matrix: MatrixBase, kind: type[MatrixBase], query: tuple[Any, ...], out: Any
 ) -> Tokens:
-    """`query` has the rows, the columns, the transform and the options. `kind` is that of results."""
+    """`query` has the rows, columns, transform and options. `kind` is the class of results."""
     rows, cols, transform, options = query
     if out is None:
         lengths = np.empty(_indexing.count(call, rows, matrix.shape[0]), np.int64)

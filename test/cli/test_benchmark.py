@@ -33,7 +33,7 @@ def test_cases_of_each_kind_are_timed_beside_a_baseline(bench):
     """The manual's first command runs them all."""
     names = {"batch-4096", "rows-x-cols", "embed-zipf-repeatable", "epoch-genes", "python-csr"}
     names |= {"counts-128", "counts-listed-4096", "counts-unsorted-4096", "counts-mask-4096"}
-    names |= {"counts-plain-4096", "cbow-101"}
+    names |= {"counts-plain-4096", "cbow-101", "dataset-128", "top-2048", "embedding-1024"}
     records = bench(*names)
     assert set(records) == names
     assert all(r["time_us"] > 0 and r["baseline_us"] > 0 for r in records.values())

@@ -162,8 +162,8 @@ def unwritten_entries(file):
 
 
 def unwritten_names(file):
-    file["X"] = np.eye(2)
-    file.create_dataset("obs", (HUGE,), h5py.string_dtype())
+    file["X"] = np.ones((100_000, 1), "u1")
+    file.create_dataset("obs", (100_000,), "S100000")
 
 
 def one_long_category(file):

@@ -40,7 +40,10 @@ def frame(rows=ROWS):
         "text": [f"é{n}" * (n % 3 + 1) + str(n) for n in k],
         "flag": k % 3 == 0,
         "real": np.where(k == 2, np.nan, k / 4).astype("f4"),
-        **{name: (k - 3 * name.startswith("i")).astype(name) for name in "i1 i2 i4 u1 u4".split()},
+        **{
+            name: (k - 3 * name.startswith("i")).astype(name)
+            for name in ("i1", "i2", "i4", "u1", "u4")
+        },
         "huge": np.uint64(2**64 - 1) - k.astype("u8"),
         "some": pd.array(gaps, "Int16"),
         "maybe": pd.array(np.where(k % 5 == 0, None, k % 2 == 0), "boolean"),

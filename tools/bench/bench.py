@@ -13,11 +13,21 @@ from epochs import time_epochs
 from files.run import time_files
 from overhead import time_overhead
 from peers import time_peers
+from training import time_training
 from versus.run import time_versus
 
 Record = dict[str, Any]
 
 REAL_COUNTS = Path(__file__).resolve().parent / "../../../shared/field/counts"
+IN_PYTHON = (
+    time_cbow,
+    time_cbow_sizes,
+    time_epochs,
+    time_files,
+    time_training,
+    time_overhead,
+    time_versus,
+)
 COLUMNS = {
     "time_us": "time",
     "baseline_us": "baseline",
@@ -44,8 +54,8 @@ def parse_arguments() -> argparse.Namespace:
         default=["*"],
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, counts, host, overhead, "
-        "gather, scatter, sweep, shapes, random, epochs, files, python, color, cbow, cbow-sizes, "
-        "cpu, passes, versus and versus-cpu (default: all that can run here)",
+        "gather, scatter, sweep, shapes, random, epochs, files, training, python, color, cbow, "
+        "cbow-sizes, cpu, passes, versus and versus-cpu (default: all that can run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
@@ -125,8 +135,7 @@ def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
     command = [arguments.program, "--scale", arguments.scale, *["--cpu"] * arguments.cpu]
     in_c = subprocess.run([*command, *arguments.cases], stdout=subprocess.PIPE, check=False)
     records, status = [json.loads(line) for line in in_c.stdout.splitlines()], in_c.returncode
-    groups = (time_cbow, time_cbow_sizes, time_epochs, time_files, time_overhead, time_versus)
-    for time_group in groups:
+    for time_group in IN_PYTHON:
         try:
             records.extend(time_group(arguments))
         except (ImportError, OSError, RuntimeError) as error:

@@ -39,7 +39,7 @@ def in_order(
     function: Callable[..., Result],
     *arguments: Any,
 ) -> Result:
-    """The call comes after PyTorch's work so far, and that of the frameworks, and before their next."""
+    """The call comes after the frameworks' work so far, and before their next."""
     gpu, handle = context._gpu, context._handle
     if gpu is None:
         return function(*arguments)

@@ -13,8 +13,8 @@ _ADD = (0, False, 0.0)  # a scatter's operation, with no factor
 
 
 def _run(table: torch.Tensor, now: Any, planned: Any, *arguments: object) -> None:
-    """On a matrix that neither holds the tensor nor waits for the device when it ends: the call comes
-    before PyTorch's later work, so the memory is not used again too soon."""
+    """On a matrix that neither holds the tensor nor waits for the device when it ends: the call
+    comes before PyTorch's later work, so the memory is not used again too soon."""
     context = default_context(str(table.device))
 
     def matrix() -> _core.Handle:
