@@ -23,7 +23,8 @@ openmp = dependency('openmp', language: 'c', required: get_option('benchmark'))
 libm = cc.find_library('m')
 zlib = dependency('zlib', required: get_option('zlib'))
 json = dependency('json-c', required: get_option('json'), include_type: 'system')
-archive = dependency('libarchive', required: get_option('archive'), include_type: 'system')
+archive = dependency('libarchive', method: 'pkg-config', required: get_option('archive'),
+                     include_type: 'system')
 hdf5 = dependency('hdf5', method: 'pkg-config', required: get_option('hdf5'), include_type: 'system')
 lzf = dependency('liblzf', required: get_option('lzf'), include_type: 'system')
 deflate = dependency('libdeflate', required: get_option('deflate'), include_type: 'system')
@@ -35,7 +36,7 @@ png = dependency('libpng', required: get_option('png'), include_type: 'system')
 
 # Each folder of the library adds its own.
 library_sources = []
-library_deps = [threads, libm]
+library_deps = [threads, libm, cc.find_library('dl')]
 library_args = ['-DMS_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('kernels')

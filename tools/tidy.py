@@ -50,7 +50,8 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.passed.mkdir(parents=True, exist_ok=True)
     entries = json.loads((arguments.build / "compile_commands.json").read_text())
-    files = {entry["file"]: entry for entry in entries if ".java" not in entry["file"]}.values()
+    ours = (x for x in entries if x["file"].startswith("..") and ".java" not in x["file"])
+    files = {entry["file"]: entry for entry in ours}.values()
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"Host CPU")[0]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(partial(check, arguments.passed, version), files))

@@ -74,6 +74,10 @@ typedef struct {
 /* The number of CUDA devices: 0 without a driver, or a GPU that this build has kernels for. */
 MS_API int ms_device_count(void);
 
+/* Fails with MS_ERROR_DEVICE if the machine has GPUs but none can be used, and says what would mend
+ * that. The first use of MS_BACKEND_AUTO then prints the same to standard error. */
+MS_API ms_status ms_device_check(ms_error *error);
+
 /* Needs no context. Fails with MS_ERROR_DEVICE if there is no such device. */
 MS_API ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,
                                     ms_error *error);
@@ -85,8 +89,9 @@ MS_API ms_status ms_context_create(const ms_context_options *options, ms_context
 
 /* Gives up the caller's handle. The context waits for its work and ends once everything made from
  * it is destroyed too. If MATSLICE_STATS names a file, that then gets the statistics of all the
- * process's contexts that have ended. A failure to write it is printed to standard error, as is a
- * bad index on the device that no call has reported. */
+ * process's contexts that have ended; those that still live are added when the process exits. A
+ * failure to write it is printed to standard error, as is a bad index on the device that no call
+ * has reported. */
 MS_API void ms_context_destroy(ms_context *context);
 
 /* The device that the context is on. */

@@ -96,6 +96,12 @@ typedef struct {
     const char *row_names_from, *column_names_from;
     /* A file of 10x Genomics or loom is transposed to AnnData's orientation, as it is in a list. */
     bool cells_as_rows;
+    /* --text-columns, for CSV: more columns that go to the row table, beside those that are mostly
+     * text. It has their titles, or their numbers from 1, with commas between them. */
+    const char *text_columns;
+    /* --bipartite: the file is an edge list from one set to another, such as users and items, and
+     * so need not be square. `cols` is then the size of the second set. */
+    bool bipartite;
 } ms_read_options;
 
 /* An open file, or a list of them. Calls on one file must not overlap. */
@@ -120,6 +126,8 @@ typedef struct {
      * if any of its files is, and has the format MS_FORMAT_AUTO if theirs differ. */
     int64_t file_count;
     const int64_t *file_rows;
+    /* What had to be chosen to read a text file, for people; or NULL. */
+    const char *read_as;
 } ms_file_info;
 
 /* Parses a file, or only the description of one that is read lazily. `path` may be "-" for standard

@@ -117,8 +117,7 @@ __device__ void color_in_teams(const Plan &plan, int64_t first_place, int team_l
 __device__ int lowest_unmarked(const unsigned *marks, int words) {
     for (int word = lane_index();; word += warp_size) {
         const unsigned free = word < words ? ~__ldcg(marks + word) : 1;
-        const int lowest =
-            __reduce_min_sync(all_lanes, free ? 32 * word + __ffs(free) - 1 : no_color);
+        const int lowest = warp_min(free ? 32 * word + __ffs(free) - 1 : no_color);
         if (lowest != no_color)
             return lowest;
     }
@@ -153,7 +152,7 @@ __device__ void color_piece(const Plan &plan, int64_t piece) {
         ms_color_store(plan.colors + vertex, color);
 }
 
-__global__ void __launch_bounds__(block_threads, resident_blocks)
+__global__ void __launch_bounds__(block_threads, blocks_that_fit(block_threads, resident_blocks))
     color_tasks(const __grid_constant__ Plan plan) {
     const int warps = int(thread_count() / warp_size);
     const int64_t pieces = plan.first_pieces[plan.hubs()];

@@ -70,7 +70,7 @@ __global__ void count_colors(const __grid_constant__ ms_graph_job job) {
     int highest = 0;
     for (int64_t vertex = thread_index(); vertex < job.graph.vertices; vertex += thread_count())
         highest = max(highest, job.colors[vertex]);
-    highest = __reduce_max_sync(all_lanes, highest);
+    highest = warp_max(highest);
     if (lane_index() == 0)
         atomicMax(atomic_word(job.counter), highest + 1);
 }

@@ -27,8 +27,22 @@ constexpr int most_block_threads = 1024;
 // The widest load or store, the least that memory moves, and a line of the cache.
 constexpr int slot_bytes = 16, sector_bytes = 32, line_bytes = 128;
 
-// What a block may have without opting in to more.
+// What a block may have without opting in to more, and what every GPU then gives it.
 constexpr int default_shared_bytes = (48 << 10) - MS_STATIC_SHARED_BYTES;
+constexpr int least_shared_bytes = (64 << 10) - MS_STATIC_SHARED_BYTES;
+
+// For __launch_bounds__: as many blocks as are wanted, or as fit a multiprocessor. Only the chips
+// for data centres hold 2,048 threads.
+constexpr int blocks_that_fit(int threads, int wanted) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+    constexpr int resident_threads = 2048;
+#elif __CUDA_ARCH__ >= 800
+    constexpr int resident_threads = 1536;
+#else
+    constexpr int resident_threads = 1024;
+#endif
+    return wanted * threads <= resident_threads ? wanted : resident_threads / threads;
+}
 
 enum class Start {
     in_turn,
@@ -189,6 +203,31 @@ __device__ Number warp_sum(Number value) {
     for (int distance = warp_size / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(all_lanes, value, distance);
     return value;
+}
+
+// From compute capability 8.0, each of these is one instruction.
+__device__ inline int warp_max(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(all_lanes, value);
+#else
+    for (int distance = warp_size / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(all_lanes, value, distance));
+    return value;
+#endif
+}
+
+__device__ inline unsigned warp_or(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(all_lanes, value);
+#else
+    for (int distance = warp_size / 2; distance > 0; distance /= 2)
+        value |= __shfl_xor_sync(all_lanes, value, distance);
+    return value;
+#endif
+}
+
+__device__ inline int warp_min(int value) {
+    return ~warp_max(~value);
 }
 
 // Neighbouring lanes that work together. All teams of a warp have one size, a power of two, and

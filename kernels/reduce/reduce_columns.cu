@@ -20,10 +20,6 @@
 namespace ms {
 namespace {
 
-// Every GPU that we build for has this much shared memory for a block. Scratch is sized by it, and
-// a larger table needs less.
-constexpr int least_table_bytes = 96 << 10;
-
 // The region's rows in the order of their groups. Those in no group come last.
 struct GroupOrder {
     __device__ int64_t row(int64_t r) const { return rows ? __ldg(rows + r) : r; }
@@ -371,7 +367,8 @@ int64_t count_strips(const ms_reduce_job &job, int table_bytes) {
 template <class Read>
 cudaError_t by_strips(const ms_gpu *gpu, const ms_reduce_job &job, Arena &arena) {
     const int64_t rows = job.region.rows.count;
-    const int64_t count = count_strips(job, gpu ? gpu->shared_bytes : least_table_bytes);
+    // Scratch is sized for the smallest table, since a larger one needs less.
+    const int64_t count = count_strips(job, gpu ? gpu->shared_bytes : least_shared_bytes);
     Strips strips{Sequence(arena, count * rows),
                   {},
                   Divisor(rows),
@@ -424,8 +421,10 @@ bool suits_strips(const ms_reduce_job &job) {
     constexpr double fewest_row_entries = 8, fewest_table_entries = 2048;
     // An unordered list has every strip read all of each row.
     constexpr int64_t most_unordered_strips = 24;
+    // What GPUs have from compute capability 8.0. The choice is made before the GPU is known.
+    constexpr int usual_table_bytes = 96 << 10;
     const ms_region &region = job.region;
-    const int64_t count = count_strips(job, least_table_bytes);
+    const int64_t count = count_strips(job, usual_table_bytes);
     return (count == 1 || region.matrix.mean_row_entries >= fewest_row_entries * count) &&
            (!may_repeat(region) || count <= most_unordered_strips) &&
            expected_entries(region) >= fewest_table_entries * count * job.group_count;

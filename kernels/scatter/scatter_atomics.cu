@@ -203,7 +203,7 @@ struct Batch {
         unsigned rounds = 0;
         for (int k = 0; k < batch_updates; k++)
             rounds |= unsigned(keys[k] != no_key) << k;
-        rounds = __reduce_or_sync(all_lanes, rounds);
+        rounds = warp_or(rounds);
 #pragma unroll 1
         for (; rounds != 0; rounds >>= 1) {
             if (rounds & 1)

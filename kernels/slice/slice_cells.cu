@@ -68,17 +68,11 @@ __global__ void convert_strips(const __grid_constant__ ms_slice_job job, const D
             __stcs(out + k * warp_size, index < 0 ? bad_cell<Op>(job) : cells[k]);
 }
 
-// The blocks that fill a multiprocessor. Only the chips for data centres hold 2,048 threads.
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
-constexpr int most_resident_blocks = 2048 / block_threads;
-#else
-constexpr int most_resident_blocks = 1536 / block_threads;
-#endif
-
 // A thread to a cell. It does little but wait for memory, so as many as possible should be
 // resident. More probes in a round save time until memory is busy, and then cost some.
 template <class Op, int probes>
-__global__ void __launch_bounds__(block_threads, Op::computes ? 4 : most_resident_blocks)
+__global__ void __launch_bounds__(block_threads,
+                                  blocks_that_fit(block_threads, Op::computes ? 4 : 8))
     search_cells(const __grid_constant__ ms_slice_job job, Divisor cols) {
     const Quotient at = cols.divide(thread_index());
     if (at.whole < job.region.rows.count)

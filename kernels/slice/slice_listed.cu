@@ -166,9 +166,12 @@ cudaError_t slice_by_list(const ms_gpu &gpu, const ms_slice_job &job) {
     return with_normalization(job, [&](auto op) {
         using Op = decltype(op);
         constexpr int hit_bytes = sizeof(Hit<typename Op::Value>);
-        const int64_t room = ms_min(queue_bytes_per_thread * threads, most_queue_bytes) / hit_bytes;
-        const Layout layout{pieces, pieces.stripes(job, threads), int(ms_min(cols, room))};
-        const int bytes = layout.stripes * threads * slot_bytes + layout.capacity * hit_bytes;
+        const int stripes = pieces.stripes(job, threads),
+                  tile_bytes = stripes * threads * slot_bytes;
+        const int64_t room = ms_min(ms_min(queue_bytes_per_thread * threads, most_queue_bytes),
+                                    gpu.shared_bytes - tile_bytes);
+        const Layout layout{pieces, stripes, int(ms_min(cols, room / hit_bytes))};
+        const int bytes = tile_bytes + layout.capacity * hit_bytes;
         return launch(gpu, build_listed<Op>, {pieces.blocks(region), threads, bytes}, job, layout);
     });
 }

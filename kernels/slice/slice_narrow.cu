@@ -133,7 +133,8 @@ struct Layout {
 };
 
 template <class Op>
-__global__ void __launch_bounds__(block_warps *warp_size, Op::computes ? 8 : 12)
+__global__ void __launch_bounds__(block_warps *warp_size,
+                                  blocks_that_fit(block_warps *warp_size, Op::computes ? 8 : 12))
     build_bands(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
     const int band_rows = layout.lane_rows * warp_size;

@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(most_block_threads)
                 last = max(last, position);
                 position = position < 0 ? nowhere : position;
             }
-            last = __reduce_max_sync(all_lanes, last);
+            last = warp_max(last);
         }
         if (row.length < 0)
             mark_bad_cells<Op>(job, run, true, tile);

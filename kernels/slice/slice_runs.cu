@@ -157,7 +157,7 @@ __device__ void merge_in_order(const ms_slice_job &job, const Layout &layout, co
             cells[k] = Op::stored(job.transform, entry.bits, run.first_row + entry.row, j.whole);
         last = max(last, places[k]);
     }
-    last = last_batch ? INT32_MAX : __reduce_max_sync(all_lanes, last);
+    last = last_batch ? INT32_MAX : warp_max(last);
     do {
         for (int k = 0; k < lane_entries; k++)
             tile.put(places[k], cells[k]);

@@ -18,8 +18,7 @@ namespace {
 constexpr int band_rows_log2 = 8, band_rows = 1 << band_rows_log2;
 constexpr int band_words = band_rows / warp_size;
 
-constexpr int tile_threads = 512, thread_entries = 12, thread_columns = 2;
-constexpr int tile_entries = tile_threads * thread_entries;
+constexpr int tile_threads = 512, thread_columns = 2;
 constexpr int tile_columns = tile_threads * thread_columns;
 
 // A block counts at most so many columns of a band.
@@ -110,6 +109,9 @@ __global__ void __launch_bounds__(most_block_threads)
 
 template <class Bits>
 struct TileMemory {
+    static constexpr int thread_entries = sizeof(Bits) < 8 ? 12 : 8;
+    static constexpr int tile_entries = tile_threads * thread_entries;
+
     // Each row's entries in the tile, and how many the rows up to it have.
     const char *columns[band_rows], *values[band_rows];
     int row_ends[band_rows];
@@ -132,6 +134,10 @@ struct TileMemory {
 // One block's way along its share of a band. A cell is its column in the tile, followed by its row.
 template <class Bits>
 class Turner {
+    static constexpr int thread_entries = TileMemory<Bits>::thread_entries;
+    static constexpr int tile_entries = TileMemory<Bits>::tile_entries;
+    static_assert(sizeof(TileMemory<Bits>) <= least_shared_bytes);
+
 public:
     __device__ Turner(const ms_transpose_csr_job &job, const Bands &bands, TileMemory<Bits> &tile)
         : job_(job), bands_(bands), tile_(tile), share_(bands.locate()) {
@@ -305,8 +311,8 @@ __global__ void __launch_bounds__(tile_threads, 2)
 // The counts should take less than the entries do, and a tile should be more than a quarter full.
 bool suits_tiles(const ms_transpose_csr_job &job) {
     const int64_t bands = ms_divide_up(job.rows, band_rows);
-    return job.nnz / bands >=
-           ms_max(job.matrix.cols, tile_columns) * (tile_entries / tile_columns) / 4;
+    return job.nnz / bands >= ms_max(job.matrix.cols, tile_columns) *
+                                  (TileMemory<uint32_t>::tile_entries / tile_columns) / 4;
 }
 
 cudaError_t transpose_by_tiles(const ms_gpu *gpu, const ms_transpose_csr_job &job, Arena &arena) {

@@ -5,6 +5,7 @@ library_sources += files(
   'error.c',
   'fit.c',
   'machine/disk.c',
+  'machine/library.c',
   'machine/system.c',
   'options.c',
   'random.c',

@@ -2,8 +2,14 @@
 #include "base/error.h"
 #include "cuda/cuda.h"
 
-int ms_cuda_count(void) {
-    return 0;
+#include <unistd.h>
+
+ms_status ms_cuda_count(int *count, ms_error *error) {
+    *count = 0;
+    return access("/dev/nvidiactl", F_OK) == 0
+               ? ms_fail(error, MS_ERROR_DEVICE,
+                         "this build has no CUDA: install nvcc, and build it again")
+               : MS_OK;
 }
 
 static ms_status refuse(ms_error *error) {

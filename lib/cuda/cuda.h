@@ -3,7 +3,8 @@
 
 #include "backend/backend.h"
 
-int ms_cuda_count(void);
+/* As ms_device_count, and it fails as ms_device_check does. */
+ms_status ms_cuda_count(int *count, ms_error *error);
 ms_status ms_cuda_describe(int ordinal, ms_device_info *info, ms_error *error);
 ms_status ms_cuda_open(int ordinal, ms_device **device, ms_error *error);
 

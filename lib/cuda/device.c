@@ -4,15 +4,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { LOWEST_CAPABILITY = 75 };
+
 typedef struct {
     ms_fault fault;
     int64_t scalar;
 } mapped_results;
 
+static bool has_driver(void) {
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess && version > 0;
+}
+
 static const char *explain(cudaError_t result) {
     switch (result) {
     case cudaErrorInsufficientDriver:
-        return "there is no NVIDIA driver, or it is too old for this CUDA";
+        return !has_driver() ? "there is no NVIDIA driver"
+               : CUDART_VERSION < 13000
+                   ? "the NVIDIA driver is too old for CUDA 12: install version 525 or later"
+                   : "the NVIDIA driver is too old for CUDA 13: install version 580 or later, or "
+                     "build matslice with CUDA 12";
     case cudaErrorInitializationError:
         return "initialization error; if this process was forked after CUDA had started, spawn it "
                "instead";
@@ -44,21 +55,33 @@ static ms_status check_kernels(int ordinal, ms_error *error) {
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, ordinal);
     MS_TRY(ms_cuda_check(result, "describe a GPU", error));
-    if (!ms_cuda_kernels_run_on(MS_GPU_ARCHS, 10 * major + minor))
-        return ms_fail(error, MS_ERROR_DEVICE, "GPU %d has compute capability %d.%d, but %s",
-                       ordinal, major, minor,
-                       major < 8 ? "matslice needs 8.0 or later"
-                                 : "this build has -Dgpu_archs=" MS_GPU_ARCHS);
-    return MS_OK;
+    const int capability = 10 * major + minor;
+    if (ms_cuda_kernels_run_on(MS_GPU_ARCHS, capability))
+        return MS_OK;
+    if (capability < LOWEST_CAPABILITY)
+        return ms_fail(error, MS_ERROR_DEVICE,
+                       "GPU %d has compute capability %d.%d, but matslice needs 7.5 or later",
+                       ordinal, major, minor);
+    return ms_fail(
+        error, MS_ERROR_DEVICE,
+        "GPU %d has compute capability %d.%d, but this build has kernels for " MS_GPU_ARCHS
+        ": build it with -Dgpu_archs=%d",
+        ordinal, major, minor, capability);
 }
 
-int ms_cuda_count(void) {
-    int count = 0;
-    if (ms_cuda_check(cudaGetDeviceCount(&count), "count", NULL) == MS_OK)
-        for (int ordinal = 0; ordinal < count; ordinal++)
-            if (check_kernels(ordinal, NULL) == MS_OK)
-                return count;
-    return 0;
+ms_status ms_cuda_count(int *count, ms_error *error) {
+    int seen = 0;
+    const cudaError_t result = cudaGetDeviceCount(&seen);
+    *count = 0;
+    if (ms_cuda_check(result, "count", NULL) != MS_OK)
+        return result == cudaErrorNoDevice || result == cudaErrorStubLibrary || !has_driver()
+                   ? MS_OK
+                   : ms_fail(error, MS_ERROR_DEVICE, "%s", explain(result));
+    ms_status status = MS_OK;
+    for (int ordinal = 0; ordinal < seen && *count == 0; ordinal++)
+        if ((status = check_kernels(ordinal, error)) == MS_OK)
+            *count = seen;
+    return status;
 }
 
 static ms_status check_ordinal(int ordinal, ms_error *error) {
@@ -94,10 +117,14 @@ ms_status ms_cuda_describe(int ordinal, ms_device_info *info, ms_error *error) {
 
 /* `function` is the address of a function pointer. */
 static ms_status find_in_driver(const char *name, void *function, ms_error *error) {
+#if CUDART_VERSION >= 12050
     enum { INTERFACE_VERSION = 12000 };
-    return ms_cuda_check(cudaGetDriverEntryPointByVersion(name, function, INTERFACE_VERSION,
-                                                          cudaEnableDefault, NULL),
-                         "find a function of its driver", error);
+    const cudaError_t result = cudaGetDriverEntryPointByVersion(name, function, INTERFACE_VERSION,
+                                                                cudaEnableDefault, NULL);
+#else
+    const cudaError_t result = cudaGetDriverEntryPoint(name, function, cudaEnableDefault, NULL);
+#endif
+    return ms_cuda_check(result, "find a function of its driver", error);
 }
 
 /* The primary context is never released, just as the runtime keeps it: starting it is slow, and

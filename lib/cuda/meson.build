@@ -15,5 +15,5 @@ library_sources += files(
 )
 library_deps += [cuda_headers, cuda_runtime]
 library_args += ['-I' + meson.project_source_root(),
-                 '-DMS_GPU_ARCHS="@0@"'.format(','.join(get_option('gpu_archs'))),
-                 '-DMS_CUDA_LIBRARY_DIR="@0@"'.format(cuda_root / 'lib64')]
+                 '-DMS_GPU_ARCHS="@0@"'.format(','.join(gpu_archs)),
+                 '-DMS_CUDA_LIBRARY_DIR="@0@"'.format(cuda_library_dir)]

@@ -31,8 +31,11 @@ static ms_status start(ms_handles *handles, ms_error *error) {
                                  {MS_SPELL(cublasSetMathMode), &cublas->set_math},
                                  {MS_SPELL(cublasSetStream), &cublas->set_stream},
                                  {MS_SPELL(cublasGemmEx_64), &cublas->multiply}};
-    MS_TRY(ms_vendor_load("libcublas.so." MS_SPELL(CUBLAS_VER_MAJOR), symbols,
-                          sizeof symbols / sizeof *symbols, error));
+    static const char *const files[] = {"libcublas.so." MS_SPELL(CUBLAS_VER_MAJOR),
+                                        "libcublas.so.12", "libcublas.so.13", NULL};
+    MS_TRY(ms_library_load(&(ms_library){"products", files, MS_CUDA_LIBRARY_DIR, symbols,
+                                         sizeof symbols / sizeof *symbols},
+                           error));
     cublasHandle_t handle = NULL;
     MS_TRY(check(cublas, cublas->create(&handle), error));
     cublas->handle = handle;

@@ -49,8 +49,10 @@ static ms_status start(ms_handles *handles, ms_error *error) {
                                  {MS_SPELL(cusparseDestroyDnMat), &cusparse->forget_dense},
                                  {MS_SPELL(cusparseSpMM_bufferSize), &cusparse->size_buffer},
                                  {MS_SPELL(cusparseSpMM), &cusparse->multiply}};
-    MS_TRY(ms_vendor_load("libcusparse.so." MS_SPELL(CUSPARSE_VER_MAJOR), symbols,
-                          sizeof symbols / sizeof *symbols, error));
+    static const char *const files[] = {"libcusparse.so." MS_SPELL(CUSPARSE_VER_MAJOR), NULL};
+    MS_TRY(ms_library_load(&(ms_library){"products", files, MS_CUDA_LIBRARY_DIR, symbols,
+                                         sizeof symbols / sizeof *symbols},
+                           error));
     cusparseHandle_t handle = NULL;
     MS_TRY(check(cusparse, cusparse->create(&handle), error));
     cusparse->handle = handle;

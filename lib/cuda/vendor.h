@@ -1,7 +1,8 @@
-/* Products through cuBLAS and cuSPARSE. Both are loaded on first use, since linking them would add
- * their loading time and memory to every start. */
+/* Products through cuBLAS and cuSPARSE, which are loaded on first use. What is used of them is the
+ * same in CUDA 12 and 13, so either will do. */
 #pragma once
 
+#include "base/machine/library.h"
 #include "cuda/device.h"
 
 #include <library_types.h>
@@ -9,14 +10,6 @@
 /* The name as the header's macros leave it, which for cuBLAS often ends in _v2. */
 #define MS_SPELL(name) MS_SPELL_AS_IS(name)
 #define MS_SPELL_AS_IS(name) #name
-
-typedef struct {
-    const char *name;
-    void *function; /* the address of a function pointer */
-} ms_symbol;
-
-/* Loads a shared library for good, and sets the pointers. */
-ms_status ms_vendor_load(const char *file, const ms_symbol *symbols, size_t count, ms_error *error);
 
 cudaDataType ms_vendor_type(ms_dtype dtype);
 

@@ -25,9 +25,19 @@ static const char *split_member(char *path) {
     return NULL;
 }
 
+static ms_status refuse_archive(const ms_file_bytes *bytes, ms_error *error) {
+    enum { TAR_MAGIC_OFFSET = 257, TAR_BLOCK_BYTES = 512 };
+    if (bytes->size >= TAR_BLOCK_BYTES && memcmp(bytes->data + TAR_MAGIC_OFFSET, "ustar", 5) == 0 &&
+        memchr(bytes->data, 0, TAR_MAGIC_OFFSET))
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it is a tar archive: unpack it with tar xf, and open the file or the "
+                       "folder that it holds");
+    return MS_OK;
+}
+
 /* What a file begins with counts for more than its name. */
 static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *error) {
-    const ms_format stated = reading->options.format,
+    const ms_format stated = reading->options.bipartite ? MS_FORMAT_EDGES : reading->options.format,
                     named = ms_format_by_name(reading->store.path);
     const ms_format found = ms_format_by_contents(&reading->store, false);
     if (reading->store.is_folder && !found && (stated ? stated : named) != MS_FORMAT_ZARR) {
@@ -43,7 +53,11 @@ static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *e
         *format = named;
     if (*format && !ms_format_descriptor_of(*format)->text)
         return MS_OK;
+    if (reading->store.is_folder)
+        return ms_fail(error, MS_ERROR_FORMAT, "it is a folder, and no %s file",
+                       ms_format_name(*format));
     MS_TRY(ms_bytes_copy_if_small(&reading->store.bytes, error));
+    MS_TRY(refuse_archive(&reading->store.bytes, error));
     MS_TRY(ms_text_decode(&reading->store.bytes, error));
     const ms_format seen = ms_format_by_contents(&reading->store, true);
     if (!*format)
@@ -105,7 +119,8 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
         .others = (const char *const *)file->others.data,
         .other_count = file->others.bytes / (int64_t)sizeof(const char *),
         .file_count = 1,
-        .file_rows = &file->info.rows};
+        .file_rows = &file->info.rows,
+        .read_as = contents->read_as[0] ? contents->read_as : NULL};
     if (file->others.failed || contents->values.failed || contents->major.failed ||
         contents->minor.failed)
         return ms_fail_no_memory(error);
@@ -142,6 +157,9 @@ static ms_status check_options(const ms_read_options *options, ms_error *error) 
     MS_TRY(options->dtype ? ms_dtype_check(options->dtype, error) : MS_OK);
     if (options->cols < 0 || options->skip_rows < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "--cols and --skip-rows cannot be negative");
+    if (options->bipartite && options->format && options->format != MS_FORMAT_EDGES)
+        return ms_fail(error, MS_ERROR_ARGUMENT, "--bipartite reads an edge list, not %s",
+                       ms_format_name(options->format));
     if (options->host_budget_bytes < 0)
         return ms_fail(error, MS_ERROR_ARGUMENT, "the host budget is negative");
     if (options->decimal && options->decimal != '.' && options->decimal != ',')

@@ -18,10 +18,11 @@ library_sources += files(
   'formats/anndata/matrix_element.c',
   'formats/bands.c',
   'formats/contents.c',
-  'formats/csv_cells.c',
-  'formats/csv_dialect.c',
-  'formats/csv_read.c',
-  'formats/csv_write.c',
+  'formats/csv/csv_cells.c',
+  'formats/csv/csv_dialect.c',
+  'formats/csv/csv_layout.c',
+  'formats/csv/csv_read.c',
+  'formats/csv/csv_write.c',
   'formats/edges.c',
   'formats/formats.c',
   'formats/hierarchy/hierarchy.c',
@@ -33,6 +34,7 @@ library_sources += files(
   'formats/numpy/npy.c',
   'formats/numpy/npy_header.c',
   'formats/systemds/libsvm.c',
+  'formats/tenx_folder.c',
   'formats/triplets.c',
   'join/by_column.c',
   'join/columns.c',
@@ -62,18 +64,28 @@ library_sources += files(
   'text/text.c',
 )
 
+hdf5_sources = files(
+  'formats/hdf5/h5_access.c',
+  'formats/hdf5/h5_array.c',
+  'formats/hdf5/h5_file.c',
+  'formats/hdf5/h5_filters.c',
+  'formats/hdf5/h5_hierarchy.c',
+  'formats/hdf5/h5_items.c',
+  'formats/hdf5/h5_read.c',
+  'formats/hdf5/h5_storage.c',
+  'formats/hdf5/h5ad_write.c',
+)
+archive_sources = files('store/bytes.c', 'store/zip/zip_read.c', 'store/zip/zip_sink.c')
+subdir('libraries')
+
 optional_parts = {
   'ZLIB': [zlib, []],
   'JSON': [json, files('formats/systemds/binary_read.c', 'formats/systemds/binary_write.c',
                        'formats/systemds/metadata.c', 'formats/systemds/parts.c',
                        'formats/systemds/read.c')],
-  'ARCHIVE': [archive, files('formats/numpy/npz_read.c', 'formats/numpy/npz_write.c',
+  'ARCHIVE': [archive_library, files('formats/numpy/npz_read.c', 'formats/numpy/npz_write.c',
                              'store/zip/zip_sink.c')],
-  'HDF5': [hdf5, files('formats/hdf5/h5_access.c', 'formats/hdf5/h5_array.c',
-                       'formats/hdf5/h5_file.c', 'formats/hdf5/h5_filters.c',
-                       'formats/hdf5/h5_hierarchy.c', 'formats/hdf5/h5_items.c',
-                       'formats/hdf5/h5_read.c',
-                       'formats/hdf5/h5_storage.c', 'formats/hdf5/h5ad_write.c')],
+  'HDF5': [hdf5_library, hdf5_sources],
   'LZF': [lzf, []],
   'DEFLATE': [deflate, []],
   'ZSTD': [zstd, []],

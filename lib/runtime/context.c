@@ -14,22 +14,42 @@
 #include "memory/sources/staging.h"
 #include "runtime/thread_limit.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Small enough that losing a block to eviction costs little, large enough to keep launches few. */
 enum { BLOCKS_PER_BUDGET = 64 };
 #define LARGEST_DEFAULT_BLOCK_BYTES MS_GIB
 
+/* The first time, it says why a GPU that is there is passed over. */
+static bool has_usable_gpu(void) {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    int count = 0;
+    ms_error reason;
+    if (ms_cuda_count(&count, &reason) != MS_OK && !atomic_flag_test_and_set(&said)) {
+        ms_error_prefix(&reason, "using the CPU, because ");
+        ms_error_print_unseen(&reason);
+    }
+    return count > 0;
+}
+
 static ms_status choose_backend(ms_backend_kind *backend, int device, ms_error *error) {
     if (*backend == MS_BACKEND_AUTO) /* a number other than 0 can only mean a GPU */
-        *backend = device != 0 || ms_device_count() > 0 ? MS_BACKEND_CUDA : MS_BACKEND_CPU;
+        *backend = device != 0 || has_usable_gpu() ? MS_BACKEND_CUDA : MS_BACKEND_CPU;
     if (*backend != MS_BACKEND_CPU && *backend != MS_BACKEND_CUDA)
         return ms_fail(error, MS_ERROR_ARGUMENT, "%d is not a backend", (int)*backend);
     return MS_OK;
 }
 
 int ms_device_count(void) {
-    return ms_cuda_count();
+    int count = 0;
+    (void)ms_cuda_count(&count, NULL);
+    return count;
+}
+
+ms_status ms_device_check(ms_error *error) {
+    int count = 0;
+    return ms_cuda_count(&count, error);
 }
 
 ms_status ms_device_describe(ms_backend_kind backend, int device, ms_device_info *info,

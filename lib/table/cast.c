@@ -65,6 +65,20 @@ ms_status ms_column_of_names(const ms_names *names, ms_column **column, ms_error
     return ms_column_end(made, MS_OK, column, error);
 }
 
+ms_status ms_column_of_cells(const ms_names *cells, int64_t k, int64_t columns, ms_column **column,
+                             ms_error *error) {
+    ms_column *made = NULL;
+    MS_TRY(ms_column_begin(MS_STRINGS, 0, ms_names_count(cells) / columns, &made, error));
+    for (int64_t row = 0; row < made->count; row++) {
+        const char *cell = ms_names_get(cells, row * columns + k);
+        ms_buffer_add_text(&made->values, cell);
+        ms_column_close_string(made, row);
+        if (!*cell)
+            ms_column_set_missing(made, row);
+    }
+    return ms_column_end(made, MS_OK, column, error);
+}
+
 /* The old names go under the title of the index, or else under the first of "name", "name_" and so
  * on that is free. Mere numbers are dropped. */
 static ms_status keep_names(const ms_names *names, ms_table **table, ms_error *error) {

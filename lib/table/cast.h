@@ -11,6 +11,10 @@ void ms_column_print(const ms_column *column, int64_t k, ms_buffer *text);
 
 ms_status ms_column_of_names(const ms_names *names, ms_column **column, ms_error *error);
 
+/* Column k of a table of so many, whose cells come row by row. An empty cell is missing. */
+ms_status ms_column_of_cells(const ms_names *cells, int64_t k, int64_t columns, ms_column **column,
+                             ms_error *error);
+
 /* Replaces an axis's names with a column of its table, and the table with one that has the old
  * names too. */
 ms_status ms_names_from_table(const char *title, ms_names **names, ms_table **table,

@@ -210,7 +210,9 @@ def default_context(device: str = "auto") -> Context:
         name = str(device)
         if name not in _defaults:
             backend, index = _parse_device(name)
-            on_cpu = name == "cpu" or (_BACKENDS[backend] == "auto" and device_count() == 0)
+            on_cpu = name == "cpu" or (
+                _BACKENDS[backend] == "auto" and device_info().device == "cpu"
+            )
             full_name = "cpu" if on_cpu else f"cuda:{index}"
             _defaults[name] = Context(name) if name == full_name else default_context(full_name)
         return _defaults[name]

@@ -39,6 +39,8 @@ class ReadOptions(TypedDict, total=False):
     skip_rows: int
     row_names_from: str | None
     column_names_from: str | None
+    text_columns: Iterable[str | int] | None
+    bipartite: bool
     join: Literal["inner", "outer"] | None
     columns: Iterable[str] | None
 
@@ -54,12 +56,19 @@ class FileInfo(NamedTuple):
     others: list[str]  # the file's other matrices, each as it would follow "FILE:"
     stamp: int  # the same for as long as the file is unchanged
     file_rows: list[int]  # how many rows come from each file
+    read_as: str | None  # what had to be chosen to read a text file
 
 
 def _character(name: str, value: str | None) -> bytes:
     if value is not None and len(value.encode()) != 1:
         raise ValueError(f"{name} is one ASCII character, not {value!r}")
     return (value or "\0").encode()
+
+
+def _list_of_titles(titles: Iterable[str | int] | None) -> str | None:
+    """As a line of CSV."""
+    titles = [titles] if isinstance(titles, str) else titles or ()
+    return ",".join('"' + str(title).replace('"', '""') + '"' for title in titles) or None
 
 
 def is_one_path(path: Paths) -> TypeGuard[Path]:
@@ -93,6 +102,8 @@ def _read(path: Paths, options: ReadOptions, context: Context | None) -> _core.H
             context._host_budget_bytes if context else 0,
             options.get("row_names_from"),
             options.get("column_names_from"),
+            _list_of_titles(options.get("text_columns")),
+            options.get("bipartite"),
         )
         single = is_one_path(path) and join == (0, None)
         if context is None:

@@ -74,7 +74,9 @@ def _masked_points(call: Call, matrix: MatrixBase, mask: Any) -> Points | None:
 
 def resolve(call: Call, matrix: MatrixBase, key: Any) -> Points | tuple[Any, Any]:
     """Points, or two indices that cross."""
-    if getattr(key, "ndim", 0) == 2 and (points := _masked_points(call, matrix, key)):
+    given = [part for part in key if part is not ...] if isinstance(key, tuple) else [key]
+    whole = len(given) == 1 and getattr(given[0], "ndim", 0) == 2
+    if whole and (points := _masked_points(call, matrix, given[0])):
         return points
     (height, width), (rows, cols) = matrix.shape, _split(key)
     rows = call.index(rows, height, matrix, 0)

@@ -29,10 +29,11 @@ static int to_format(PyObject *name, void *format) {
 static int to_read_options(PyObject *tuple, void *options) {
     ms_read_options *o = options;
     *o = (ms_read_options){.size = sizeof *o};
-    return PyArg_ParseTuple(tuple, "O&iO&O&iLiiccLLzz", to_format, &o->format, &o->dtype, to_flag,
-                            &o->transpose, to_observer, &o->observer, &o->base, &o->cols,
+    return PyArg_ParseTuple(tuple, "O&iO&O&iLiiccLLzzzO&", to_format, &o->format, &o->dtype,
+                            to_flag, &o->transpose, to_observer, &o->observer, &o->base, &o->cols,
                             &o->header, &o->row_names, &o->separator, &o->decimal, &o->skip_rows,
-                            &o->host_budget_bytes, &o->row_names_from, &o->column_names_from);
+                            &o->host_budget_bytes, &o->row_names_from, &o->column_names_from,
+                            &o->text_columns, to_flag, &o->bipartite);
 }
 
 static FUNCTION(file_open) {
@@ -79,11 +80,12 @@ static FUNCTION(file_describe) {
     ms_file_info info = {.size = sizeof info};
     PARSE("O&", to_file, &file);
     TRY(ms_file_describe, file, &info);
-    return Py_BuildValue(
-        "s(LL)iiNNNNKN", info.format ? ms_format_name(info.format) : "mixed", info.rows, info.cols,
-        info.dtype, info.layout, PyBool_FromLong(info.boolean), PyBool_FromLong(info.lazy),
-        from_text(info.member), from_texts(info.others, info.other_count),
-        (unsigned long long)info.stamp, from_counts(info.file_rows, info.file_count));
+    return Py_BuildValue("s(LL)iiNNNNKNN", info.format ? ms_format_name(info.format) : "mixed",
+                         info.rows, info.cols, info.dtype, info.layout,
+                         PyBool_FromLong(info.boolean), PyBool_FromLong(info.lazy),
+                         from_text(info.member), from_texts(info.others, info.other_count),
+                         (unsigned long long)info.stamp,
+                         from_counts(info.file_rows, info.file_count), from_text(info.read_as));
 }
 
 static FUNCTION(file_load) {

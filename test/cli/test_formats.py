@@ -20,12 +20,13 @@ def dense(matrix):
     return matrix.toarray() if scipy.sparse.issparse(matrix) else np.asarray(matrix)
 
 
-def test_real_files_give_their_sums(shell, shared_data):
-    with open(shared_data / "expected.tsv") as table:
+@pytest.mark.parametrize("folder", ["data", "field"])
+def test_real_files_give_their_sums(shell, shared_data, folder):
+    with open(shared_data.parent / folder / "expected.tsv") as table:
         cases = list(csv.DictReader(table, delimiter="\t"))
-    assert len(cases) > 40
+    assert len(cases) > 10
     for case in cases:
-        path = shared_data / case["file"]
+        path = shared_data.parent / folder / case["file"]
         if case["rows"] == "refused":
             shell.fails("convert", path, "out.npz", says=[path.name.split(":")[0]])
             continue
@@ -176,3 +177,9 @@ def test_a_picture_loses_no_entry_when_scaled_down(shell):
 def test_booleans_that_repeat_stay_booleans(shell):
     scipy.sparse.save_npz("a.npz", scipy.sparse.coo_matrix(([True, True], ([0, 0], [1, 1]))))
     assert shell.read("a.npz").tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("layout", [scipy.sparse.coo_array, scipy.sparse.csr_array])
+def test_a_sparse_vector_is_a_column(shell, layout):
+    scipy.sparse.save_npz("a.npz", layout(np.array([0, 5, 0, 7])))
+    assert_array_equal(shell.read("a.npz"), [[0], [5], [0], [7]])

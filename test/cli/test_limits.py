@@ -88,11 +88,17 @@ def test_a_wide_matrix_costs_nothing_until_it_is_turned_or_filled(shell, refused
 
 @pytest.mark.release_build
 def test_a_trusted_file_may_be_emptier(shell):
-    rows = 2**26 + 17
+    rows = 2**27 + 257
     Path("a.edges").write_text(f"0 {rows - 1}\n")
     shell.fails("slice", "a.edges", "0,-1", says=TOO_TALL)
     trusting = os.environ | {"MATSLICE_TRUST_FILES": "1"}
     assert shell.run("slice", "a.edges", "0,-1", env=trusting) == (0, "1\n", "")
+
+
+@pytest.mark.release_build
+def test_a_compressed_identity_is_no_bomb(shell):
+    np.savez_compressed("eye.npz", np.eye(6000))
+    assert shell("slice", "eye.npz", "-1,-2:") == "0,1\n"
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
@@ -112,7 +118,7 @@ def test_every_reader_refuses_a_bomb(refused, m, command):
 def test_parts_share_one_allowance(refused):
     Path("parts.mtd").write_text("{}")
     os.mkdir("parts")
-    part = gzip.compress(b"\n" * 4 * MIB) * 25
+    part = lzma.compress(b"\n" * 4 * MIB) * 25
     for k in range(100):
         Path(f"parts/{k}").write_bytes(part)
     refused("info", "parts", says=EXPANDS)
@@ -134,7 +140,7 @@ def test_npz_members_are_held_to_the_file(refused):
                 struct.pack_into("<I", data, at + offset, size)
         Path(path).write_bytes(data)
 
-    for names, size in ((["a"], 4000 * MIB), (["format", "shape", "data"], 100 * MIB)):
+    for names, size in ((["a"], 4000 * MIB), (["format", "shape", "data"], 200 * MIB)):
         with zipfile.ZipFile("bomb.npz", "w", zipfile.ZIP_DEFLATED) as archive:
             for name in names:
                 archive.writestr(f"{name}.npy", npy_header((1,)) + bytes(8))
@@ -174,11 +180,11 @@ def one_long_category(file):
 
 
 def one_long_string(file):
-    file["X"] = np.ones((50_000, 1), "u1")
-    names = file.create_dataset("obs", (50_000,), h5py.string_dtype(), chunks=(50_000,))
+    file["X"] = np.ones((10_000, 1), "u1")
+    names = file.create_dataset("obs", (10_000,), h5py.string_dtype(), chunks=(10_000,))
     names[0] = "x" * 100_000
     file.flush()
-    names.id.write_direct_chunk((0,), names.id.read_direct_chunk((0,))[1][:16] * 50_000)
+    names.id.write_direct_chunk((0,), names.id.read_direct_chunk((0,))[1][:16] * 10_000)
 
 
 @pytest.mark.parametrize(

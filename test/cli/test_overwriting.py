@@ -26,7 +26,7 @@ def annotate(data, part):
     elif part == "var":
         data.var.index.name = "gene"
     elif part == "raw":
-        data.raw = data
+        data.raw = data.copy()
     elif part:
         getattr(data, part)["more"] = np.ones((2, 2))
 

@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import json
 import lzma
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pytest
 import scipy.io
@@ -108,6 +110,9 @@ def test_spreadsheets_give_the_same_table(shell, text, warns):
         ("sample_id,s\n7,2\n8,1\n", "--row-names", "no", [[7, 2], [8, 1]]),
         ("price,qty\n$10.50,20\n$5.00,1\n", "--row-names", "yes", [[20], [1]]),
         ("a;b\n1.234;2.345\n12.000;5\n", "--decimal", ",", [[1234, 2345], [12000, 5]]),
+        ("qty,price\n20,$10.50\n1,$5.00\n", "--text-columns", "price", [[20], [1]]),
+        ("n,chr\n5,1\n6,2\n7,X\n", "--text-columns", "2", [[5], [6], [7]]),
+        ("a;b\n" + "1;2\n" * 300 + "1.234;5\n", "--decimal", ",", [[1, 2]] * 300 + [[1234, 5]]),
         ("1,2\n3,4\nx,5\n", "--row-names", "yes", [[2], [4], [5]]),
     ],
 )
@@ -129,12 +134,64 @@ def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
         ("gene,a\nA;B,1\nC;D,3\n", [[1], [3]]),
         ("a;b\n0,125;0,250\n", [[0.125, 0.25]]),
         ("a;b\n0.125;1.250\n", [[0.125, 1.25]]),
+        ("a;b\n" + "1;2\n" * 300 + "1,5;2\n", [[1, 2]] * 300 + [[1.5, 2]]),
+        ("a,b\n" + "1,2\n" * 300 + '"1,5",2\n', [[1, 2]] * 300 + [[1.5, 2]]),
+        ("g\ta\n" + "x.1\t2\n" * 300 + "y\t2,25\n", [[2]] * 300 + [[2.25]]),
+        ("a b\n1 1.5 2\n2 3 4\n", [[1.5, 2], [3, 4]]),
+        ("a\n4\t1.5\n9\t3\n", [[1.5], [3]]),
         ("lipid,b\n1,2\n3,4\n", [[1, 2], [3, 4]]),
     ],
 )
 def test_no_row_or_column_is_lost_or_made_up(shell, text, rows):
     Path("a.csv").write_text(text)
     assert_array_equal(shell.read("a.csv", warns="NaN" if np.isnan(rows).any() else None), rows)
+
+
+FEATURE_COUNTS = """# Program:featureCounts v2.0.1; Command:"featureCounts" "-a" "genes.gtf"
+Geneid\tChr\tStart\tEnd\tStrand\tLength\ts1\ts2
+E1\t1;1\t11;31\t20;40\t+;+\t20\t1\t3
+E2\t1\t51\t60\t-\t10\t2\t2
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "cells"),
+    [
+        ("id,symbol,s1,s2\nE1,ga,1,3\nE2,gb,2,2\n", "symbol", ["ga", "gb"]),
+        ('id,s1,note,s2\nE1,1,"a, ""b""",3\nE2,2,c;d|e,2\n', "note", ['a, "b"', "c;d|e"]),
+        ("id,s1,s2,about\nE1,1,3,a;b\nE2,2,2,c;d\n", "about", ["a;b", "c;d"]),
+        ("s1 s2 kind\nE1 1 3 none\nE2 2 2 na\n", "kind", ["none", "na"]),
+        ("id,x,x,s1,s2\nE1,a,b,1,3\nE2,c,d,2,2\n", "column 3", ["b", "d"]),
+        (FEATURE_COUNTS, "Length", ["20", "10"]),
+    ],
+    ids=range(6),
+)
+def test_text_columns_go_to_the_row_table(shell, text, title, cells):
+    Path("a.txt").write_text(text)
+    shell("convert", "a.txt", "a.h5ad", warns="row table")
+    data = anndata.read_h5ad("a.h5ad")
+    assert_array_equal(data.X, [[1, 3], [2, 2]])
+    assert [*data.obs_names, *data.var_names, *data.obs[title]] == ["E1", "E2", "s1", "s2", *cells]
+
+
+def test_a_table_with_text_columns_is_not_written_over(shell):
+    Path("a.csv").write_text(text := "id,symbol,s\nE1,ga,1\nE2,,2\n")
+    assert shell.run("assign", "a.csv", ":,:", 0, "-o", "a.csv")[0] == 1
+    assert Path("a.csv").read_text() == text
+    assert "'gene', which is no column" in shell.run("info", "a.csv", "--text-columns", "gene")[2]
+
+
+def test_info_says_how_text_was_read(shell):
+    Path("a.csv").write_text(";a;b\nx;1,5;2\n")
+    said = "fields between ';', decimal comma, a header, row names"
+    assert said in shell("info", "a.csv")
+    assert json.loads(shell("info", "a.csv", "--json"))["read_as"] == said
+
+
+def test_ratings_become_users_by_items(shell):
+    Path("a.csv").write_text("userId,movieId,rating,timestamp\n1,4,3.5,99\n2,1,5,98\n")
+    ratings = shell.read("a.csv", "--bipartite", "--base", 1, warns="ignored")
+    assert_array_equal(ratings, [[0, 0, 0, 3.5], [5, 0, 0, 0]])
 
 
 def test_libsvm_has_the_base_that_it_states(shell):

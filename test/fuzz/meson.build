@@ -16,5 +16,5 @@ executable('matslice-fuzz', fuzz_sources, selection_sources,
   cpp_args: fuzzing ? ['-DMS_LIBFUZZER'] : [],
   link_args: fuzzing ? ['-fsanitize=fuzzer'] : [],
   include_directories: [private_includes, tool_includes],
-  dependencies: matslice_static,
+  dependencies: [matslice_static, archive, hdf5],
   override_options: ['optimization=1'])

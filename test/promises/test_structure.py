@@ -138,7 +138,9 @@ def imports_of(module):
             inner = (alias.name.startswith("_") and alias.name for alias in node.names)
             yield from (f"matslice.{name}" if name else "matslice" for name in inner)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            for alias in node.names:
+                inner = ROOT / "python" / node.module.replace(".", "/") / f"{alias.name}.py"
+                yield f"{node.module}.{alias.name}" if inner.exists() else node.module
 
 
 def test_no_python_modules_import_each_other_in_a_circle():

@@ -95,7 +95,9 @@ def write_matrices(folder, random):
     (folder / "roadNet-CA.txt.gz").write_bytes(gzip.compress(b"# Nodes: 3 Edges: 2\n0\t1\n1\t2\n"))
 
     genes, counts = [f"g{k}" for k in range(300)], sparse(5000, 300)
-    matslice.Matrix(counts, "cpu", dtype="f32", column_names=genes).write(folder / "cells.h5ad")
+    cells = matslice.Matrix(counts, "cpu", dtype="f32", column_names=genes)
+    cells.row_table["cell_type"] = np.resize(["B cell", "T cell", "T cell"], len(cells))
+    cells.write(folder / "cells.h5ad")
     matslice.Matrix(counts[:9, :5], "cpu", column_names=genes[:5]).write(folder / "more.zarr")
     (folder / "genes.txt").write_text("g7\ng3\n")
     with h5py.File(folder / "cells.h5ad", "a") as file:

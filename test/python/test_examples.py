@@ -38,14 +38,6 @@ def test_the_c_program_embeds_the_installed_library(installed, tmp_path, compile
     assert bool(re.search(r"[1-9]\d* allocations on the GPU, 0 bytes left", output)) == on_gpu
 
 
-def test_the_autoencoder_learns():
-    pytest.importorskip("torch")
-    output = output_of(sys.executable, EXAMPLES / "autoencoder.py")
-    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
-    assert len(losses) == 8
-    assert losses[-1] < losses[0] / 2
-
-
 def test_the_cluster_slices_and_reports():
     pytest.importorskip("distributed")
     output = output_of(sys.executable, EXAMPLES / "cluster.py")

@@ -68,7 +68,8 @@ def keys(draw, shape):
         return tuple(flat) if kind == "grid" else (rows, cols), tuple(flat)
     if kind == "mask":
         mask = draw(masks(height * width)).reshape(shape)
-        return mask, tuple(index[None] for index in mask.nonzero())
+        key = draw(st.sampled_from([mask, (mask, ...), (..., mask)]))
+        return key, tuple(index[None] for index in mask.nonzero())
     rows, cols = draw(indices(height)), slice(None) if kind == "rows" else draw(indices(width))
     crossed = np.ix_(positions(rows, height), positions(cols, width))
     if kind == "rows":

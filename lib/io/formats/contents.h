@@ -43,6 +43,7 @@ typedef struct ms_contents {
     ms_hierarchy *hierarchy;    /* that it lies in, or NULL */
     ms_buffer members;          /* names; the first is this matrix's */
     uint64_t stamp;             /* of any other files that it lies in */
+    char read_as[96];           /* as in ms_file_info, or empty */
 
     /* As in ms_file_extras. The texts point into the reading's bytes. */
     char separator, decimal;

@@ -3,6 +3,8 @@
 #include "io/formats/formats.h"
 #include "io/formats/triplets.h"
 
+#include <stdio.h>
+
 static bool is_comment(ms_text line) {
     line = ms_text_trim(line);
     return ms_text_is_empty(line) || *line.begin == '#' || *line.begin == '%';
@@ -68,7 +70,7 @@ ms_status ms_edges_read(ms_reading *reading, ms_contents *contents, ms_error *er
         line = first_entry(&rest);
     }
     const int fields = count_fields(line, separator_of(line), &numbers);
-    if (fields > 3 && options->format != MS_FORMAT_EDGES)
+    if (fields > 3 && options->format != MS_FORMAT_EDGES && !options->bipartite)
         return ms_error_on_line(
             &reading->store.bytes, line.begin,
             ms_fail(error, MS_ERROR_FORMAT,
@@ -79,9 +81,9 @@ ms_status ms_edges_read(ms_reading *reading, ms_contents *contents, ms_error *er
     if (options->cols > MS_MAX_COLS)
         return ms_fail(error, MS_ERROR_SHAPE, "a graph has fewer than 2^31 vertices");
     const int64_t vertices = options->cols > 0 ? options->cols : -1;
-    const ms_triplet_rules rules = {.rows = vertices,
+    const ms_triplet_rules rules = {.rows = options->bipartite ? -1 : vertices,
                                     .cols = vertices,
-                                    .square = true,
+                                    .square = !options->bipartite,
                                     .pattern = fields < 3,
                                     .from_zero = options->base != MS_BASE_ONE,
                                     .separator = separator_of(line)};
@@ -95,6 +97,8 @@ ms_status ms_edges_read(ms_reading *reading, ms_contents *contents, ms_error *er
                        edges, stated);
     if (edges == 0)
         ms_warn(&reading->observer, "it lists no edges");
-
+    (void)snprintf(contents->read_as, sizeof contents->read_as,
+                   "vertices count from %d, %s weights", !rules.from_zero,
+                   rules.pattern ? "no" : "with");
     return MS_OK;
 }

@@ -37,6 +37,19 @@ enum {
     LABELS = 1 << MS_LABELS | 1 << MS_QUERY_IDS,
 };
 
+/* HDF5's signature may follow a block of the user's, as in MuData, whose size is a power of two. */
+static bool has_user_block(const ms_store *store) {
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    enum { BYTES = sizeof signature - 1, SHORTEST_BLOCK = 512, LONGEST_BLOCK = 1 << 16 };
+    const ms_file_bytes *bytes = &store->bytes;
+    if (!bytes->verbatim || ms_bytes_begin_with(bytes, "PK")) /* an archive may hold such a file */
+        return false;
+    for (int64_t at = SHORTEST_BLOCK; at <= LONGEST_BLOCK && at + BYTES <= bytes->size; at *= 2)
+        if (memcmp(bytes->data + at, signature, BYTES) == 0)
+            return true;
+    return false;
+}
+
 static const ms_format_descriptor formats[] = {
     [MS_FORMAT_MTX] = {"mtx",
                        {".mtx", ".mm"},
@@ -59,6 +72,7 @@ static const ms_format_descriptor formats[] = {
     [MS_FORMAT_H5AD] = {"h5ad",
                         {".h5ad"},
                         .magic = "\x89HDF",
+                        .probe = has_user_block,
                         .open = WITH_HDF5(ms_h5_read),
                         .write = WITH_HDF5(ms_h5ad_write),
                         .lazy = true,
@@ -68,7 +82,9 @@ static const ms_format_descriptor formats[] = {
                         .package = "libhdf5-dev"},
     [MS_FORMAT_10X] = {"10x",
                        {".h5", ".hdf5"},
+                       .probe = ms_tenx_folder_probe,
                        .open = WITH_HDF5(ms_h5_read),
+                       .open_folder = ms_tenx_folder_read,
                        .read_only = true,
                        .lazy = true,
                        .package = "libhdf5-dev"},
@@ -229,6 +245,8 @@ ms_status ms_format_open(ms_format format, ms_reading *reading, ms_contents *con
     const ms_format_descriptor *entry = &formats[format];
     if (entry->write_only)
         return ms_fail(error, MS_ERROR_UNSUPPORTED, "%s files are only written", entry->name);
+    if (entry->open_folder && reading->store.is_folder)
+        return entry->open_folder(reading, contents, error);
     if (!entry->open)
         return ms_fail_without(error, entry->name, entry->package);
     if (!entry->lazy)

@@ -20,6 +20,7 @@ typedef struct {
     ms_probe *probe;           /* or NULL */
     ms_reader *open;           /* these two are NULL if the build left them out, or there is none */
     ms_writer *write;
+    ms_reader *open_folder;        /* if a folder has another reader than a file */
     ms_folder_check *check_folder; /* only for a format that is written as a folder */
     bool read_only, write_only;    /* in every build */
     bool text;
@@ -43,9 +44,9 @@ ms_format ms_format_by_contents(const ms_store *store, bool text);
 /* The error for a path that names no format that can be written. */
 ms_status ms_fail_no_output_format(const char *path, ms_error *error);
 
-ms_probe ms_mtx_probe, ms_libsvm_probe, ms_edges_probe, ms_zarr_probe;
+ms_probe ms_mtx_probe, ms_libsvm_probe, ms_edges_probe, ms_zarr_probe, ms_tenx_folder_probe;
 ms_reader ms_mtx_read, ms_npy_read, ms_npz_read, ms_h5_read, ms_libsvm_read, ms_csv_read,
-    ms_ijv_read, ms_edges_read, ms_zarr_read;
+    ms_ijv_read, ms_edges_read, ms_zarr_read, ms_tenx_folder_read;
 ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_write, ms_csv_write,
     ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write;
 ms_folder_check ms_zarr_check_replaceable;

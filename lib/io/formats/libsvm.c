@@ -6,6 +6,8 @@
 
 #include <matslice/slice.h>
 
+#include <stdio.h>
+
 static bool are_labels(ms_text word) {
     ms_number number;
     while (!ms_text_is_empty(word))
@@ -72,6 +74,7 @@ static ms_status settle_columns(const ms_read_options *options, ms_contents *con
         highest = columns[k] > highest ? columns[k] : highest;
     }
     const int32_t base = options->base == MS_BASE_AUTO ? lowest > 0 : options->base == MS_BASE_ONE;
+    (void)snprintf(contents->read_as, sizeof contents->read_as, "columns count from %d", base);
     if (base == 0)
         ms_labels_mark_zero_based(contents->names[MS_LABELS]);
     for (int64_t k = 0; k < count && base; k++)

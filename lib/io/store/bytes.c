@@ -11,7 +11,7 @@
 #include <zlib.h>
 #endif
 #ifdef MS_HAVE_ARCHIVE
-#include <archive.h>
+#include "archive_library.h"
 #endif
 
 #define STEP_BYTES (4 * MS_MIB)
@@ -177,15 +177,12 @@ static ms_status load_stored(const char *path, ms_content content, int64_t limit
 }
 
 /* After a step of decompression. The ratio alone would let an endless pipe take all memory. */
-__attribute__((unused)) static ms_status check_step(const char *what, int64_t stored_bytes,
-                                                    int64_t bytes, int64_t limit_bytes,
-                                                    ms_error *error) {
-    MS_TRY(ms_check_expansion(what, stored_bytes, bytes, error));
+__attribute__((unused)) static ms_status check_step(const char *what, const ms_file_bytes *stored,
+                                                    int64_t taken_bytes, int64_t bytes,
+                                                    int64_t limit_bytes, ms_error *error) {
+    MS_TRY(ms_check_stream_expansion(what, stored->size, taken_bytes, bytes, error));
     return check_limit(what, bytes, limit_bytes, error);
 }
-
-/* These two check after every step against what they have taken in so far, so that a bomb is found
- * as soon in a large file as in a small one. */
 
 static ms_status gunzip(ms_file_bytes *bytes, ms_error *error) {
 #ifdef MS_HAVE_ZLIB
@@ -204,7 +201,7 @@ static ms_status gunzip(ms_file_bytes *bytes, ms_error *error) {
         buffer.bytes += STEP_BYTES - stream.avail_out;
         if (result == Z_STREAM_END && stream.next_in < end && *stream.next_in != 0)
             result = inflateReset(&stream); /* another member follows */
-        status = check_step("its gzip data", (const char *)stream.next_in - bytes->data,
+        status = check_step("its gzip data", bytes, (const char *)stream.next_in - bytes->data,
                             buffer.bytes, limit_bytes, error);
     }
     (void)inflateEnd(&stream);
@@ -221,6 +218,7 @@ static ms_status gunzip(ms_file_bytes *bytes, ms_error *error) {
 
 static ms_status decompress(ms_file_bytes *bytes, ms_error *error) {
 #ifdef MS_HAVE_ARCHIVE
+    MS_TRY(ms_archive_load(error));
     struct archive *reader = archive_read_new();
     struct archive_entry *entry = NULL;
     ms_buffer buffer = {0};
@@ -236,7 +234,7 @@ static ms_status decompress(ms_file_bytes *bytes, ms_error *error) {
         while (status == MS_OK && ms_buffer_room(&buffer, STEP_BYTES) &&
                (got = archive_read_data(reader, buffer.data + buffer.bytes, STEP_BYTES)) > 0) {
             buffer.bytes += got;
-            status = check_step("its compressed data", archive_filter_bytes(reader, -1),
+            status = check_step("its compressed data", bytes, archive_filter_bytes(reader, -1),
                                 buffer.bytes, limit_bytes, error);
         }
     (void)archive_read_free(reader);

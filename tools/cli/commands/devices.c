@@ -30,7 +30,11 @@ static ms_status run_devices(const void *settings, char *const *operands, ms_err
     const int gpus = ms_device_count();
     for (int ordinal = 0; ordinal < gpus; ordinal++)
         TRY(print_device(MS_BACKEND_CUDA, ordinal, error));
-    return print_device(MS_BACKEND_CPU, 0, error);
+    TRY(print_device(MS_BACKEND_CPU, 0, error));
+    ms_error reason;
+    if (ms_device_check(&reason) != MS_OK)
+        printf("\nThe GPU cannot be used, because %s.\n", reason.message);
+    return MS_OK;
 }
 
 const command devices_command = {

@@ -81,6 +81,9 @@ static void print_json(const input *source, const density_scan *found) {
     printf("], \"files\": %" PRId64, info->file_count);
     print_json_titles("row_table", titles_of(source, MS_ROW_NAMES));
     print_json_titles("column_table", titles_of(source, MS_COLUMN_NAMES));
+    printf(", \"read_as\": %s", info->read_as ? "" : "null");
+    if (info->read_as)
+        print_json_string(info->read_as);
     printf("}\n");
 }
 
@@ -89,6 +92,10 @@ static void print_text(const input *source, const density_scan *found) {
     const terminal screen = terminal_of(stdout);
     printf("format         %s%s", format_of(info), info->member ? ", " : "");
     show_text(stdout, info->member ? info->member : "", screen.columns);
+    if (info->read_as) {
+        printf("\nread as        ");
+        show_text(stdout, info->read_as, INT_MAX);
+    }
     if (info->file_count > 1)
         printf("\nfiles          %s", format_count(info->file_count).text);
     printf("\nshape          %s x %s\n", format_count(info->rows).text,

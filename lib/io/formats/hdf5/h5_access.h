@@ -4,7 +4,7 @@
 
 #include "io/formats/contents.h"
 
-#include <hdf5.h>
+#include "hdf5_library.h"
 
 /* Every use of HDF5 lies between these two, which keep it from printing its errors. They hold one
  * lock for the whole process, since many builds of HDF5 have none. A context's lock may be held

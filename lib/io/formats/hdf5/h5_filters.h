@@ -3,7 +3,7 @@
 
 #include "io/arrays/codecs.h"
 
-#include <hdf5.h>
+#include "hdf5_library.h"
 
 /* The numbers that The HDF Group has registered for them. */
 enum {

@@ -198,6 +198,7 @@ ms_status ms_h5_read(ms_reading *reading, ms_contents *contents, ms_error *error
         return ms_fail(
             error, MS_ERROR_UNSUPPORTED,
             "HDF5 is read in place, so it cannot come through a pipe or be compressed as a whole");
+    MS_TRY(ms_hdf5_load(error));
     ms_h5_file *file = NULL;
     MS_TRY(ms_h5_file_open(&reading->store.bytes, reading->observer.name, &file, error));
     const ms_status status = open_matrix(reading, file, contents, error);

@@ -327,6 +327,7 @@ ms_status ms_h5ad_write(const ms_writing *writing, ms_error *error) {
     if (ms_output_is_stream(writing->sink->output))
         return ms_fail(error, MS_ERROR_UNSUPPORTED,
                        "HDF5 is written in place, so it cannot go into a pipe");
+    MS_TRY(ms_hdf5_load(error));
     h5ad out = {.writing = writing};
     const ms_status status = write_file(&out, error);
     for (int k = 0; k < MS_CONTAINER_SLOTS; k++)

@@ -153,23 +153,38 @@ static bool is_layout(const array *format, const char *name) {
     return strcmp(letters, name) == 0;
 }
 
+/* A sparse vector is a column, as a dense one is. SciPy saves it as COO, or as one row of CSR. */
+static ms_status assemble_vector(array *parts, ms_contents *contents, ms_error *error) {
+    const int which = parts[COORDS].found ? COORDS : parts[INDICES].found ? INDICES : COL;
+    const int64_t count = parts[DATA].npy.count;
+    MS_TRY(require_indices(parts, which, count, error));
+    contents->kind = MS_READ_AS_COO;
+    for (int64_t k = 0; k < count; k++)
+        add_entry(contents, index_at(&parts[which], k), 0, &parts[DATA], k);
+    return MS_OK;
+}
+
 static ms_status assemble(array *parts, ms_contents *contents, ms_error *error) {
     MS_TRY(require_indices(parts, SHAPE, -1, error));
-    if (parts[SHAPE].npy.count != 2)
+    const bool vector = parts[SHAPE].npy.count == 1;
+    if (!vector && parts[SHAPE].npy.count != 2)
         return ms_fail(error, MS_ERROR_SHAPE, "it has %" PRId64 " dimensions, and a matrix has two",
                        parts[SHAPE].npy.count);
     if (!parts[DATA].dtype)
         return ms_fail(error, MS_ERROR_FORMAT, "data.npy is missing, or holds no numbers");
     const array *format = &parts[FORMAT];
-    MS_TRY(ms_shape_check(index_at(&parts[SHAPE], 0), index_at(&parts[SHAPE], 1), error));
-    contents->transposed = is_layout(format, "csc");
-    contents->rows = index_at(&parts[SHAPE], contents->transposed);
-    contents->cols = index_at(&parts[SHAPE], !contents->transposed);
+    const int64_t shape[] = {index_at(&parts[SHAPE], 0), vector ? 1 : index_at(&parts[SHAPE], 1)};
+    MS_TRY(ms_shape_check(shape[0], shape[1], error));
+    contents->transposed = !vector && is_layout(format, "csc");
+    contents->rows = shape[contents->transposed];
+    contents->cols = shape[!contents->transposed];
     contents->dtype = parts[DATA].dtype;
     contents->boolean = parts[DATA].npy.kind == 'b';
     contents->kind =
         contents->transposed || is_layout(format, "csr") ? MS_READ_AS_CSR : MS_READ_AS_COO;
     contents->major_type = contents->minor_type = MS_I64;
+    if (vector)
+        return assemble_vector(parts, contents, error);
     if (contents->kind == MS_READ_AS_CSR)
         return take_indices(parts, INDPTR, contents->rows + 1, INDICES, contents, error);
     if (is_layout(format, "coo"))

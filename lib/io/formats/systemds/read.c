@@ -1,6 +1,6 @@
 /* A matrix that a .mtd file describes: text, or SystemDS's binary blocks, or HDF5. */
 #include "base/arrays.h"
-#include "io/formats/csv.h"
+#include "io/formats/csv/csv.h"
 #include "io/formats/formats.h"
 #include "io/formats/systemds/binary.h"
 #include "io/formats/systemds/libsvm.h"

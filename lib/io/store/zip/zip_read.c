@@ -4,8 +4,7 @@
 #include "io/store/limits.h"
 
 #ifdef MS_HAVE_ARCHIVE
-#include <archive.h>
-#include <archive_entry.h>
+#include "archive_library.h"
 
 static struct archive *open_zip(const ms_file_bytes *file) {
     struct archive *zip = archive_read_new();
@@ -31,6 +30,7 @@ static const char *next_entry(struct archive *zip, int64_t *size) {
 
 ms_status ms_zip_for_each(const ms_file_bytes *file, ms_entry_callback *callback, void *state,
                           ms_error *error) {
+    MS_TRY(ms_archive_load(error));
     struct archive *zip = open_zip(file);
     ms_status status = MS_OK;
     int64_t size = 0;
@@ -56,6 +56,7 @@ static ms_status inflate_entry(struct archive *zip, int64_t size, ms_file_bytes 
 
 ms_status ms_zip_read(const ms_file_bytes *file, const char *wanted, ms_file_bytes *bytes,
                       ms_error *error) {
+    MS_TRY(ms_archive_load(error));
     struct archive *zip = open_zip(file);
     int64_t size = 0;
     const char *name = next_entry(zip, &size);
@@ -129,6 +130,7 @@ static ms_status locate_entries(unpacking *self, ms_zip_callback *callback, void
 ms_status ms_zip_locate(const ms_file_bytes *file, const ms_observer *observer,
                         ms_zip_callback *callback, void *state, ms_file_bytes *unpacked,
                         ms_error *error) {
+    MS_TRY(ms_archive_load(error));
     unpacking self = {file, observer, open_zip(file), .descriptor = -1};
     if (!self.zip)
         return ms_fail(error, MS_ERROR_FORMAT, "it is no zip file, or one that is cut short");

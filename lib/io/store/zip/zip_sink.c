@@ -1,7 +1,6 @@
 #include "io/store/zip/zip_sink.h"
 
-#include <archive.h>
-#include <archive_entry.h>
+#include "archive_library.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -25,6 +24,8 @@ static ms_status check(const ms_zip_sink *zip, bool succeeded) {
 
 ms_status ms_zip_open(ms_sink *sink, const char *path, bool deflated, ms_zip_sink *zip,
                       ms_error *error) {
+    *zip = (ms_zip_sink){0};
+    MS_TRY(ms_archive_load(error));
     struct archive *archive = archive_write_new();
     *zip = (ms_zip_sink){archive, sink, path, MS_OK, error};
     if (!archive)
@@ -64,7 +65,8 @@ ms_status ms_zip_close(ms_zip_sink *zip, ms_status status) {
     if (status == MS_OK)
         status = check(zip, archive_write_close(zip->archive) == ARCHIVE_OK);
     zip->status = status; /* so that freeing writes no more */
-    (void)archive_write_free(zip->archive);
+    if (zip->archive)
+        (void)archive_write_free(zip->archive);
     return status;
 }
 

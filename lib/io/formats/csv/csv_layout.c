@@ -1,17 +1,11 @@
-/* Telling from a table's first lines how it is written. Where they could mean two things, the
- * message names the option that settles it. */
-#include "io/formats/csv.h"
+/* Telling from a table's first lines which are titles, the header and rows, and which columns hold
+ * names or text. Where they could mean two things, the message names the option that settles it. */
+#include "io/formats/csv/csv.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
-enum { SAMPLE_LINES = 200, FIRST_YEAR = 1000, LAST_YEAR = 2999 };
-
-typedef struct {
-    const ms_reading *reading;
-    ms_text lines[SAMPLE_LINES];
-    int count;
-    const char *begin; /* of the first line that may be a row */
-} sample;
+enum { FIRST_YEAR = 1000, LAST_YEAR = 2999 };
 
 /* What a line holds. The counts leave out its first field. */
 typedef struct {
@@ -60,91 +54,6 @@ static field_counts count_fields(const ms_dialect *dialect, ms_text line) {
     return found;
 }
 
-/* Also obeys a first line such as `sep=;`, which Excel understands. */
-static void take_sample(const ms_reading *reading, ms_dialect *dialect, sample *seen) {
-    ms_text rest = ms_text_in(&reading->store.bytes);
-    for (int64_t k = 0; k < reading->options.skip_rows && !ms_text_is_empty(rest); k++)
-        (void)ms_text_take_until(&rest, '\n');
-    *seen = (sample){.reading = reading, .begin = rest.begin};
-    while (seen->count < SAMPLE_LINES && !ms_text_is_empty(rest)) {
-        const ms_text line = ms_take_line(&rest, true);
-        const bool hint = seen->count == 0 && ms_text_length(line) >= 5 &&
-                          ms_text_length(line) <= 6 && strncasecmp(line.begin, "sep=", 4) == 0;
-        if (hint && !dialect->separator)
-            dialect->separator = line.begin[4];
-        seen->begin = hint ? rest.begin : seen->begin;
-        if (!hint && !ms_line_is_idle(line, ',') && !ms_line_is_idle(line, ';'))
-            seen->lines[seen->count++] = line;
-    }
-}
-
-static int64_t count_splits(ms_text line, char separator) {
-    int64_t count = -1;
-    for (ms_fields fields = ms_fields_of(line, separator); ms_fields_next(&fields);)
-        count++;
-    return count;
-}
-
-/* A sign that the first line lacks, while commas split every line alike, is part of the names. */
-static bool is_within_names(const sample *seen, char sign) {
-    const int64_t commas = count_splits(seen->lines[0], ',');
-    bool alike = commas > 0 && count_splits(seen->lines[0], sign) == 0;
-    for (int k = 1; alike && k < seen->count; k++) {
-        const char *last =
-            memrchr(seen->lines[k].begin, sign, (size_t)ms_text_length(seen->lines[k]));
-        alike = count_splits(seen->lines[k], ',') == commas &&
-                (!last || last < ms_text_find(seen->lines[k], ','));
-    }
-    return alike;
-}
-
-/* The first candidate that splits the later half of the sample, where no title is. */
-static char find_separator(const sample *seen, char decimal) {
-    for (const char *candidate = decimal == ',' ? "\t;| " : "\t;|, "; *candidate; candidate++) {
-        int split = 0;
-        for (int k = seen->count / 2; k < seen->count; k++)
-            split += count_splits(seen->lines[k], *candidate) > 0;
-        if (2 * split > seen->count - seen->count / 2 &&
-            (decimal == ',' || *candidate == '\t' || !is_within_names(seen, *candidate)))
-            return *candidate;
-    }
-    return decimal == ',' ? ';' : ',';
-}
-
-/* A cell votes for a mark if only that one makes it a number. 1,234 is a number with either, and
- * so is 1.234 where semicolons suggest a country with decimal commas. */
-static ms_status find_decimal(const sample *seen, ms_dialect *dialect, ms_error *error) {
-    const ms_dialect point = {.decimal = '.', .grouped = true},
-                     comma = {.decimal = ',', .grouped = true};
-    bool for_point = false, for_comma = false;
-    ms_text doubtful = {0};
-    for (int k = 0; k < seen->count; k++) {
-        ms_fields fields = ms_fields_of(seen->lines[k], dialect->separator);
-        while (ms_fields_next(&fields)) {
-            ms_number number;
-            const bool as_point = ms_cell_read(&point, fields.text, &number) == MS_CELL_NUMBER;
-            const bool as_comma = ms_cell_read(&comma, fields.text, &number) == MS_CELL_NUMBER;
-            for_point |= as_point && !as_comma;
-            for_comma |= as_comma && !as_point;
-            const bool marked = ms_text_find(fields.text, ',') ||
-                                (dialect->separator == ';' && !dialect->stated_cols &&
-                                 ms_text_find(fields.text, '.'));
-            if (as_point && as_comma && marked && !doubtful.begin)
-                doubtful = fields.text;
-        }
-    }
-    dialect->decimal = for_comma && !for_point ? ',' : '.';
-    dialect->grouped = for_comma != for_point;
-    if (!doubtful.begin || dialect->grouped)
-        return MS_OK;
-    return ms_error_on_line(
-        &seen->reading->store.bytes, doubtful.begin,
-        ms_fail(error, MS_ERROR_FORMAT,
-                "'%.*s' may be a fraction or thousands: say which with --decimal , or --decimal .",
-                MS_SHOWN(doubtful)),
-        error);
-}
-
 /* One text in the first column, above a wider table. */
 static bool is_title(const field_counts *line, const field_counts *next, int64_t fields) {
     if (line->first != MS_CELL_TEXT)
@@ -157,7 +66,7 @@ static bool is_title(const field_counts *line, const field_counts *next, int64_t
     return line->fields + 1 < fields || (line->fields == 1 && !names_one_column);
 }
 
-static ms_status ask_about_header(const sample *seen, int k, ms_error *error) {
+static ms_status ask_about_header(const ms_sample *seen, int k, ms_error *error) {
     return ms_error_on_line(
         &seen->reading->store.bytes, seen->lines[k].begin,
         ms_fail(error, MS_ERROR_FORMAT,
@@ -166,7 +75,7 @@ static ms_status ask_about_header(const sample *seen, int k, ms_error *error) {
         error);
 }
 
-static ms_status judge_header(const sample *seen, int k, const field_counts *top,
+static ms_status judge_header(const ms_sample *seen, int k, const field_counts *top,
                               const field_counts *below, bool *header, ms_error *error) {
     const bool alone = top == below, named_rows = !alone && below->first == MS_CELL_TEXT;
     const bool top_quoted =
@@ -191,7 +100,7 @@ static ms_status judge_header(const sample *seen, int k, const field_counts *top
 }
 
 /* pandas heads unnamed columns with their numbers, but a matrix may begin so too. */
-static void warn_if_numbered(const sample *seen, const ms_dialect *dialect, ms_text line) {
+static void warn_if_numbered(const ms_sample *seen, const ms_dialect *dialect, ms_text line) {
     ms_fields fields = ms_fields_of(line, dialect->separator);
     int64_t k = 0, index = 0;
     while (ms_fields_next(&fields) && ms_index_read(fields.text, &index) && index == k)
@@ -210,7 +119,7 @@ static bool names_an_id(ms_text name) {
             (*end == 'I' && islower((unsigned char)end[-1])));
 }
 
-static bool are_distinct_integers(const field_counts *lines, int count) {
+static bool begin_with_distinct_integers(const field_counts *lines, int count) {
     for (int k = 0; k < count; k++) {
         if (lines[k].first != MS_CELL_NUMBER || lines[k].first_number.is_real)
             return false;
@@ -218,7 +127,18 @@ static bool are_distinct_integers(const field_counts *lines, int count) {
             if (lines[other].first_number.integer == lines[k].first_number.integer)
                 return false;
     }
-    return count > 1;
+    return true;
+}
+
+/* R leaves out the corner above its row numbers. But one column of decimal commas looks the same.
+ */
+static bool has_numbered_rows(const ms_dialect *dialect, const field_counts *rows, int count) {
+    int64_t names = 0;
+    for (ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
+         ms_fields_next(&fields);)
+        names++;
+    return names + 1 == dialect->fields && (names > 1 || dialect->separator != ',') &&
+           begin_with_distinct_integers(rows, count);
 }
 
 /* A number with a currency's sign or a per cent sign. */
@@ -239,11 +159,12 @@ static bool is_amount(const ms_dialect *dialect, ms_text cell) {
 }
 
 /* Numbers may be ids, and texts may be values. `header` may be NULL. */
-static ms_status check_first_column(const sample *seen, const ms_dialect *dialect,
+static ms_status check_first_column(const ms_sample *seen, const ms_dialect *dialect,
                                     const field_counts *header, const field_counts *rows, int count,
                                     ms_error *error) {
     const bool ids = !dialect->row_names && header && dialect->fields > 1 &&
-                     names_an_id(header->first_text) && are_distinct_integers(rows, count);
+                     names_an_id(header->first_text) && count > 1 &&
+                     begin_with_distinct_integers(rows, count);
     if (!ids && !(dialect->row_names && count > 0 && is_amount(dialect, rows->first_text)))
         return MS_OK;
     return ms_error_on_line(
@@ -254,8 +175,87 @@ static ms_status check_first_column(const sample *seen, const ms_dialect *dialec
         error);
 }
 
+/* Marks the fields whose titles are among those in a list with commas between them. */
+static ms_status mark_titles(ms_dialect *dialect, const char *list, ms_error *error) {
+    const ms_fields header = ms_fields_of(dialect->header, dialect->separator);
+    int64_t first = dialect->fields; /* a short header lacks the corner */
+    for (ms_fields titles = header; dialect->header.begin && first > 0 && ms_fields_next(&titles);)
+        first--;
+    for (ms_fields wanted = ms_fields_of(ms_text_of(list), ','); ms_fields_next(&wanted);) {
+        const int64_t bytes = ms_text_length(wanted.text);
+        int64_t place = -1, k = first;
+        for (ms_fields titles = header; k < dialect->fields && ms_fields_next(&titles); k++)
+            if (ms_text_length(titles.text) == bytes &&
+                memcmp(titles.text.begin, wanted.text.begin, (size_t)bytes) == 0)
+                place = k;
+        if (place < 0 && ms_index_read(wanted.text, &place))
+            place--;
+        if (place < 0 || place >= dialect->fields)
+            return ms_fail(error, MS_ERROR_ARGUMENT,
+                           "--text-columns names '%.*s', which is no column's title or number",
+                           MS_SHOWN(wanted.text));
+        dialect->text.data[place] = true;
+    }
+    return MS_OK;
+}
+
+/* An amount, or a number with the other decimal mark. */
+static bool may_be_value(const ms_dialect *dialect, ms_text word) {
+    const ms_dialect other = {.decimal = dialect->decimal == '.' ? ',' : '.', .grouped = true};
+    ms_number number;
+    return is_amount(dialect, word) || ms_cell_read(&other, word, &number) == MS_CELL_NUMBER;
+}
+
+/* Marks the fields in which most cells are words. */
+static ms_status mark_words(const ms_sample *seen, int top, ms_dialect *dialect, ms_error *error) {
+    struct {
+        int lead;
+        ms_text word;
+    } *columns = calloc((size_t)dialect->fields, sizeof *columns);
+    if (!columns)
+        return ms_fail_no_memory(error);
+    for (int line = top; line < seen->count; line++) {
+        ms_fields fields = ms_fields_of(seen->lines[line], dialect->separator);
+        for (int64_t k = 0; k < dialect->fields && ms_fields_next(&fields); k++) {
+            ms_number number;
+            if (ms_cell_read(dialect, fields.text, &number) == MS_CELL_NUMBER)
+                columns[k].lead--;
+            else if (ms_cell_is_word(dialect, fields.text))
+                columns[k].lead++, columns[k].word = fields.text;
+        }
+    }
+    for (int64_t k = 1; k < dialect->fields; k++)
+        dialect->text.data[k] |= columns[k].lead > 0 && !may_be_value(dialect, columns[k].word);
+    free(columns);
+    return MS_OK;
+}
+
+static ms_status find_text_columns(const ms_sample *seen, int top, ms_dialect *dialect,
+                                   ms_error *error) {
+    const ms_reading *reading = seen->reading;
+    if (dialect->fields == 0)
+        return MS_OK;
+    if (!ms_buffer_resize(&dialect->text, dialect->fields, 1))
+        return ms_fail_no_memory(error);
+    memset(dialect->text.data, 0, (size_t)dialect->fields);
+    MS_TRY(mark_words(seen, top, dialect, error));
+    if (ms_bytes_begin_with(&reading->store.bytes, "# Program:featureCounts") &&
+        dialect->header.begin)
+        (void)mark_titles(dialect, "Chr,Start,End,Strand,Length", NULL);
+    /* A table of nothing but text is no matrix, and is refused by its first cell. */
+    if (!memchr(dialect->text.data + dialect->row_names, false,
+                (size_t)(dialect->fields - dialect->row_names)))
+        memset(dialect->text.data, 0, (size_t)dialect->fields);
+    if (reading->options.text_columns)
+        MS_TRY(mark_titles(dialect, reading->options.text_columns, error));
+    dialect->row_names &= !dialect->text.data[0];
+    if (!memchr(dialect->text.data, true, (size_t)dialect->fields))
+        ms_buffer_free(&dialect->text);
+    return MS_OK;
+}
+
 /* The sample leaves out lines that look idle, but the first of the table may be one. */
-static const char *find_first_row(const sample *seen, const ms_dialect *dialect, int top) {
+static const char *find_first_row(const ms_sample *seen, const ms_dialect *dialect, int top) {
     ms_text rest = {top > 0 ? seen->lines[top].begin : seen->begin, seen->lines[top].begin};
     const char *begin = rest.begin;
     while (!ms_text_is_empty(rest) && ms_line_is_gap(dialect, ms_take_line(&rest, true)))
@@ -263,9 +263,9 @@ static const char *find_first_row(const sample *seen, const ms_dialect *dialect,
     return begin;
 }
 
-static ms_status find_layout(const sample *seen, ms_dialect *dialect, ms_error *error) {
+static ms_status find_layout(const ms_sample *seen, ms_dialect *dialect, ms_error *error) {
     const ms_read_options *options = &seen->reading->options;
-    field_counts lines[SAMPLE_LINES] = {0};
+    field_counts lines[MS_SAMPLE_LINES] = {0};
     for (int k = 0; k < seen->count; k++) {
         lines[k] = count_fields(dialect, seen->lines[k]);
         if (k >= seen->count / 2 || lines[k].words == 0)
@@ -287,19 +287,22 @@ static ms_status find_layout(const sample *seen, ms_dialect *dialect, ms_error *
     int named = 0;
     for (int k = top + header; k < seen->count; k++)
         named += lines[k].first == MS_CELL_TEXT || (lines[k].first_quoted && lines[k].quoted == 0);
+    const int rows = seen->count - top - header;
     dialect->row_names = options->row_names == MS_CHOICE_AUTO
-                             ? (header && first->first == MS_CELL_EMPTY) ||
-                                   (dialect->fields > 1 && 2 * named > seen->count - top - header)
+                             ? (header && (first->first == MS_CELL_EMPTY ||
+                                           has_numbered_rows(dialect, first + 1, rows))) ||
+                                   (dialect->fields > 1 && 2 * named > rows)
                              : options->row_names == MS_CHOICE_YES;
+    MS_TRY(find_text_columns(seen, top + header, dialect, error));
     dialect->body = header ? seen->lines[top].end : find_first_row(seen, dialect, top);
-    return options->row_names == MS_CHOICE_AUTO
-               ? check_first_column(seen, dialect, header ? first : NULL, first + header,
-                                    seen->count - top - header, error)
+    return options->row_names == MS_CHOICE_AUTO && !ms_field_is_text(dialect, 0)
+               ? check_first_column(seen, dialect, header ? first : NULL, first + header, rows,
+                                    error)
                : MS_OK;
 }
 
 /* A .mtd file leaves open only whether the rows have names. */
-static void follow_metadata(const sample *seen, ms_dialect *dialect) {
+static void follow_metadata(const ms_sample *seen, ms_dialect *dialect) {
     const ms_reading *reading = seen->reading;
     const bool header = reading->options.header == MS_CHOICE_YES && seen->count > 0;
     ms_text rest = ms_text_in(&reading->store.bytes);
@@ -319,20 +322,9 @@ static void follow_metadata(const sample *seen, ms_dialect *dialect) {
     dialect->fields = dialect->stated_cols + dialect->row_names;
 }
 
-ms_status ms_dialect_find(const ms_reading *reading, ms_dialect *dialect, ms_error *error) {
-    sample seen;
-    dialect->separator = reading->options.separator;
-    take_sample(reading, dialect, &seen);
-    if (seen.count == 0 && dialect->stated_cols == 0)
-        return ms_fail(error, MS_ERROR_FORMAT, "it holds no rows");
-    if (!dialect->separator)
-        dialect->separator = find_separator(&seen, reading->options.decimal);
-    dialect->decimal = reading->options.decimal;
-    dialect->grouped = true;
-    if (!dialect->decimal)
-        MS_TRY(find_decimal(&seen, dialect, error));
+ms_status ms_dialect_find_layout(const ms_sample *seen, ms_dialect *dialect, ms_error *error) {
     if (dialect->stated_cols == 0)
-        return find_layout(&seen, dialect, error);
-    follow_metadata(&seen, dialect);
+        return find_layout(seen, dialect, error);
+    follow_metadata(seen, dialect);
     return MS_OK;
 }

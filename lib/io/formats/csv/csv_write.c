@@ -1,4 +1,4 @@
-#include "io/formats/csv.h"
+#include "io/formats/csv/csv.h"
 #include "io/formats/formats.h"
 
 /* A spreadsheet takes -0.5 for the number that it is, but -inf or -1+1 for a formula. */

@@ -1,5 +1,5 @@
 /* Reading a cell of a table as a number, and telling the lines that hold none. */
-#include "io/formats/csv.h"
+#include "io/formats/csv/csv.h"
 
 #include <math.h>
 
@@ -93,6 +93,13 @@ ms_cell_kind ms_cell_read(const ms_dialect *dialect, ms_text cell, ms_number *nu
     return read_local_number(dialect, cell, number) ? MS_CELL_NUMBER : MS_CELL_TEXT;
 }
 
+bool ms_cell_is_word(const ms_dialect *dialect, ms_text cell) {
+    ms_number number;
+    const ms_cell_kind kind = ms_cell_read(dialect, cell, &number);
+    return kind == MS_CELL_TEXT || (kind == MS_CELL_MISSING && *cell.begin == 'n' &&
+                                    (ms_text_is(cell, "na") || ms_text_is(cell, "none")));
+}
+
 /* Whether a line that looks idle is a row all the same, since it has just the table's fields.
  * pandas writes missing values as nothing, and SystemDS may so write zeros. A row's name may begin
  * as a comment does, but one with no name among named ones is a spreadsheet's gap. */
@@ -102,7 +109,8 @@ static bool has_fields_of_row(const ms_dialect *dialect, ms_text line) {
     for (; ms_fields_next(&fields); count++) {
         ms_number number;
         const ms_cell_kind kind = ms_cell_read(dialect, fields.text, &number);
-        if ((kind == MS_CELL_TEXT) != (count == 0 && dialect->row_names))
+        if (!ms_field_is_text(dialect, count) &&
+            (kind == MS_CELL_TEXT) != (count == 0 && dialect->row_names))
             return false;
     }
     return count == dialect->fields && (count > 1 || dialect->stated_cols == 1);
