@@ -46,10 +46,18 @@ static ms_status order(const ms_cuda *cuda, cudaStream_t earlier, cudaStream_t l
     return hand_over(cuda, earlier, later, error);
 }
 
-/* A stream of another GPU could wait for ours, but never hand back. */
+/* A stream of another GPU could wait for ours, but never hand back. Before CUDA 12.8, neither the
+ * runtime nor the driver tells whose it is. */
 static ms_status check_stream(const ms_device *device, cudaStream_t stream, ms_error *error) {
-    int ordinal = 0;
-    MS_TRY(ms_cuda_check(cudaStreamGetDevice(stream, &ordinal), "use the stream", error));
+    int ordinal = device->info.device;
+#if CUDART_VERSION >= 12080
+    const cudaError_t result = cudaStreamGetDevice(stream, &ordinal);
+#else
+    const cudaError_t result = cudaStreamGetFlags(stream, &(unsigned){0});
+#endif
+    if (ms_cuda_check(result, "use the stream", error) != MS_OK &&
+        result != cudaErrorCallRequiresNewerDriver)
+        return MS_ERROR_DEVICE;
     if (ordinal != device->info.device)
         return ms_fail(error, MS_ERROR_ARGUMENT,
                        "the stream is on GPU %d, but the context is on GPU %d", ordinal,

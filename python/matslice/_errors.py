@@ -55,8 +55,9 @@ def exception(status: int, message: str) -> Exception:
 
 def check_keywords(given: Mapping[str, object], known: type) -> None:
     """Nothing else checks `**options` against the TypedDict that describes them."""
-    for name in given.keys() - known.__annotations__:
-        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    for name in given:
+        if name not in known.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
 
 
 def whole_number(name: str, value: int, least: int, bits: int = 63) -> int:

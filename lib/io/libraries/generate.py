@@ -36,7 +36,8 @@ static ms_error failure;
 static void load(void) {{
     static const char *const files[] = {{"{file}", NULL}};
     const size_t count = sizeof symbols / sizeof *symbols;
-    status = ms_library_load(&(ms_library){{"these files", files, "{folder}", symbols, count}}, &failure);
+    const ms_library library = {{"these files", files, "{folder}", symbols, count}};
+    status = ms_library_load(&library, &failure);
 }}
 ms_status ms_{name}_load(ms_error *error) {{
     static pthread_once_t once = PTHREAD_ONCE_INIT;

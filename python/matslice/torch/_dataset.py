@@ -8,12 +8,13 @@ import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 from matslice import _core, _export, _files
+from matslice._arrays import DEVICE, HOST
 from matslice._batches import BatchOptions, Source, Targets
 from matslice._context import device_count
 from matslice._matrix import Batch, Batches, Matrix
 from matslice._tables.column import Column
 from matslice._tokens import Tokens
-from matslice.torch._direct import in_order, torch_dtype, view
+from matslice.torch._direct import in_order, sharing_default_stream, torch_dtype, view
 
 # The columns of a table are gathered for batches of so many rows at once, since a gather on the
 # device takes as long as the rest of a small batch.
@@ -35,6 +36,8 @@ class _Tensors:
             torch_dtype(source.info.dtype),
             torch.device(self._context.device),
         )
+        self._layout = view(torch.empty(self._shape, dtype=self._dtype, device="meta"))[1:-1]
+        self._location = HOST if self._context._gpu is None else DEVICE
 
     def _step(self, epoch: int, index: int, *call: Any) -> int:
         frameworks = self._source.matrix._frameworks
@@ -43,7 +46,8 @@ class _Tensors:
 
     def cells(self, epoch: int, index: int) -> torch.Tensor:
         out = torch.empty(self._shape, dtype=self._dtype, device=self._device)
-        count = self._step(epoch, index, _core.batches_next_into, None, view(out))
+        cells = (out.data_ptr(), *self._layout, self._location)
+        count = self._step(epoch, index, _core.batches_next_into, None, cells)
         return out if count == self._shape[0] else out.resize_(count, self._shape[1])
 
     def tokens(self, epoch: int, index: int, options: tuple[int, bool, int]) -> Tokens:
@@ -172,7 +176,8 @@ class BatchDataset(IterableDataset[Any]):
         if get_worker_info() is not None:
             raise RuntimeError(_ONE_PROCESS)
         self._rows.listed = (-1, 0)  # the last loop's targets may have been written to
-        yield from self.batches._loop(self._make)
+        with sharing_default_stream(self.matrix.context):
+            yield from self.batches._loop(self._make)
 
     def __getstate__(self) -> NoReturn:
         raise RuntimeError(_ONE_PROCESS)

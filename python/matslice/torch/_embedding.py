@@ -7,7 +7,7 @@ import torch
 from matslice import _core
 from matslice._call import PLAIN
 from matslice._context import default_context
-from matslice.torch._direct import capture, in_order, is_capturing, view
+from matslice.torch._direct import capture, in_order, is_capturing, is_plain_call, view
 
 _ADD = (0, False, 0.0)  # a scatter's operation, with no factor
 
@@ -31,21 +31,35 @@ def _places(indices: torch.Tensor, table: torch.Tensor) -> torch.Tensor:
     if indices.device != table.device:
         raise ValueError(f"the indices are on {indices.device}, and the rows on {table.device}")
     if indices.is_cuda:
-        indices = indices.masked_fill(indices < 0, torch.iinfo(indices.dtype).min)
-    elif indices.min() < 0:
+        indices = torch.threshold(indices, -1, -(1 << 8 * indices.element_size() - 1))
+    elif indices.numel() > 0 and indices.min() < 0:
         raise IndexError(f"index {int(indices.min())} of an embedding is negative")
-    return indices.contiguous().view(-1)
+    return indices.contiguous()
+
+
+def _gather(weight: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    rows, count = weight.new_empty((*places.shape, weight.shape[1])), places.numel()
+    if rows.numel() > 0:
+        arguments = (view(places, 1), None, PLAIN, view(rows, count))
+        _run(weight.contiguous(), _core.matrix_slice_into, _core.plan_slice, *arguments)
+    return rows
+
+
+def _scatter(updates: torch.Tensor, places: torch.Tensor, rows: int, padding: int) -> torch.Tensor:
+    sums, updates = updates.new_zeros((rows, updates.shape[-1])), updates.contiguous()
+    if updates.numel() > 0:
+        repeatable = torch.are_deterministic_algorithms_enabled()
+        arguments = (view(places, 1), view(updates, places.numel()), *_ADD, repeatable)
+        _run(sums, _core.matrix_scatter, _core.plan_scatter, *arguments)
+    if padding >= 0:
+        sums[padding].zero_()
+    return sums
 
 
 @torch.library.custom_op("matslice::embedding", mutates_args=())
 def embedding(weight: torch.Tensor, indices: torch.Tensor, padding: int) -> torch.Tensor:
     """The rows of `weight` at the indices. That at `padding`, unless it is -1, gets no gradient."""
-    rows = weight.new_empty((*indices.shape, weight.shape[1]))
-    if rows.numel() > 0:
-        table, places = weight.contiguous(), _places(indices, weight)
-        arguments = (view(places), None, PLAIN, view(rows.view(-1, table.shape[1])))
-        _run(table, _core.matrix_slice_into, _core.plan_slice, *arguments)
-    return rows
+    return _gather(weight, _places(indices, weight))
 
 
 @torch.library.custom_op("matslice::embedding_backward", mutates_args=())
@@ -53,15 +67,7 @@ def embedding_backward(
     updates: torch.Tensor, indices: torch.Tensor, rows: int, padding: int
 ) -> torch.Tensor:
     """The sum of the updates for each of so many rows."""
-    sums = updates.new_zeros((rows, updates.shape[-1]))
-    if updates.numel() > 0:
-        places, flat = _places(indices, updates), updates.reshape(-1, sums.shape[1]).contiguous()
-        repeatable = torch.are_deterministic_algorithms_enabled()
-        arguments = (view(places), view(flat), *_ADD, repeatable)
-        _run(sums, _core.matrix_scatter, _core.plan_scatter, *arguments)
-    if padding >= 0:
-        sums[padding].zero_()
-    return sums
+    return _scatter(updates, _places(indices, updates), rows, padding)
 
 
 @embedding.register_fake
@@ -94,6 +100,22 @@ embedding.register_autograd(_gradient_of_gather, setup_context=_keep)
 embedding_backward.register_autograd(_gradient_of_scatter, setup_context=_keep)
 
 
+class _Direct(torch.autograd.Function):
+    """The same without the operators, whose dispatch takes longer than all the rest."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: torch.Tensor, indices: torch.Tensor, padding: int) -> Any:
+        places = _places(indices, weight)
+        _keep(ctx, (weight, places, padding), weight)
+        return _gather(weight, places)
+
+    @staticmethod
+    def backward(ctx: Any, updates: torch.Tensor) -> tuple[Any, ...]:
+        if torch.is_grad_enabled() or not is_plain_call(updates):
+            return _gradient_of_gather(ctx, updates)
+        return _scatter(updates, ctx.saved_tensors[0], ctx.height[0], ctx.padding), None, None
+
+
 class Embedding(torch.nn.Embedding):
     """`torch.nn.Embedding` with a backward pass that no distribution of indices slows down.
 
@@ -113,5 +135,7 @@ class Embedding(torch.nn.Embedding):
         if input.dtype not in (torch.int32, torch.int64):
             raise TypeError(f"indices are int32 or int64, not {input.dtype}")
         padding = -1 if self.padding_idx is None else self.padding_idx
-        rows: torch.Tensor = embedding(self.weight, input, padding)
+        weight = self.weight
+        gather: Any = _Direct.apply if is_plain_call(weight) else embedding
+        rows: torch.Tensor = gather(weight, input, padding)
         return rows

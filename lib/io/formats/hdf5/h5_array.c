@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* So many chunks are looked up for one turn at HDF5's lock. */
-enum { CHUNKS_PER_LOOKUP = 32 };
+/* So many chunks are looked up for one turn at HDF5's lock, which takes longer than one does. */
+enum { CHUNKS_PER_LOOKUP = 128 };
 
 typedef struct {
     ms_h5_file *file;
@@ -72,13 +72,7 @@ static bool is_unwritten(hid_t id, const hsize_t corner[2]) {
 }
 
 static bool locate_chunk(const dataset *self, const hsize_t corner[2], ms_chunk_place *place) {
-    hsize_t bytes = 0;
-    if (H5Dget_chunk_storage_size(self->id, corner, &bytes) < 0 || bytes == 0)
-        return is_unwritten(self->id, corner);
-    place->stored = true;
-    place->bytes = (int64_t)bytes;
-    return bytes <= (hsize_t)self->bytes->size &&
-           ms_h5_chunk_offset(self->id, corner, bytes, &place->offset, &place->skipped);
+    return ms_h5_find_chunk(self->id, corner, place) || is_unwritten(self->id, corner);
 }
 
 static ms_status locate_chunks(void *state, int64_t row, int64_t col, ms_shard *shard,

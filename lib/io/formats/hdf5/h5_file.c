@@ -42,8 +42,8 @@ static struct {
     ms_status status;
     ms_error error;
     int64_t bytes_read;
-    const void *decoy; /* a read into this only sets `decoy_offset` */
-    int64_t decoy_offset;
+    char decoy; /* a read into this only sets the next two */
+    int64_t decoy_offset, decoy_bytes;
 } current;
 
 /* HDF5 holds up to 3 MB for an open file, so only the files that were opened last stay open in it.
@@ -166,7 +166,8 @@ static herr_t read_file(H5FD_t *opened, H5FD_mem_t kind, hid_t properties, haddr
     const haddr_t size = get_size(opened, kind);
     if (offset > size || count > size - offset)
         return -1;
-    if (to == current.decoy) {
+    if (to == &current.decoy) {
+        current.decoy_bytes = (int64_t)count;
         current.decoy_offset = (int64_t)offset;
         return 0;
     }
@@ -234,17 +235,19 @@ int64_t ms_h5_bytes_read(void) {
 }
 
 /* Asking for a chunk's address makes HDF5 1.10 walk the whole index. Reading the chunk as it is
- * stored takes a search, and tells the driver the address. The decoy's pages are never touched. */
-bool ms_h5_chunk_offset(hid_t dataset, const hsize_t *corner, hsize_t bytes, int64_t *offset,
-                        uint32_t *skipped) {
-    void *decoy = malloc(bytes);
-    current.decoy = decoy;
-    current.decoy_offset = -1;
-    const bool read = decoy && H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped, decoy) >= 0;
-    current.decoy = NULL;
-    free(decoy);
-    *offset = current.decoy_offset;
-    return read && *offset >= 0;
+ * stored takes a search, and tells the driver the address and the size. */
+bool ms_h5_find_chunk(hid_t dataset, const hsize_t *corner, ms_chunk_place *place) {
+    current.decoy_bytes = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    const herr_t read = H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &place->skipped,
+                                       &current.decoy, &(size_t){SIZE_MAX});
+#else
+    const herr_t read =
+        H5Dread_chunk(dataset, H5P_DEFAULT, corner, &place->skipped, &current.decoy);
+#endif
+    place->offset = current.decoy_offset;
+    place->bytes = current.decoy_bytes;
+    return place->stored = read >= 0 && place->bytes > 0;
 }
 
 static void close_in_hdf5(ms_h5_file *file) {

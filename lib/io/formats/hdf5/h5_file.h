@@ -1,6 +1,7 @@
 /* An HDF5 file that is being read, and the files that it refers to. */
 #pragma once
 
+#include "io/arrays/storage.h"
 #include "io/formats/hdf5/h5_access.h"
 
 typedef struct ms_h5_file ms_h5_file;
@@ -57,6 +58,5 @@ const ms_file_bytes *ms_h5_bytes_of(hid_t object);
 /* A count that grows by what HDF5 reads. */
 int64_t ms_h5_bytes_read(void);
 
-/* Finds a chunk that is stored in `bytes`, and the filters that it has skipped. */
-bool ms_h5_chunk_offset(hid_t dataset, const hsize_t *corner, hsize_t bytes, int64_t *offset,
-                        uint32_t *skipped);
+/* Sets the place of a chunk, and returns whether it is stored. */
+bool ms_h5_find_chunk(hid_t dataset, const hsize_t *corner, ms_chunk_place *place);
