@@ -34,6 +34,7 @@ int64_t ms_check_workspace(void);
 int64_t ms_count_entries_workspace(const ms_slice_csr_job *job);
 int64_t ms_slice_csr_workspace(const ms_slice_csr_job *job);
 int64_t ms_slice_workspace(const ms_slice_job *job);
+int64_t ms_scan_workspace(int64_t count); /* for COUNT_WORDS and COUNT_PACKED of so many rows */
 int64_t ms_reduce_workspace(const ms_reduce_job *job);
 int64_t ms_sort_points_workspace(const ms_sort_points_job *job);
 int64_t ms_assign_workspace(const ms_assign_job *job);

@@ -76,6 +76,8 @@ library_sources += compile_cuda.process(
   'common/device_wide.cu',
   'common/indices.cu',
   'common/sequence.cu',
+  'packed/pack.cu',
+  'packed/unpack.cu',
   'reduce/reduce.cu',
   'reduce/reduce_columns.cu',
   'reduce/reduce_rows.cu',

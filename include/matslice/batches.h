@@ -33,6 +33,9 @@ typedef struct {
     /* NULL, or a matrix of as many rows in the same context. These batches then have the rows that
      * its batches would have with the same options, however the two are stored. */
     ms_matrix *order_of;
+    /* The rows will not be wanted again. Otherwise those of a source that does not fit the budgets
+     * are kept packed, as far as they then fit. */
+    bool one_pass;
 } ms_batches_options;
 
 typedef struct {

@@ -26,6 +26,7 @@ typedef enum {
     MS_FORMAT_ZARR,     /* AnnData's stores, and plain arrays */
     MS_FORMAT_SYSTEMDS, /* its binary blocks, with their .mtd */
     MS_FORMAT_LOOM,     /* read only */
+    MS_FORMAT_MATSLICE, /* our own, with packed rows */
 } ms_format;
 
 /* "mtx", "h5ad" and so on. The string is static. */

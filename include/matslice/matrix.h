@@ -22,6 +22,9 @@ typedef struct {
     int64_t pinned_bytes;    /* ... that is pinned or leased */
     bool borrowed;           /* some of it is the caller's arrays */
     int64_t read_only_bytes; /* of those arrays, which it would copy before writing */
+    /* What its packed rows take, and how much more they would as CSR. They may be a part of
+     * `bytes`, or copies that are kept of a file's rows, which the fields above leave out. */
+    int64_t packed_bytes, saved_bytes;
 } ms_matrix_info;
 
 /* These three copy, so the arrays are the caller's again on return. Sparse input is validated and

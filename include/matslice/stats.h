@@ -82,9 +82,11 @@ typedef enum {
     MS_COUNTER_COMPILATION,
     MS_COUNTER_GARBAGE_COLLECTION,
     /* The first two share out the time of MS_COUNTER_SOURCE_READS, summed over all threads. */
-    MS_COUNTER_FILE_READS, /* getting the bytes, as files store them */
-    MS_COUNTER_DECODING,   /* decompressing, converting and checking them */
-    MS_COUNTER_READ_WAITS, /* the time in which a call could do nothing but wait for rows */
+    MS_COUNTER_FILE_READS,    /* getting the bytes, as files store them */
+    MS_COUNTER_DECODING,      /* decompressing, converting and checking them */
+    MS_COUNTER_READ_WAITS,    /* the time in which a call could do nothing but wait for rows */
+    MS_COUNTER_PACKED,        /* blocks that were packed, and their bytes afterwards */
+    MS_COUNTER_PACKING_SAVED, /* the same blocks, and how much more they took as CSR */
 } ms_counter;
 
 /* The figures of a counter or of an operation. */

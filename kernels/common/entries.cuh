@@ -39,6 +39,25 @@ __device__ __noinline__ inline int stepped_position(int column, int start, int s
     return column >= 0 && j * abs(step) == distance && j < unsigned(count) ? int(j) : -1;
 }
 
+// Replaces each column by its first position, or by -1.
+template <int count>
+__device__ void find_columns(const ms_region &region, int (&items)[count]) {
+    const ms_axis &cols = region.cols;
+    if (cols.list) {
+        first_positions(region.map, items);
+    } else if (cols.step == 1) {
+#pragma unroll
+        for (int &item : items)
+            item = unsigned(item) - unsigned(cols.start) < unsigned(cols.count)
+                       ? item - int(cols.start)
+                       : -1;
+    } else {
+#pragma unroll
+        for (int &item : items)
+            item = stepped_position(item, int(cols.start), int(cols.step), int(cols.count));
+    }
+}
+
 // The bits of a dense row's selected cell j, or 0 for a bad index.
 __device__ __noinline__ inline uint64_t gather_cell(const ms_region &region, const void *values,
                                                     int j) {
@@ -112,21 +131,8 @@ public:
                 positions[k] = has(k) ? int(first_ + k * stride_) : -1;
             return;
         }
-        const ms_axis &cols = region.cols;
         read_columns(positions);
-        if (cols.list) {
-            first_positions(region.map, positions);
-        } else if (cols.step == 1) {
-#pragma unroll
-            for (int &item : positions)
-                item = unsigned(item) - unsigned(cols.start) < unsigned(cols.count)
-                           ? item - int(cols.start)
-                           : -1;
-        } else {
-#pragma unroll
-            for (int &item : positions)
-                item = stepped_position(item, int(cols.start), int(cols.step), int(cols.count));
-        }
+        find_columns(region, positions);
     }
 
     // Of a sparse row: how many positions the entries have in all.

@@ -1,14 +1,11 @@
 // What the kernels share in which a block reads all of one sparse row.
 #pragma once
 
-#include "kernels/common/entries.cuh"
 #include "kernels/slice/cell.cuh"
+#include "kernels/slice/row_readers.cuh"
 #include "kernels/slice/tile.cuh"
 
 namespace ms {
-
-// Entries that each lane has in flight.
-constexpr int row_lane_entries = 8;
 
 template <class Op>
 using RowTile = Tile<Op, 0, ByBlock>;
@@ -56,43 +53,6 @@ inline int choose_row_threads(const ms_gpu &gpu, const ms_region &region, int64_
     return 1 << (ms_bit_width(ms_clamp(ms_max(for_tile, for_few), fewest, most_block_threads)) - 1);
 }
 
-// One warp looks the block's row up and sends for its entries, while the others prepare the tile.
-// A bad index gives a length of -1. The row can be read after the next barrier.
-__device__ inline void request_row(const ms_region &region, int64_t i, int width, ms_row &shared) {
-    constexpr int most_entries = 8192;
-    if (threadIdx.x >= warp_size)
-        return;
-    const int64_t index = ms_axis_at(&region.rows, i);
-    ms_row row = ms_view_row(&region.matrix, index, width);
-    const int sent = region.matrix.over_bus ? 0 : min(row.length, most_entries);
-    row.length = index < 0 ? -1 : row.length;
-    if (threadIdx.x == 0)
-        shared = row;
-
-    prefetch_lines(row.values, sent * width, threadIdx.x, warp_size);
-    prefetch_lines(row.columns, sent * row.column_width, threadIdx.x, warp_size);
-}
-
-// Warps take turns along a row, a batch at a time.
-class Batches {
-public:
-    __device__ explicit Batches(const ms_row &row)
-        : row_{row.columns, row.values, max(row.length, 0), row.column_width == 2 ? 2 : 4},
-          next_((threadIdx.x - lane_index()) * row_lane_entries) {}
-
-    __device__ bool finished() const { return next_ >= unsigned(row_.length); }
-
-    __device__ Entries<row_lane_entries> take() {
-        const unsigned first = next_ + lane_index();
-        next_ += blockDim.x * row_lane_entries;
-        return {row_, first, warp_size, unsigned(row_.length)};
-    }
-
-private:
-    const ms_row row_; // known to be sparse, so that the compiler drops the code for dense rows
-    unsigned next_;
-};
-
 // The block's row scale, given each thread's share of the sum if the job normalizes.
 template <class Op>
 __device__ typename Op::Real block_factor(const ms_slice_job &job, const Run &run, double sum) {
@@ -114,12 +74,15 @@ __device__ void mark_bad_cells(const ms_slice_job &job, const Run &run, bool bad
             tile.put(place, bad_cell<Op>(job));
 }
 
-// Calls `function` with the Move or Convert of a job that does its own normalization.
+// Calls `function` with the Move or Convert of a job that does its own normalization, and with a
+// null pointer to its row reader. If the job has packed rows, those are the ones that it reads.
 template <class Function>
-cudaError_t with_normalization(const ms_slice_job &job, Function function) {
-    return with_transform(job.transform,
-                          ms_transform_moves(&job.transform) && job.normalization.target == 0,
-                          function);
+cudaError_t with_row_reader(const ms_slice_job &job, Function function) {
+    const bool moves = ms_transform_moves(&job.transform) && job.normalization.target == 0;
+    return with_transform(job.transform, moves, [&](auto op) {
+        return has_packed_rows(job.region) ? function(op, static_cast<PackedReader *>(nullptr))
+                                           : function(op, static_cast<CsrReader *>(nullptr));
+    });
 }
 
 } // namespace ms

@@ -92,24 +92,41 @@ struct RowFactors {
     void *sums_workspace;
 };
 
+// Packed rows are written as if they were empty.
+cudaError_t slice_plain(const ms_gpu &gpu, ms_slice_job job) {
+    job.region.matrix.layouts &= MS_PLAIN_BLOCKS;
+    if (reads_whole_rows(job))
+        return (suits_queue(job) ? ms::slice_by_list : ms::slice_by_rows)(gpu, job);
+    if (job.normalization.target == 0)
+        return slice_scaled(gpu, job);
+    const RowFactors factors(job, gpu.workspace);
+    ms_gpu for_sums = gpu;
+    for_sums.workspace = factors.sums_workspace;
+    MS_CUDA_TRY(ms_launch_reduce(&for_sums, &factors.sums));
+    job.transform.row_scale = {factors.sums.rows.sums, true};
+    return slice_scaled(gpu, job);
+}
+
+cudaError_t slice_packed(const ms_gpu &gpu, const ms_slice_job &job) {
+    const ms_region &region = job.region;
+    const bool queues = region.cols.list &&
+                        (!region.map.rising ||
+                         region.cols.count * ms_width(job.transform.to) <= ms::listed_run_bytes);
+    return (queues ? ms::slice_by_list : ms::slice_by_rows)(gpu, job);
+}
+
 } // namespace
 
 int64_t ms_slice_workspace(const ms_slice_job *job) {
-    if (job->normalization.target == 0 || reads_whole_rows(*job))
+    if (job->normalization.target == 0 || reads_whole_rows(*job) ||
+        job->region.matrix.layouts == MS_PACKED_BLOCKS)
         return 0;
     return RowFactors(*job, nullptr).arena.bytes();
 }
 
 cudaError_t ms_launch_slice(const ms_gpu *gpu, const ms_slice_job *job) {
-    if (reads_whole_rows(*job))
-        return (suits_queue(*job) ? ms::slice_by_list : ms::slice_by_rows)(*gpu, *job);
-    if (job->normalization.target == 0)
-        return slice_scaled(*gpu, *job);
-    const RowFactors factors(*job, gpu->workspace);
-    ms_gpu for_sums = *gpu;
-    for_sums.workspace = factors.sums_workspace;
-    MS_CUDA_TRY(ms_launch_reduce(&for_sums, &factors.sums));
-    ms_slice_job scaled = *job;
-    scaled.transform.row_scale = {factors.sums.rows.sums, true};
-    return slice_scaled(*gpu, scaled);
+    const int layouts = job->region.matrix.layouts;
+    if (layouts != MS_PACKED_BLOCKS)
+        MS_CUDA_TRY(slice_plain(*gpu, *job));
+    return layouts & MS_PACKED_BLOCKS ? slice_packed(*gpu, *job) : cudaSuccess;
 }

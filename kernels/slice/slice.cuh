@@ -30,7 +30,8 @@ cudaError_t slice_by_runs(const ms_gpu &gpu, const ms_slice_job &job);
 cudaError_t slice_by_bands(const ms_gpu &gpu, const ms_slice_job &job);
 
 // These two read all of each sparse row, and do the job's normalization. The first is for rising
-// columns and a job that has one, and the second for any list.
+// columns and a job that has one, and the second for any list. If the job has packed rows they
+// write only those, and the first takes any range, with or without a normalization.
 cudaError_t slice_by_rows(const ms_gpu &gpu, const ms_slice_job &job);
 cudaError_t slice_by_list(const ms_gpu &gpu, const ms_slice_job &job);
 

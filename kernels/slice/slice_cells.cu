@@ -92,6 +92,12 @@ __global__ void look_up(const __grid_constant__ ms_slice_job job, int width) {
                   entry < 0 ? absent : read_bits<uint64_t>(row.values, width, entry));
 }
 
+// After that one, which takes packed rows for empty.
+__global__ void look_up_packed(const __grid_constant__ ms_slice_job job, int width) {
+    if (thread_index() < job.region.rows.count)
+        ms_look_up_packed(&job, thread_index(), width);
+}
+
 } // namespace
 
 cudaError_t slice_by_cells(const ms_gpu &gpu, const ms_slice_job &job) {
@@ -118,6 +124,10 @@ cudaError_t slice_by_cells(const ms_gpu &gpu, const ms_slice_job &job) {
 } // namespace ms
 
 cudaError_t ms_launch_lookup(const ms_gpu *gpu, const ms_slice_job *job) {
-    return ms::launch(*gpu, ms::look_up, ms::grid_over(job->region.rows.count), *job,
-                      ms_width(job->region.matrix.dtype));
+    const ms::Grid grid = ms::grid_over(job->region.rows.count);
+    const int width = ms_width(job->region.matrix.dtype);
+    MS_CUDA_TRY(ms::launch(*gpu, ms::look_up, grid, *job, width));
+    return job->region.matrix.layouts & MS_PACKED_BLOCKS
+               ? ms::launch(*gpu, ms::look_up_packed, grid, *job, width)
+               : cudaSuccess;
 }

@@ -18,17 +18,17 @@ struct alignas(8) Hit {
 
 struct Layout {
     RowPieces pieces;
-    int stripes, capacity; // of the tile, and of the queue after it
+    int stripes, cache_bytes, capacity; // of the tile, the reader's cache and the queue, in order
 };
 
 // The entries of a row whose columns are listed.
-template <class Op>
+template <class Op, class Reader>
 class Hits {
 public:
     using Value = typename Op::Value;
 
     // `count` is shared and 0.
-    __device__ Hits(const ms_region &region, const ms_row &row, void *queue, int capacity,
+    __device__ Hits(const ms_region &region, const Reader &row, void *queue, int capacity,
                     int &count)
         : region_(region), row_(row), queue_(static_cast<Hit<Value> *>(queue)), capacity_(capacity),
           count_(count) {}
@@ -37,7 +37,7 @@ public:
     // taken here because the order of the queue varies. A barrier has to follow.
     __device__ double gather(bool sums_listed) {
         double sum = 0;
-        for (Batches batches(row_); !batches.finished();) {
+        for (typename Reader::Batches batches(row_, region_); !batches.finished();) {
             const auto entries = batches.take();
             Value values[row_lane_entries];
             int columns[row_lane_entries];
@@ -60,25 +60,39 @@ public:
         return sum;
     }
 
+    __device__ bool overflowed() const {
+        return count_ > capacity_;
+    }
+
     // Calls `function(values, positions)`, with arrays of one, for each position of this thread's
-    // share. If the queue has overflowed, it goes through the row again instead.
+    // share of the queue.
     template <class Function>
-    __device__ void for_each(Function function) const {
-        const bool queued = count_ <= capacity_;
-        const unsigned count = queued ? count_ : row_.length;
-        for (unsigned k = threadIdx.x; k < count; k += blockDim.x) {
-            const Hit<Value> hit = queued ? queue_[k] : read(region_, row_, k);
-            const Value values[] = {hit.value};
-            int positions[] = {hit.column};
-            first_positions(region_.map, positions);
-            for (bool more = positions[0] >= 0; more;) {
-                function(values, positions);
-                more = !region_.map.rising && next_positions(region_.map, positions);
-            }
+    __device__ void for_each_queued(Function function) const {
+        for (unsigned k = threadIdx.x; k < unsigned(count_); k += blockDim.x) {
+            const Hit<Value> hit = queue_[k];
+            for_each_position(hit.value, hit.column, function);
         }
     }
 
+    // The same if the queue has overflowed. It goes through the row again.
+    template <class Function>
+    __device__ void for_each_in_row(Function function) const {
+        row_.template for_each<Value>(
+            region_, [&](Value value, int column) { for_each_position(value, column, function); });
+    }
+
 private:
+    template <class Function>
+    __device__ void for_each_position(Value value, int column, Function function) const {
+        const Value values[] = {value};
+        int positions[] = {column};
+        first_positions(region_.map, positions);
+        for (bool more = positions[0] >= 0; more;) {
+            function(values, positions);
+            more = !region_.map.rising && next_positions(region_.map, positions);
+        }
+    }
+
     __device__ double sum_listed(unsigned listed, const Value (&values)[row_lane_entries],
                                  const int (&columns)[row_lane_entries]) const {
         double sum = 0;
@@ -106,51 +120,51 @@ private:
         return __shfl_sync(all_lanes, first, warp_size - 1) + through - own;
     }
 
-    __device__ __noinline__ static Hit<Value> read(const ms_region &region, const ms_row &row,
-                                                   unsigned k) {
-        Value values[1];
-        Entries<1>(row, k, 1, k + 1).read_values(region, values);
-        return {values[0], ms_row_column(&row, int(k))};
-    }
-
     const ms_region &region_;
-    const ms_row &row_;
+    const Reader &row_;
     Hit<Value> *queue_;
     int capacity_, &count_;
 };
 
-template <class Op>
+template <class Op, class Reader>
 __global__ void __launch_bounds__(most_block_threads)
     build_listed(const __grid_constant__ ms_slice_job job, const __grid_constant__ Layout layout) {
     extern __shared__ uint4 shared[];
-    __shared__ ms_row row;
+    __shared__ Reader row;
     __shared__ int hit_count;
     const ms_region &region = job.region;
     const Run run = layout.pieces.locate(region);
-    request_row(region, run.first_row, layout.pieces.width, row);
+    const int tile_slots = layout.stripes * blockDim.x;
+    row.request(region, run.first_row, layout.pieces.width,
+                {shared + tile_slots, layout.cache_bytes});
     if (threadIdx.x == 0)
         hit_count = 0;
     const bool bad_column = region.cols.fault && __ldg(region.map.bad_position) >= 0;
     RowTile<Op> tile(job, run, nullptr, held_in_register(shared), layout.stripes);
-    Hits<Op> hits(region, row, held_in_register(shared + layout.stripes * blockDim.x),
-                  layout.capacity, hit_count);
+    if (row.is_foreign())
+        return;
+    Hits<Op, Reader> hits(region, row,
+                          held_in_register(shared + tile_slots + layout.cache_bytes / slot_bytes),
+                          layout.capacity, hit_count);
 
     const bool sums_listed = job.normalization.target != 0 && !job.normalization.all_columns;
     const auto factor = block_factor<Op>(job, run, hits.gather(sums_listed));
-    const auto place = [&](const ms_transform &transform) {
-        hits.for_each([&](const auto &values, const auto &positions) {
+    const auto placing = [&](const ms_transform &transform) {
+        return [&](const auto &values, const auto &positions) {
             typename Op::Cell cells[1];
             Op::cells_of(transform, factor, values, positions, cells);
             tile.put(tile.place(0, positions[0]), cells[0]);
-        });
+        };
     };
     const ms_transform &given = job.transform;
-    if (Op::computes && !given.column_shift.data && !given.column_scale.data && !given.clip)
-        place({given.from, given.to, given.log1p}); // a copy of the loop without those tests
+    if (hits.overflowed())
+        hits.for_each_in_row(placing(given));
+    else if (Op::computes && !given.column_shift.data && !given.column_scale.data && !given.clip)
+        hits.for_each_queued(placing({given.from, given.to, given.log1p})); // without those tests
     else
-        place(given);
-    if (row.length < 0 || bad_column)
-        mark_bad_cells<Op>(job, run, row.length < 0, tile);
+        hits.for_each_queued(placing(given));
+    if (row.is_bad() || bad_column)
+        mark_bad_cells<Op>(job, run, row.is_bad(), tile);
     tile.store();
 }
 
@@ -163,16 +177,21 @@ cudaError_t slice_by_list(const ms_gpu &gpu, const ms_slice_job &job) {
     const int64_t cols = region.cols.count, width = ms_width(job.transform.to);
     const RowPieces pieces(gpu, job, ms_divide_up(cols * width, listed_piece_bytes));
     const int threads = choose_row_threads(gpu, region, pieces.cols * width);
-    return with_normalization(job, [&](auto op) {
+    return with_row_reader(job, [&](auto op, auto *reader) {
         using Op = decltype(op);
+        using Reader = std::remove_pointer_t<decltype(reader)>;
         constexpr int hit_bytes = sizeof(Hit<typename Op::Value>);
         const int stripes = pieces.stripes(job, threads),
                   tile_bytes = stripes * threads * slot_bytes;
+        const int spare_bytes = gpu.shared_bytes - tile_bytes;
+        const int cache_bytes =
+            int(ms_min(Reader::cache_bytes(region), spare_bytes / 2 & -slot_bytes));
         const int64_t room = ms_min(ms_min(queue_bytes_per_thread * threads, most_queue_bytes),
-                                    gpu.shared_bytes - tile_bytes);
-        const Layout layout{pieces, stripes, int(ms_min(cols, room / hit_bytes))};
-        const int bytes = tile_bytes + layout.capacity * hit_bytes;
-        return launch(gpu, build_listed<Op>, {pieces.blocks(region), threads, bytes}, job, layout);
+                                    spare_bytes - cache_bytes);
+        const Layout layout{pieces, stripes, cache_bytes, int(ms_min(cols, room / hit_bytes))};
+        const int bytes = tile_bytes + cache_bytes + layout.capacity * hit_bytes;
+        return launch(gpu, build_listed<Op, Reader>, {pieces.blocks(region), threads, bytes}, job,
+                      layout);
     });
 }
 

@@ -5,7 +5,7 @@
 // longer row fills the tile, the better half stays, and its last item turns away most of what
 // follows. If that half is less than k, the block goes through the row again for the items below
 // it.
-#include "kernels/common/transform.cuh"
+#include "kernels/packed/segment.cuh"
 
 #include <cub/block/block_merge_sort.cuh>
 
@@ -27,20 +27,26 @@ struct Greater {
 
 // The cells of one row of the region. There is a candidate for each entry of a sparse row, and for
 // each position of a dense one. A list with repeats gives an entry a further cell in each
-// generation.
-template <class Real>
+// generation. With `may_be_packed`, the row may have that layout too.
+template <class Real, bool may_be_packed>
 class RowCells {
 public:
+    // Candidates are visited in ranges that begin at multiples of this.
+    static constexpr int grain = may_be_packed ? MS_SEGMENT_ENTRIES : 1;
+
     __device__ RowCells(const ms_top_k_job &job, int64_t i)
         : job_(job), width_(ms_width(job.transform.from)),
           row_(ms_view_row(&job.region.matrix, ms_axis_at(&job.region.rows, i), width_)),
+          words_(may_be_packed ? ms_view_words(&job.region.matrix, ms_axis_at(&job.region.rows, i))
+                               : ms_row_words{}),
+          length_(words_.words ? ms_words_length(words_) : row_.length),
           span_(job.region.cols.count > 0 ? ms_region_span(&job.region, 0, job.region.cols.count)
                                           : ms_column_span{}),
           factor_(row_factor<Real>(job.transform, i)) {}
 
     __device__ int candidates() const {
         const int cols = int(job_.region.cols.count);
-        return cols == 0 || (row_.column_width == 0 && row_.length > 0) ? cols : row_.length;
+        return cols == 0 || (row_.column_width == 0 && length_ > 0) ? cols : length_;
     }
 
     // The whole block calls it.
@@ -48,53 +54,78 @@ public:
         __shared__ double warp_sums[warp_size];
         const bool all = job_.normalization.all_columns;
         double sum = 0;
-        for (unsigned n = threadIdx.x; n < unsigned(all ? row_.length : candidates());
-             n += blockDim.x) {
-            int entry = n, position = all ? 0 : locate(n, entry);
-            const Real value = position >= 0 ? read(entry) : 0;
+        for_each(0, all ? length_ : candidates(), all, [&](Stored stored, int position) {
             for (; position >= 0; position = all ? -1 : next(position))
-                sum += value;
-        }
+                sum += decode<Real>(stored, job_.transform.from);
+        });
         factor_ = Real(ms_factor_to_sum(job_.normalization.target, block_sum(sum, warp_sums)));
     }
 
-    // Returns the candidate's position, or -1 if it has no cell that is not zero. Sets `more` if it
-    // has a cell in the next generation.
-    __device__ int cell(int n, int generation, uint64_t &bits, bool &more) const {
-        const ms_transform &transform = job_.transform;
-        int entry = n, position = locate(n, entry);
-        for (int skipped = 0; skipped < generation && position >= 0; skipped++)
-            position = next(position);
-        if (position < 0)
-            return -1;
-        more |= next(position) >= 0;
-        const auto stored = read_bits<BitsOf<Real>>(row_.values, width_, entry);
-        bits = stored;
-        if (!ms_transform_moves(&transform) || job_.normalization.target != 0) {
-            Real values[] = {decode<Real>(stored, transform.from)};
-            transform_in_row(transform, factor_, values);
-            bits = encode(transform_column(transform, values[0], position), transform.to,
-                          ms_width(transform.to));
-        }
-        const bool zero = !(stored & ms_magnitude_mask(transform.from)) ||
-                          !(bits & ms_magnitude_mask(transform.to));
-        return zero ? -1 : position;
+    // Calls `function(position, bits)` for the cells of some candidates that are not zero. Returns
+    // whether one of this thread's has a cell in the next generation. The whole block calls it.
+    template <class Function>
+    __device__ bool for_each_cell(int first, int end, int generation, Function function) const {
+        bool more = false;
+        for_each(first, end, false, [&](Stored stored, int position) {
+            for (int skipped = 0; skipped < generation && position >= 0; skipped++)
+                position = next(position);
+            if (position < 0)
+                return;
+            more |= next(position) >= 0;
+            const uint64_t bits = transformed(stored, position);
+            if (stored & ms_magnitude_mask(job_.transform.from) &&
+                bits & ms_magnitude_mask(job_.transform.to))
+                function(position, bits);
+        });
+        return more;
     }
 
 private:
-    __device__ Real read(int entry) const {
-        return decode<Real>(read_bits<BitsOf<Real>>(row_.values, width_, entry),
-                            job_.transform.from);
+    using Stored = BitsOf<Real>;
+
+    __device__ uint64_t transformed(Stored stored, int position) const {
+        const ms_transform &transform = job_.transform;
+        if (ms_transform_moves(&transform) && job_.normalization.target == 0)
+            return stored;
+        Real values[] = {decode<Real>(stored, transform.from)};
+        transform_in_row(transform, factor_, values);
+        return encode(transform_column(transform, values[0], position), transform.to,
+                      ms_width(transform.to));
+    }
+
+    // Calls `function(stored, position)` for each candidate that has a position. With `all`, the
+    // candidates are the entries, and each has position 0.
+    template <class Function>
+    __device__ void for_each(int first, int end, bool all, Function function) const {
+        if (may_be_packed && words_.words) {
+            const ms_packed_row row = ms_packed_row_read(words_.words, words_.count, width_);
+            for (int64_t n = first + threadIdx.x / warp_size * grain; n < end;
+                 n += blockDim.x / warp_size * grain)
+                PackedEntries(row, int(n / grain), job_.region.matrix.cols)
+                    .for_each<Stored>(job_.transform.from, [&](Stored stored, int column) {
+                        if (const int position = all ? 0 : position_of(column); position >= 0)
+                            function(stored, position);
+                    });
+            return;
+        }
+#pragma unroll 2
+        for (unsigned n = first + threadIdx.x; n < unsigned(end); n += blockDim.x) {
+            int entry = n;
+            if (const int position = all ? 0 : locate(n, entry); position >= 0)
+                function(read_bits<Stored>(row_.values, width_, entry), position);
+        }
     }
 
     // Returns the first position of a candidate, or -1, and for a dense row sets its entry.
     __device__ int locate(int n, int &entry) const {
+        if (row_.column_width > 0)
+            return position_of(read_column(row_.columns, row_.column_width, n));
+        entry = int(ms_axis_at(&job_.region.cols, n));
+        return entry < 0 ? -1 : n;
+    }
+
+    __device__ int position_of(int column) const {
         const ms_region &region = job_.region;
-        if (row_.column_width == 0) {
-            entry = int(ms_axis_at(&region.cols, n));
-            return entry < 0 ? -1 : n;
-        }
-        const int column = read_column(row_.columns, row_.column_width, n);
         if (region.cols.list)
             return ms_column_first(&region.map, column);
         return column < span_.lowest || column > span_.highest
@@ -111,6 +142,8 @@ private:
     const ms_top_k_job &job_;
     const int width_;
     const ms_row row_;
+    const ms_row_words words_;
+    const int length_;
     const ms_column_span span_;
     Real factor_;
 };
@@ -120,14 +153,15 @@ template <class Item, int threads>
 class Tile {
     // An odd number keeps the sort's stores free of bank conflicts.
     static constexpr int thread_items = sizeof(Item) == 8 ? 9 : 5;
-    using Sort = cub::BlockMergeSort<Item, threads, thread_items>;
+    template <int items>
+    using Sort = cub::BlockMergeSort<Item, threads, items>;
 
 public:
     static constexpr int capacity = threads * thread_items;
 
     struct Storage {
         union {
-            typename Sort::TempStorage sort;
+            typename Sort<thread_items>::TempStorage sort;
             Item items[capacity];
         };
         int count;
@@ -139,6 +173,7 @@ public:
     // `item_of(position, bits)` gives 0 for a cell that is not to be had.
     template <class Cells, class Function>
     __device__ int gather(const Cells &cells, Item ceiling, int wanted, Function item_of) {
+        static_assert(capacity / 4 >= Cells::grain, "each round has to take some");
         const int kept = min(wanted, capacity / 2), candidates = cells.candidates();
         Item floor = 0;
         int count = set_count(0);
@@ -151,15 +186,15 @@ public:
                     floor = storage_.items[kept - 1];
                     count = set_count(kept);
                 }
-                const int end = first + min(candidates - first, capacity - count);
-#pragma unroll 2
-                for (unsigned n = first + threadIdx.x; n < unsigned(end); n += threads) {
-                    uint64_t bits = 0;
-                    const int position = cells.cell(n, generation, bits, more);
-                    const Item item = position < 0 ? 0 : item_of(position, bits);
-                    if (item > floor && item < ceiling)
-                        storage_.items[atomicAdd(&storage_.count, 1)] = item;
-                }
+                const int room = capacity - count;
+                const int end =
+                    candidates - first <= room ? candidates : first + room - room % Cells::grain;
+                more |=
+                    cells.for_each_cell(first, end, generation, [&](int position, uint64_t bits) {
+                        const Item item = item_of(position, bits);
+                        if (item > floor && item < ceiling)
+                            storage_.items[atomicAdd(&storage_.count, 1)] = item;
+                    });
                 __syncthreads();
                 count = storage_.count;
                 __syncthreads();
@@ -172,13 +207,9 @@ public:
     }
 
     // Whether those were all that there are below the ceiling.
-    __device__ bool exhausted() const {
-        return exhausted_;
-    }
+    __device__ bool exhausted() const { return exhausted_; }
 
-    __device__ Item operator[](int k) const {
-        return storage_.items[k];
-    }
+    __device__ Item operator[](int k) const { return storage_.items[k]; }
 
 private:
     __device__ int set_count(int count) {
@@ -189,21 +220,31 @@ private:
         return count;
     }
 
+    // A sort takes as long however few of its items there are, so there are several.
     __device__ __noinline__ void sort(int count) {
-        if (count <= 1)
-            return;
-        Item items[thread_items];
+        if (count > 5 * threads)
+            sort_with<thread_items>(count);
+        else if (count > 3 * threads)
+            sort_with<5>(count);
+        else if (count > 1)
+            sort_with<3>(count);
+    }
+
+    template <int own>
+    __device__ void sort_with(int count) {
+        Item items[own];
 #pragma unroll
-        for (int k = 0; k < thread_items; k++) {
-            const int place = threadIdx.x * thread_items + k;
+        for (int k = 0; k < own; k++) {
+            const int place = threadIdx.x * own + k;
             items[k] = place < count ? storage_.items[place] : 0;
         }
         __syncthreads();
-        Sort(storage_.sort).Sort(items, Greater{});
+        Sort<own>(reinterpret_cast<typename Sort<own>::TempStorage &>(storage_.sort))
+            .Sort(items, Greater{});
         __syncthreads();
 #pragma unroll
-        for (int k = 0; k < thread_items; k++)
-            storage_.items[threadIdx.x * thread_items + k] = items[k];
+        for (int k = 0; k < own; k++)
+            storage_.items[threadIdx.x * own + k] = items[k];
         __syncthreads();
     }
 
@@ -227,7 +268,7 @@ __device__ int take_best(Best &tile, const Cells &cells, int k, Item &last, Func
     return taken;
 }
 
-template <class Real, class Item, int threads>
+template <class Real, class Item, int threads, bool may_be_packed = false>
 __global__ void __launch_bounds__(threads) rank_rows(const __grid_constant__ ms_top_k_job job) {
     using Best = Tile<Item, threads>;
     __shared__ typename Best::Storage storage;
@@ -235,7 +276,7 @@ __global__ void __launch_bounds__(threads) rank_rows(const __grid_constant__ ms_
     const int k = int(job.k);
     const ms_dtype type = job.transform.to;
     Best tile(storage);
-    RowCells<Real> cells(job, i);
+    RowCells<Real, may_be_packed> cells(job, i);
     if (job.normalization.target != 0)
         cells.normalize();
 
@@ -267,6 +308,8 @@ template <class Real, class Item>
 cudaError_t launch_ranking(const ms_gpu &gpu, const ms_top_k_job &job) {
     constexpr int few = 64, many = 512, small = Tile<Item, few>::capacity;
     const int64_t rows = job.region.rows.count;
+    if (job.region.matrix.layouts & MS_PACKED_BLOCKS)
+        return launch(gpu, rank_rows<Real, Item, many, true>, {rows, many}, job);
     if (2 * job.k <= small && job.region.matrix.mean_row_entries <= 4 * small)
         return launch(gpu, rank_rows<Real, Item, few>, {rows, few}, job);
     return launch(gpu, rank_rows<Real, Item, many>, {rows, many}, job);

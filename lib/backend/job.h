@@ -7,6 +7,7 @@
 #include "backend/assign.h"
 #include "backend/cbow.h"
 #include "backend/graph.h"
+#include "backend/packing.h"
 #include "backend/reduce.h"
 #include "backend/region.h"
 #include "backend/top_k.h"
@@ -25,6 +26,17 @@ typedef struct {
     ms_normalization normalization; /* only for SLICE, and in place of a row scale */
     ms_region region;
 } ms_slice_job;
+
+/* Does a LOOKUP's point k, if it is in a packed row. */
+MS_INLINE void ms_look_up_packed(const ms_slice_job *job, int64_t k, int width) {
+    const ms_matrix_view *matrix = &job->region.matrix;
+    const ms_row_words words = ms_view_words(matrix, ms_axis_at(&job->region.rows, k));
+    const int64_t column = ms_axis_at(&job->region.cols, k);
+    const ms_packed_row row = ms_packed_row_read(words.words, words.count, width);
+    if (words.words && column >= 0)
+        ms_bits_store(job->out, width, k,
+                      ms_packed_find(&row, matrix->dtype, (int32_t)matrix->cols, (int32_t)column));
+}
 
 /* COUNT_ENTRIES: offsets[i] = the entries kept in the rows before i, for i from 0 to the row count.
  * *total is the last of them.
@@ -137,12 +149,16 @@ MS_INLINE ms_scatter_op ms_scatter_fold_op(ms_scatter_op op) {
  * backend that lacks one does not build. That function takes an ms_<arguments>_job, which is the
  * member `arguments` of ms_job. `layouts` are those of the blocks that the job can read. */
 #define MS_KERNEL_JOBS(X)                                                                          \
-    X(SLICE, slice, slice, MS_PLAIN_BLOCKS)                                                        \
+    X(SLICE, slice, slice, MS_ALL_BLOCKS)                                                          \
     X(TRANSPOSE, transpose, slice, MS_DENSE_BLOCKS)                                                \
-    X(LOOKUP, lookup, slice, MS_PLAIN_BLOCKS)                                                      \
+    X(LOOKUP, lookup, slice, MS_ALL_BLOCKS)                                                        \
     X(COUNT_ENTRIES, count_entries, slice_csr, MS_PLAIN_BLOCKS)                                    \
     X(SLICE_CSR, slice_csr, slice_csr, MS_PLAIN_BLOCKS)                                            \
-    X(TOP_K, top_k, top_k, MS_PLAIN_BLOCKS)                                                        \
+    X(TOP_K, top_k, top_k, MS_ALL_BLOCKS)                                                          \
+    X(COUNT_WORDS, count_words, pack, MS_CSR_BLOCKS)                                               \
+    X(PACK, pack, pack, MS_CSR_BLOCKS)                                                             \
+    X(COUNT_PACKED, count_packed, unpack, MS_ALL_BLOCKS)                                           \
+    X(UNPACK, unpack, unpack, MS_ALL_BLOCKS)                                                       \
     X(REDUCE, reduce, reduce, MS_PLAIN_BLOCKS)                                                     \
     X(FIGURE, figure, figure, MS_PLAIN_BLOCKS)                                                     \
     X(MAP_COLUMNS, map_columns, map, MS_PLAIN_BLOCKS)                                              \
@@ -180,6 +196,8 @@ typedef struct {
         ms_slice_job slice;
         ms_slice_csr_job slice_csr;
         ms_top_k_job top_k;
+        ms_pack_job pack;
+        ms_unpack_job unpack;
         ms_reduce_job reduce;
         ms_figure_job figure;
         ms_map_job map;

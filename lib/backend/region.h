@@ -38,6 +38,12 @@ MS_INLINE double ms_reals_at(const ms_reals *reals, int64_t k) {
     return reals->wide ? ((const double *)reals->data)[k] : ((const float *)reals->data)[k];
 }
 
+MS_INLINE ms_reals ms_reals_from(ms_reals reals, int64_t first) {
+    if (reals.data)
+        reals.data = (const char *)reals.data + first * (reals.wide ? 8 : 4);
+    return reals;
+}
+
 /* to(clip((log1p(x * row_scale[i]) + column_shift[j]) * column_scale[j])), each step optional. */
 typedef struct {
     ms_dtype from, to;

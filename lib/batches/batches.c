@@ -24,6 +24,7 @@ struct ms_batches {
     ms_layout layout;
     ms_vector row_scale; /* on the host */
     ms_windows windows;
+    int64_t csr_batch_bytes; /* on average */
     bool no_prefetch;
 
     int64_t epoch, next_batch;
@@ -98,7 +99,7 @@ static int64_t batch_bytes(const ms_batches *self) {
     const ms_query *query = &self->query;
     const int64_t rows = self->windows.order.batch_rows;
     if (self->layout == MS_CSR)
-        return ms_times(rows, query->matrix->bytes / ms_max(query->matrix->rows, 1));
+        return self->csr_batch_bytes;
     return ms_times(rows, query->cols.count * ms_width(query->transform.to));
 }
 
@@ -116,7 +117,7 @@ static ms_status look(const ms_batches *self, conditions *now, ms_error *error) 
     const ms_memory *memory = call.memory;
     const int64_t needed = ms_times(batch_bytes(self), BATCHES_OF_ROOM_TO_PREFETCH);
     const int64_t room = ms_memory_is_shared(memory) ? ms_host_room(memory, needed)
-                                                     : ms_memory_available(memory, NULL);
+                                                     : ms_memory_room(memory, NULL, needed);
     now->version = matrix->version;
     now->changes_unseen = ms_matrix_changes_unseen(matrix);
     now->prefetch = !self->no_prefetch && needed <= room && !now->changes_unseen;
@@ -396,7 +397,13 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
                          call->error));
     draft.windows.upcoming.rows = draft.windows.current.rows + capacity;
     draft.windows.matrix = matrix;
-    draft.windows.batches_bytes = ms_times(batch_bytes(&draft), BATCHES_OF_ROOM_TO_PREFETCH - 1);
+    const ms_block_shape whole =
+        ms_csr_shape(matrix->rows, matrix->cols, ms_matrix_entries(matrix), matrix->dtype);
+    draft.csr_batch_bytes =
+        ms_times(draft.windows.order.batch_rows, ms_shape_bytes(&whole) / ms_max(matrix->rows, 1));
+    draft.windows.packer = ms_packer_begin(
+        call->memory, matrix, ms_times(batch_bytes(&draft), BATCHES_OF_ROOM_TO_PREFETCH - 1),
+        draft.windows.order.reads_ahead && !options->one_pass);
     ms_batches *batches = malloc(sizeof *batches);
     if (!batches)
         return ms_fail_no_memory(call->error);

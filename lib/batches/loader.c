@@ -14,46 +14,63 @@ typedef struct {
 struct ms_loader {
     ms_matrix *matrix;
     ms_loads *loads;
-    int64_t bytes, batches_bytes;
+    ms_packer *packer;
+    int64_t bytes;
     int64_t ended, started, count; /* entries pass through these stages in order */
     entry entries[];
 };
-
-/* Whether the matrix fits neither the device nor the host. */
-static bool streams(const ms_loader *loader, const ms_memory *memory) {
-    const int64_t bytes = loader->matrix->bytes;
-    return !ms_host_could_cache(memory, bytes) &&
-           (ms_memory_is_shared(memory) || bytes > ms_memory_copy_limit(memory));
-}
 
 /* Reading ahead evicts nothing: that is for the batch to decide. */
 static void start_loads(ms_loader *loader, ms_memory *memory, bool patient) {
     const ms_memory_request request = {
         .user = loader->matrix,
-        .leave_bytes =
-            ms_max(memory->budget_bytes - ms_memory_copy_limit(memory), loader->batches_bytes)};
-    const bool passing = streams(loader, memory);
-    const bool waits = patient && passing && !ms_memory_is_shared(memory) &&
+        .leave_bytes = ms_max(memory->budget_bytes - ms_memory_copy_limit(memory),
+                              loader->packer->batches_bytes)};
+    const bool passing = ms_matrix_streams(memory, loader->matrix);
+    const bool waits = patient && passing && !loader->packer->on && !ms_memory_is_shared(memory) &&
                        loader->bytes + request.leave_bytes <= memory->budget_bytes;
     for (bool device_full = false; loader->started < loader->count; loader->started++) {
         entry *next = &loader->entries[loader->started];
-        if (!ms_block_is_unread(next->block) || next->block->loader == loader->loads)
+        if (!ms_block_is_unread(ms_block_at_hand(next->block)) ||
+            next->block->loader == loader->loads)
             continue;
         if (!device_full)
             next->load = ms_load_to_device(loader->loads, next->block, &request, passing);
         device_full = !next->load && ms_shape_bytes(&next->block->shape) <= memory->staging_bytes;
-        if (!next->load && (waits || !(next->load = ms_load_to_host(loader->loads, next->block))))
+        if (!next->load && !waits &&
+            ms_packer_allows_host_load(loader->packer, loader->loads, next->block))
+            next->load = ms_load_to_host(loader->loads, next->block);
+        if (!next->load)
             return;
     }
 }
 
-static void end_loads_that_are_done(ms_loader *loader) {
+/* Returns whether further loads may be done, beside those that it has ended. */
+static bool end_some_loads(ms_loader *loader, ms_packing *group) {
     for (; loader->ended < loader->started; loader->ended++) {
-        ms_load *load = loader->entries[loader->ended].load;
-        if (load && !ms_reader_await(loader->loads->reader, load, 0))
-            return;
-        if (load)
-            (void)ms_load_end(loader->loads, load, NULL);
+        const entry *next = &loader->entries[loader->ended];
+        if (!next->load)
+            continue;
+        if (group->count == MS_MOST_PACKED_AT_ONCE)
+            return true;
+        if (!ms_reader_await(loader->loads->reader, next->load, 0))
+            break;
+        ms_block *block = next->block;
+        if (ms_load_end(loader->loads, next->load, NULL) == MS_OK && loader->packer->on &&
+            block->in_source && block->pins == 0 && block->shape.layout == MS_LAYOUT_CSR)
+            group->blocks[group->count++] = block;
+    }
+    return false;
+}
+
+static void end_loads_that_are_done(ms_call *call, ms_loader *loader) {
+    for (bool more = true; more;) {
+        ms_packing group;
+        group.count = 0;
+        more = end_some_loads(loader, &group);
+        if (group.count > 0)
+            ms_packer_take(call, loader->packer, loader->loads, loader->matrix, loader->bytes,
+                           &group);
     }
 }
 
@@ -86,9 +103,9 @@ static ms_status begin_ahead(ms_call *call, const ms_matrix *matrix, ms_error *e
 }
 
 ms_status ms_loader_open(ms_matrix *matrix, ms_loads *loads, const int64_t *rows, int64_t count,
-                         int64_t batches_bytes, ms_loader **loader, ms_error *error) {
+                         ms_packer *packer, ms_loader **loader, ms_error *error) {
     ms_resolved_selector resolved = ms_selector_of_list(rows, sizeof *rows, count, matrix->rows);
-    const ms_loader draft = {.matrix = matrix, .loads = loads, .batches_bytes = batches_bytes};
+    const ms_loader draft = {.matrix = matrix, .loads = loads, .packer = packer};
     ms_call call;
     MS_TRY(begin_ahead(&call, matrix, error));
     return ms_call_end(&call, keep_blocks(&call, &draft, &resolved, loader));
@@ -101,27 +118,43 @@ bool ms_loader_is_busy(const ms_loader *loader) {
 bool ms_loader_advance(ms_loader *loader, bool patient) {
     ms_call call;
     if (ms_loader_is_busy(loader) && begin_ahead(&call, loader->matrix, NULL) == MS_OK) {
+        end_loads_that_are_done(&call, loader);
         start_loads(loader, call.memory, patient);
-        end_loads_that_are_done(loader);
+        end_loads_that_are_done(&call, loader);
         (void)ms_call_end(&call, MS_OK);
     }
     return !loader || loader->started == loader->count;
 }
 
-static ms_status await_loads(ms_call *call, ms_loader *loader) {
-    for (; loader->ended < loader->started; end_loads_that_are_done(loader))
-        if (loader->entries[loader->ended].load)
-            MS_TRY(ms_call_await_load(call, loader->loads, loader->entries[loader->ended].load));
+/* Packing waits for the device, so a few blocks are gathered for it. */
+static ms_status await_some(ms_call *call, const ms_loader *loader) {
+    enum { AWAITED_AT_ONCE = MS_MOST_PACKED_AT_ONCE / 4 };
+    for (int64_t k = loader->ended; k < ms_min(loader->ended + AWAITED_AT_ONCE, loader->started);
+         k++)
+        if (loader->entries[k].load)
+            MS_TRY(ms_call_await_load(call, loader->loads, loader->entries[k].load));
+    return MS_OK;
+}
+
+static ms_status await_loads(ms_call *call, ms_loader *loader, ms_loader *upcoming) {
+    for (bool packs = loader->packer->on; loader->ended < loader->started;) {
+        MS_TRY(await_some(call, loader));
+        end_loads_that_are_done(call, loader);
+        if (packs)
+            start_loads(loader, call->memory, false);
+        if (packs && upcoming && loader->started == loader->count)
+            start_loads(upcoming, call->memory, true);
+    }
     loader->ended = loader->started = loader->count;
     return MS_OK;
 }
 
-ms_status ms_loader_finish(ms_loader *loader, ms_error *error) {
+ms_status ms_loader_finish(ms_loader *loader, ms_loader *upcoming, ms_error *error) {
     if (!ms_loader_is_busy(loader))
         return MS_OK;
     ms_call call;
     MS_TRY(ms_call_begin(&call, loader->matrix->context, NULL, error));
-    return ms_call_end(&call, await_loads(&call, loader));
+    return ms_call_end(&call, await_loads(&call, loader, upcoming));
 }
 
 static void abandon_loads(ms_call *call, ms_loader *loader) {
@@ -140,7 +173,7 @@ static void release_blocks(const ms_loader *loader, ms_memory *memory) {
         ms_block *block = loader->entries[k].block;
         const bool idle = --block->host_pins == 0 && block->pins == 0;
         if (idle && block->in_source && !fits_host && !memory->capturing) {
-            if (block->device_buffer && streams(loader, memory))
+            if (block->device_buffer && ms_matrix_streams(memory, loader->matrix))
                 (void)ms_block_evict(memory, block, MS_EVENT_EVICTION_BUDGET, NULL);
             ms_block_drop_host(memory, block);
         }

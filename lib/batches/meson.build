@@ -1,1 +1,1 @@
-library_sources += files('batches.c', 'draws.c', 'loader.c', 'order.c', 'windows.c')
+library_sources += files('batches.c', 'draws.c', 'loader.c', 'order.c', 'packer.c', 'windows.c')

@@ -9,6 +9,9 @@
  * order only have to be read a little ahead: a run for each thread, and at least a few. */
 enum { SHUFFLED_WINDOW_RUNS = 64, LEAST_ORDERED_WINDOW_RUNS = 4 };
 
+/* So many short runs, of 256 KiB, count as one for the size of a window. */
+enum { SHORT_RUNS_PER_RUN = 16 };
+
 /* A window of draws holds a run of each stratum beside those that it uses up. Shorter windows, and
  * half as many strata as runs, keep two windows within the memory that they take without weights.
  */
@@ -54,13 +57,20 @@ static ms_status sort_rows(ms_call *call, ms_axis *rows) {
     return MS_OK;
 }
 
-/* The mean rows of the runs that come from sources, or 0 if there are none. */
-static int64_t source_run_rows(const ms_matrix *matrix) {
-    int64_t rows = 0, runs = 0;
+static bool starts_run(const ms_slot *slot) {
+    return slot->origin == MS_SLOT_STARTS_RUN || slot->origin == MS_SLOT_STARTS_SHORT_RUN;
+}
+
+/* The mean rows of the runs that come from sources, or 0 if there are none. `per_run` gets how many
+ * of those make up a run of the usual size. */
+static int64_t source_run_rows(const ms_matrix *matrix, int64_t *per_run) {
+    int64_t rows = 0, runs = 0, shares = 0;
     for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
         rows += slot->origin == MS_SLOT_FROM_MEMORY ? 0 : slot->block->shape.rows;
-        runs += slot->origin == MS_SLOT_STARTS_RUN;
+        runs += starts_run(slot);
+        shares += slot->origin == MS_SLOT_STARTS_RUN ? SHORT_RUNS_PER_RUN : starts_run(slot);
     }
+    *per_run = runs > 0 ? runs * SHORT_RUNS_PER_RUN / shares : 1;
     return runs > 0 ? ms_divide_up(rows, runs) : 0;
 }
 
@@ -72,8 +82,8 @@ static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t 
     bounds[0] = 0;
     for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
         const bool in_memory = slot->origin == MS_SLOT_FROM_MEMORY;
-        const int64_t end = slot->first_row + (in_memory ? slot->block->shape.rows
-                                                         : slot->origin == MS_SLOT_STARTS_RUN);
+        const int64_t end =
+            slot->first_row + (in_memory ? slot->block->shape.rows : starts_run(slot));
         for (int64_t row = ms_round_up(slot->first_row, in_memory ? run_rows : 1); row < end;
              row += run_rows) {
             const int64_t bound = ms_axis_rank(rows, row);
@@ -89,7 +99,8 @@ static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t 
 static ms_status cut_windows(ms_call *call, const ms_matrix *matrix,
                              const ms_resolved_selector *resolved,
                              const ms_batches_options *options, ms_order *order) {
-    const int64_t run_rows = source_run_rows(matrix), total = resolved->count;
+    int64_t per_run = 1;
+    const int64_t run_rows = source_run_rows(matrix, &per_run), total = resolved->count;
     order->window_batches = 1;
     order->reads_ahead = run_rows > 0 && total > 0 && (options->shuffle || resolved->rising);
     if (!order->reads_ahead)
@@ -104,7 +115,8 @@ static ms_status cut_windows(ms_call *call, const ms_matrix *matrix,
     const int64_t ordered_runs =
         ms_clamp(call->context->threads, LEAST_ORDERED_WINDOW_RUNS, SHUFFLED_WINDOW_RUNS);
     const int64_t usual =
-        ms_times(options->shuffle ? SHUFFLED_WINDOW_RUNS : ordered_runs, ms_divide_up(total, runs));
+        ms_times(per_run * (options->shuffle ? SHUFFLED_WINDOW_RUNS : ordered_runs),
+                 ms_divide_up(total, runs));
     const int64_t wanted = ms_min(options->window_rows > 0 ? options->window_rows : usual, total);
     order->window_batches = ms_divide_up(wanted, order->batch_rows);
     if (options->shuffle && order->window_batches * order->batch_rows < total) {

@@ -26,7 +26,7 @@ static ms_status open_upcoming(ms_windows *self, int64_t epoch, int64_t index, m
     self->loads.threads = context->threads;
     if (self->order.reads_ahead)
         MS_TRY(ms_loader_open(self->matrix, &self->loads, upcoming->rows, upcoming->count,
-                              self->batches_bytes, &upcoming->loader, error));
+                              &self->packer, &upcoming->loader, error));
     upcoming->open = true;
     return MS_OK;
 }
@@ -58,7 +58,8 @@ ms_status ms_windows_enter(ms_windows *windows, int64_t epoch, int64_t batch, ms
     if (is_window(&windows->current, epoch, index))
         return MS_OK;
     MS_TRY(move_on(windows, epoch, index, error));
-    const ms_status status = ms_loader_finish(windows->current.loader, error);
+    const ms_status status =
+        ms_loader_finish(windows->current.loader, windows->upcoming.loader, error);
     if (status != MS_OK)
         ms_windows_close(windows);
     if (windows->current.loader)

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     ms_matrix *matrix;
     ms_order order;
-    int64_t batches_bytes; /* what the batches themselves need of the device */
+    ms_packer packer;
     ms_window current, upcoming;
     ms_loads loads;
     double entered_seconds, last_use_seconds; /* of the current window, and of the one before */

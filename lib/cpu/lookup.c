@@ -32,6 +32,9 @@ static void look_up_points(const void *state, ms_share share) {
     ms_block_finder finder = {.matrix = &job->region.matrix};
     for (int64_t first = share.first; first < share.end; first += MS_SEARCHES)
         look_up_together(job, &finder, first, (int)ms_min(share.end - first, MS_SEARCHES));
+    for (int64_t k = share.first; job->region.matrix.layouts & MS_PACKED_BLOCKS && k < share.end;
+         k++)
+        ms_look_up_packed(job, k, ms_width(job->region.matrix.dtype));
 }
 
 ms_status ms_cpu_lookup(const ms_cpu *cpu, const ms_slice_job *job) {

@@ -10,6 +10,8 @@ library_sources += files(
   'indices.c',
   'lookup.c',
   'machine.c',
+  'packed/pack.c',
+  'packed/pieces.c',
   'product.c',
   'reduce.c',
   'row_totals.c',

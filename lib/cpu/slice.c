@@ -1,4 +1,5 @@
 /* Dense results. */
+#include "cpu/packed/pieces.h"
 #include "cpu/runs/sharing.h"
 #include "cpu/runs/transform.h"
 
@@ -178,9 +179,7 @@ static ms_status slice(const ms_cpu *cpu, const ms_slice_job *job) {
     return status;
 }
 
-ms_status ms_cpu_slice(const ms_cpu *cpu, const ms_slice_job *job) {
-    if (job->region.cols.count == 0)
-        return MS_OK;
+static ms_status slice_plain(const ms_cpu *cpu, const ms_slice_job *job) {
     if (job->normalization.target == 0)
         return slice(cpu, job);
     double *factors = malloc((size_t)job->region.rows.count * sizeof *factors);
@@ -195,4 +194,22 @@ ms_status ms_cpu_slice(const ms_cpu *cpu, const ms_slice_job *job) {
         status = slice(cpu, &scaled);
     free(factors);
     return status;
+}
+
+static ms_status slice_piece(const ms_cpu *cpu, const void *whole, int64_t first,
+                             const ms_region *region) {
+    ms_slice_job job = *(const ms_slice_job *)whole;
+    job.region = *region;
+    job.out = (char *)job.out + first * job.out_stride * ms_width(job.transform.to);
+    job.transform.row_scale = ms_reals_from(job.transform.row_scale, first);
+    return slice_plain(cpu, &job);
+}
+
+ms_status ms_cpu_slice(const ms_cpu *cpu, const ms_slice_job *job) {
+    if (job->region.cols.count == 0)
+        return MS_OK;
+    return job->region.matrix.layouts & MS_PACKED_BLOCKS
+               ? ms_for_plain_pieces(cpu, &job->region, job->normalization.all_columns, slice_piece,
+                                     job)
+               : slice_plain(cpu, job);
 }

@@ -1,6 +1,7 @@
 /* The largest cells of each row. A row's cells are listed and sorted, by sorts that keep ties. */
 #include "base/buffer.h"
 #include "base/sort.h"
+#include "cpu/packed/pieces.h"
 #include "cpu/runs/sharing.h"
 #include "cpu/runs/transform.h"
 
@@ -124,7 +125,7 @@ static void rank_rows(const void *state, ms_share share) {
     ms_buffer_free(&work.spare);
 }
 
-ms_status ms_cpu_top_k(const ms_cpu *cpu, const ms_top_k_job *job) {
+static ms_status rank_plain(const ms_cpu *cpu, const ms_top_k_job *job) {
     atomic_bool out_of_memory = false;
     const ranking work = {job, &out_of_memory};
     if (job->region.cols.count == 0)
@@ -133,4 +134,23 @@ ms_status ms_cpu_top_k(const ms_cpu *cpu, const ms_top_k_job *job) {
         MS_TRY(ms_for_rows(cpu, &job->region, (ms_costs){MS_ROW_COST + job->k, SORT_COST},
                            rank_rows, &work));
     return out_of_memory ? ms_fail_no_memory(cpu->error) : MS_OK;
+}
+
+static ms_status rank_piece(const ms_cpu *cpu, const void *whole, int64_t first,
+                            const ms_region *region) {
+    ms_top_k_job job = *(const ms_top_k_job *)whole;
+    job.region = *region;
+    job.first_row += first;
+    job.positions = (char *)job.positions + first * job.position_stride * job.position_width;
+    job.values = (char *)job.values + first * job.value_stride * ms_width(job.transform.to);
+    job.lengths = (char *)job.lengths + first * job.length_width;
+    job.transform.row_scale = ms_reals_from(job.transform.row_scale, first);
+    return rank_plain(cpu, &job);
+}
+
+ms_status ms_cpu_top_k(const ms_cpu *cpu, const ms_top_k_job *job) {
+    return job->region.matrix.layouts & MS_PACKED_BLOCKS
+               ? ms_for_plain_pieces(cpu, &job->region, job->normalization.all_columns, rank_piece,
+                                     job)
+               : rank_plain(cpu, job);
 }

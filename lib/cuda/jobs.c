@@ -9,6 +9,8 @@ ms_status ms_cuda_size_workspace(ms_device *device, ms_job *job, ms_error *error
     case MS_JOB_SLICE_CSR: *bytes = ms_slice_csr_workspace(&job->slice_csr); break;
     case MS_JOB_CHECK: *bytes = ms_check_workspace(); break;
     case MS_JOB_SLICE: *bytes = ms_slice_workspace(&job->slice); break;
+    case MS_JOB_COUNT_WORDS: *bytes = ms_scan_workspace(job->pack.rows); break;
+    case MS_JOB_COUNT_PACKED: *bytes = ms_scan_workspace(job->unpack.rows.count); break;
     case MS_JOB_REDUCE: *bytes = ms_reduce_workspace(&job->reduce); break;
     case MS_JOB_SORT_POINTS: *bytes = ms_sort_points_workspace(&job->sort_points); break;
     case MS_JOB_ASSIGN: *bytes = ms_assign_workspace(&job->assign); break;

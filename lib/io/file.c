@@ -88,6 +88,8 @@ static ms_status read_contents(const char *path, bool listed, ms_reading *readin
 /* How many values and offsets the file holds. */
 static int64_t count_stored(const ms_contents *contents) {
     const int64_t rows = contents->rows, *offsets = contents->source.offsets;
+    if (contents->runs.read)
+        return rows + contents->runs.entries;
     if (contents->kind == MS_READ_AS_SOURCE)
         return offsets ? rows + ms_clamp(offsets[rows], 0, MS_TOO_LARGE)
                        : ms_times(rows, contents->cols);
@@ -104,23 +106,24 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
         if (at > 0)
             ms_buffer_add(&file->others, &(const char *){members->data + at}, sizeof(const char *));
     file->options = *options;
-    file->info = (ms_file_info){
-        .format = contents->format,
-        .rows = swap_axes ? contents->cols : contents->rows,
-        .cols = swap_axes ? contents->rows : contents->cols,
-        .dtype = options->dtype ? options->dtype : contents->dtype,
-        .layout = (source ? !contents->source.offsets : contents->kind == MS_READ_AS_DENSE)
-                      ? MS_DENSE
-                      : MS_CSR,
-        .boolean = contents->boolean,
-        .lazy = source && !swap_axes,
-        .stamp = contents->stamp,
-        .member = members->data,
-        .others = (const char *const *)file->others.data,
-        .other_count = file->others.bytes / (int64_t)sizeof(const char *),
-        .file_count = 1,
-        .file_rows = &file->info.rows,
-        .read_as = contents->read_as[0] ? contents->read_as : NULL};
+    file->info =
+        (ms_file_info){.format = contents->format,
+                       .rows = swap_axes ? contents->cols : contents->rows,
+                       .cols = swap_axes ? contents->rows : contents->cols,
+                       .dtype = options->dtype ? options->dtype : contents->dtype,
+                       .layout = (source ? !contents->source.offsets && !contents->runs.read
+                                         : contents->kind == MS_READ_AS_DENSE)
+                                     ? MS_DENSE
+                                     : MS_CSR,
+                       .boolean = contents->boolean,
+                       .lazy = source && !swap_axes,
+                       .stamp = contents->stamp,
+                       .member = members->data,
+                       .others = (const char *const *)file->others.data,
+                       .other_count = file->others.bytes / (int64_t)sizeof(const char *),
+                       .file_count = 1,
+                       .file_rows = &file->info.rows,
+                       .read_as = contents->read_as[0] ? contents->read_as : NULL};
     if (file->others.failed || contents->values.failed || contents->major.failed ||
         contents->minor.failed)
         return ms_fail_no_memory(error);

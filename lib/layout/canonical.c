@@ -97,6 +97,17 @@ MS_IN_CALLER bool is_canonical(const void *columns, int width, int64_t begin, in
            ms_index_load(columns, width, end - 1) < cols;
 }
 
+bool ms_rows_are_canonical(const ms_block_view *block, int64_t rows, int64_t cols) {
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t begin = ms_block_offset(block, row), end = ms_block_offset(block, row + 1);
+        if (begin < end &&
+            !(block->column_width == 2 ? is_canonical(block->columns, 2, begin, end, cols)
+                                       : is_canonical(block->columns, 4, begin, end, cols)))
+            return false;
+    }
+    return true;
+}
+
 MS_IN_CALLER bool copy_if_canonical(const row_move *move, int width) {
     const void *from = move->from->columns;
     void *to = move->to->columns;

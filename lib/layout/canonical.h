@@ -3,6 +3,9 @@
 
 #include "layout/layout.h"
 
+/* Whether the columns of a block's first rows rise strictly, and lie within the matrix. */
+bool ms_rows_are_canonical(const ms_block_view *block, int64_t rows, int64_t cols);
+
 /* Writes `rows` rows of `from`, sorted and with repeats summed, to the rows from `to_row` on of one
  * of our CSR blocks. Its offset of `to_row` is set, and it has room for all entries of `from`.
  * Either array of those may lie where it is to go already. */

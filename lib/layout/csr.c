@@ -48,11 +48,18 @@ static ms_status csr_decode(const ms_block_view *from, int64_t first, int64_t ro
     return ms_canonical_copy(&rest, rows, to_shape, to, to_row, error);
 }
 
+static ms_status csr_copy_rows(const ms_block_view *from, int64_t first, int64_t rows,
+                               const ms_block_shape *to_shape, const ms_block_view *to,
+                               ms_error *error) {
+    return csr_decode(from, first, rows, to_shape, to, 0, error);
+}
+
 const ms_layout_traits ms_csr_layout = {.shown_as = MS_CSR,
                                         .bytes = csr_bytes,
                                         .view = csr_view,
                                         .copies = csr_copies,
                                         .entries = csr_entries,
+                                        .copy_rows = csr_copy_rows,
                                         .decode = csr_decode};
 
 ms_status ms_offsets_check(const ms_csr *csr, ms_error *error) {

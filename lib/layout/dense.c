@@ -27,24 +27,16 @@ static int64_t dense_entries(const ms_block_view *view, int64_t cols, int64_t fi
     return rows * cols;
 }
 
-/* A cell is left out only if all its bits are zero, so -0.0 is kept. */
-static ms_status dense_decode(const ms_block_view *from, int64_t first, int64_t rows,
-                              const ms_block_shape *to_shape, const ms_block_view *to,
-                              int64_t to_row, ms_error *error) {
+static ms_status dense_copy_rows(const ms_block_view *from, int64_t first, int64_t rows,
+                                 const ms_block_shape *to_shape, const ms_block_view *to,
+                                 ms_error *error) {
     (void)error;
-    const int width = ms_width(to_shape->dtype);
-    int64_t end = ms_block_offset(to, to_row);
-    for (int64_t i = 0; i < rows; i++) {
-        for (int64_t j = 0; j < to_shape->cols; j++) {
-            const uint64_t bits =
-                ms_bits_load(from->values, width, (first + i) * from->row_stride + j);
-            if (bits == 0)
-                continue;
-            ms_index_store(to->columns, to->column_width, end, j);
-            ms_bits_store(to->values, width, end++, bits);
-        }
-        ms_index_store(to->offsets, to->offset_width, to_row + i + 1, end);
-    }
+    if (to_shape->cols == 0)
+        return MS_OK;
+    const ms_block_shape shape = ms_dense_shape(rows, to_shape->cols, to_shape->dtype);
+    ms_block_view rest = *from;
+    rest.values = ms_block_row(from, first, shape.cols, ms_width(shape.dtype)).values;
+    ms_host_copy_block(&shape, to, &rest);
     return MS_OK;
 }
 
@@ -53,7 +45,7 @@ const ms_layout_traits ms_dense_layout = {.shown_as = MS_DENSE,
                                           .view = dense_view,
                                           .copies = dense_copies,
                                           .entries = dense_entries,
-                                          .decode = dense_decode};
+                                          .copy_rows = dense_copy_rows};
 
 int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes) {
     return cols == 0 ? rows : ms_clamp(ms_values_in(limit_bytes, dtype) / cols, 1, rows);

@@ -3,6 +3,7 @@
 const ms_layout_traits *const ms_layouts[MS_LAYOUTS] = {
     [MS_LAYOUT_DENSE] = &ms_dense_layout,
     [MS_LAYOUT_CSR] = &ms_csr_layout,
+    [MS_LAYOUT_PACKED] = &ms_packed_layout,
 };
 
 ms_dense ms_shape_values(const ms_block_shape *shape, const ms_block_view *view) {

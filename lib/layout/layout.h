@@ -16,7 +16,7 @@ typedef struct {
     ms_block_layout layout;
     ms_dtype dtype;
     int64_t rows, cols, nnz;
-    int64_t capacity;               /* the entries that its arrays have room for */
+    int64_t capacity;               /* the entries that its arrays have room for, or its words */
     int offset_width, column_width; /* 0 if dense */
 } ms_block_shape;
 
@@ -35,8 +35,14 @@ typedef struct {
     /* The total length of some rows of a block on the host. */
     int64_t (*entries)(const ms_block_view *view, int64_t cols, int64_t first, int64_t rows);
 
-    /* Decodes those rows into the rows from `to_row` on of a CSR block on the host. That block has
-     * room for their entries, and its offset of `to_row` is set. */
+    /* Copies those rows to the first rows of a block of the same layout on the host, which has
+     * room for them from where its first offset says. */
+    ms_status (*copy_rows)(const ms_block_view *from, int64_t first, int64_t rows,
+                           const ms_block_shape *to_shape, const ms_block_view *to,
+                           ms_error *error);
+
+    /* Only for a sparse layout: decodes those rows into the rows from `to_row` on of a CSR block on
+     * the host. That block has room for their entries, and its offset of `to_row` is set. */
     ms_status (*decode)(const ms_block_view *from, int64_t first, int64_t rows,
                         const ms_block_shape *to_shape, const ms_block_view *to, int64_t to_row,
                         ms_error *error);
@@ -50,6 +56,12 @@ static inline int64_t ms_shape_bytes(const ms_block_shape *shape) {
 
 static inline ms_block_view ms_shape_view(const ms_block_shape *shape, void *memory) {
     return ms_layouts[shape->layout]->view(shape, memory);
+}
+
+/* What each unit of the capacity takes: an entry, or a word. */
+static inline int ms_item_bytes(const ms_block_shape *shape) {
+    return shape->layout == MS_LAYOUT_PACKED ? (int)sizeof(uint32_t)
+                                             : ms_width(shape->dtype) + shape->column_width;
 }
 
 /* The values of a plain block: one row, unless there are gaps among them. The location means
@@ -74,4 +86,4 @@ static inline ms_block_shape ms_csr_shape(int64_t rows, int64_t cols, int64_t nn
 /* How many rows, at least one and at most `rows`, take at most `limit_bytes` when dense. */
 int64_t ms_dense_cut(int64_t rows, int64_t cols, ms_dtype dtype, int64_t limit_bytes);
 
-extern const ms_layout_traits ms_dense_layout, ms_csr_layout;
+extern const ms_layout_traits ms_dense_layout, ms_csr_layout, ms_packed_layout;

@@ -4,4 +4,6 @@ library_sources += files(
   'csr.c',
   'dense.c',
   'layout.c',
+  'pack.c',
+  'packed.c',
 )

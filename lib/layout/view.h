@@ -2,12 +2,13 @@
  * them. */
 #pragma once
 
-#include "base/dtype.h"
+#include "layout/packed_row.h"
 
 /* The ways of storing a block. Each has a row in the table of layout.c. */
 typedef enum {
     MS_LAYOUT_DENSE = 0,
     MS_LAYOUT_CSR,
+    MS_LAYOUT_PACKED, /* CSR, with each row in the words of packed_row.h */
     MS_LAYOUTS,
 } ms_block_layout;
 
@@ -15,8 +16,10 @@ typedef enum {
 typedef enum {
     MS_DENSE_BLOCKS = 1 << MS_LAYOUT_DENSE,
     MS_CSR_BLOCKS = 1 << MS_LAYOUT_CSR,
+    MS_PACKED_BLOCKS = 1 << MS_LAYOUT_PACKED,
     /* The plain layouts, which the public API exchanges and ms_block_row reads. */
     MS_PLAIN_BLOCKS = MS_DENSE_BLOCKS | MS_CSR_BLOCKS,
+    MS_ALL_BLOCKS = MS_PLAIN_BLOCKS | MS_PACKED_BLOCKS,
 } ms_layout_set;
 
 MS_INLINE bool ms_layout_is_in(ms_block_layout layout, ms_layout_set set) {
@@ -27,7 +30,7 @@ typedef struct {
     int64_t first_row; /* in its matrix */
     void *offsets;     /* these two are NULL in a dense block */
     void *columns;
-    void *values;
+    void *values;        /* of a packed block, the words, which its offsets count */
     int64_t first_entry; /* what offsets[0] holds; columns[0] and values[0] are that entry's */
     int64_t row_stride;  /* of a dense block, in values */
     int offset_width, column_width;
@@ -45,6 +48,7 @@ typedef struct {
     int alignment;          /* every dense row starts at a multiple of this, which is at most 16 */
     bool dense, sparse;     /* every block is */
     bool over_bus;          /* some block is in host memory */
+    uint8_t layouts;        /* an ms_layout_set: those that the selected rows may have */
     float mean_row_entries; /* guides the choice of method, never the result */
     const ms_block_view *far; /* the blocks, if there are more than MS_NEAR_BLOCKS */
     ms_block_view near[MS_NEAR_BLOCKS];
@@ -68,6 +72,7 @@ MS_INLINE ms_matrix_view ms_view_of_block(const ms_block_view *block, int64_t co
     view.alignment = ms_width(dtype);
     view.dense = block->layout == MS_LAYOUT_DENSE;
     view.sparse = !view.dense;
+    view.layouts = (uint8_t)(1 << block->layout);
     view.near[0] = *block;
     return view;
 }
@@ -93,7 +98,7 @@ MS_INLINE int64_t ms_block_offset(const ms_block_view *block, int64_t k) {
            block->first_entry;
 }
 
-/* Row k of a plain block whose values take `width` bytes. */
+/* Row k of a block whose values take `width` bytes. A packed one seems to have no entries. */
 MS_INLINE ms_row ms_block_row(const ms_block_view *block, int64_t k, int64_t cols, int width) {
     ms_row row = {NULL, NULL, (int32_t)cols, 0};
     int64_t begin = k * block->row_stride;
@@ -102,6 +107,10 @@ MS_INLINE ms_row ms_block_row(const ms_block_view *block, int64_t k, int64_t col
         row.length = (int32_t)(ms_block_offset(block, k + 1) - begin);
         row.column_width = block->column_width;
         row.columns = (const char *)block->columns + begin * block->column_width;
+    } else if (block->layout == MS_LAYOUT_PACKED) {
+        row.length = 0;
+        row.column_width = 2;
+        row.columns = block->values;
     }
     row.values = (char *)block->values + begin * width;
     return row;
@@ -115,6 +124,35 @@ MS_INLINE ms_row ms_view_row(const ms_matrix_view *view, int64_t row, int width)
     }
     const ms_block_view block = ms_view_block(view, row);
     return ms_block_row(&block, row - block.first_row, view->cols, width);
+}
+
+/* The words of a packed row. */
+typedef struct {
+    const uint32_t *words; /* NULL if it is not packed, or is a bad index */
+    int64_t count;
+} ms_row_words;
+
+MS_INLINE ms_row_words ms_block_words(const ms_block_view *block, int64_t k) {
+    ms_row_words row = {NULL, 0};
+    if (block->layout == MS_LAYOUT_PACKED) {
+        const int64_t *offsets = (const int64_t *)block->offsets + k;
+        row.words = (const uint32_t *)block->values + offsets[0];
+        row.count = offsets[1] - offsets[0];
+    }
+    return row;
+}
+
+MS_INLINE ms_row_words ms_view_words(const ms_matrix_view *view, int64_t row) {
+    if (row < 0) {
+        const ms_row_words none = {NULL, 0};
+        return none;
+    }
+    const ms_block_view block = ms_view_block(view, row);
+    return ms_block_words(&block, row - block.first_row);
+}
+
+MS_INLINE int32_t ms_words_length(ms_row_words row) {
+    return row.count > 0 ? (int32_t)row.words[0] : 0;
 }
 
 MS_INLINE int32_t ms_row_column(const ms_row *row, int32_t k) {

@@ -4,6 +4,7 @@
 #include "base/arrays.h"
 #include "base/options.h"
 #include "matrix/create.h"
+#include "matrix/from_runs.h"
 #include "memory/sources/source.h"
 
 #include <stdlib.h>
@@ -101,20 +102,38 @@ static ms_status borrow_csr(ms_call *call, const ms_csr *csr, const ms_borrow_op
     return ms_matrix_hand_over(matrix, result);
 }
 
+static ms_status append_unread(ms_call *call, ms_matrix *matrix, const ms_block_shape *shape,
+                               int64_t place, ms_slot_origin origin) {
+    ms_block *block = NULL;
+    MS_TRY(ms_block_create(call->memory, shape, &block, call->error));
+    block->in_source = true;
+    block->source_place = place;
+    MS_TRY(ms_matrix_append(call, matrix, block));
+    matrix->slots[matrix->slot_count - 1].origin = origin;
+    return MS_OK;
+}
+
 /* A run is one block, unless the budgets are small. */
 static ms_status append_run(ms_call *call, ms_matrix *matrix, ms_csr rows) {
     rows.rows = matrix->rows + ms_cut_rows(&rows, matrix->rows, MS_SOURCE_RUN_BYTES).rows;
     for (ms_slot_origin origin = MS_SLOT_STARTS_RUN; matrix->rows < rows.rows;
          origin = MS_SLOT_CONTINUES_RUN) {
         const ms_block_shape shape = ms_cut_rows(&rows, matrix->rows, call->memory->staging_bytes);
-        ms_block *block = NULL;
-        MS_TRY(ms_block_create(call->memory, &shape, &block, call->error));
-        block->in_source = true;
-        block->source_row = matrix->rows;
-        MS_TRY(ms_matrix_append(call, matrix, block));
-        matrix->slots[matrix->slot_count - 1].origin = origin;
+        MS_TRY(append_unread(call, matrix, &shape, matrix->rows, origin));
     }
     return MS_OK;
+}
+
+static ms_status open_runs(ms_call *call, const ms_row_source *source, const ms_run_source *runs,
+                           ms_matrix **result) {
+    ms_matrix *matrix = NULL;
+    MS_TRY(ms_matrix_begin(call, source->cols, source->dtype, MS_CSR, &matrix));
+    for (int64_t k = 0; k < runs->count; k++)
+        MS_TRY(append_unread(call, matrix, &runs->runs[k].shape, k, MS_SLOT_STARTS_SHORT_RUN));
+    const ms_external_owner prototype = {
+        .release = source->close, .state = source->state, .source = *source, .runs = *runs};
+    MS_TRY(set_owner(call, matrix, prototype, true));
+    return ms_matrix_hand_over(matrix, result);
 }
 
 ms_status ms_matrix_over_source(ms_call *call, const ms_row_source *source, ms_matrix **matrix) {
@@ -195,4 +214,11 @@ ms_status ms_matrix_from_source(ms_context *context, const ms_row_source *source
     ms_call call;
     MS_TRY(ms_call_begin(&call, context, NULL, error));
     return ms_call_end(&call, open_source(&call, &ours, matrix));
+}
+
+ms_status ms_matrix_from_runs(ms_context *context, const ms_row_source *source,
+                              const ms_run_source *runs, ms_matrix **matrix, ms_error *error) {
+    ms_call call;
+    MS_TRY(ms_call_begin(&call, context, NULL, error));
+    return ms_call_end(&call, open_runs(&call, source, runs, matrix));
 }

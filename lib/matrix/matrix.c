@@ -1,6 +1,7 @@
 #include "matrix/matrix.h"
 
 #include "base/options.h"
+#include "layout/packed.h"
 
 #include <stdlib.h>
 
@@ -215,7 +216,8 @@ bool ms_matrix_overlaps(const ms_matrix *matrix, const ms_dense *array) {
         return false;
     for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
         const ms_block *block = slot->block;
-        if (block->kind == MS_BLOCK_OWNED && block->pins == 0)
+        if ((block->kind == MS_BLOCK_OWNED && block->pins == 0) ||
+            block->shape.layout == MS_LAYOUT_PACKED)
             continue;
         const ms_block_view view =
             block->kind == MS_BLOCK_OWNED ? ms_block_device_view(block) : block->borrowed;
@@ -268,6 +270,11 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
         ours.device_bytes += block->on_device || (shared && block->on_host) ? bytes : 0;
         ours.host_bytes += block->on_host || (shared && block->on_device) ? bytes : 0;
         ours.pinned_bytes += block->pins > 0 ? bytes : 0;
+        const ms_block *kept = ms_block_at_hand(matrix->slots[k].block);
+        if (kept->shape.layout == MS_LAYOUT_PACKED) {
+            ours.packed_bytes += ms_shape_bytes(&kept->shape);
+            ours.saved_bytes += ms_bytes_saved(&kept->shape);
+        }
         ours.borrowed |= block->kind != MS_BLOCK_OWNED;
         ours.read_only_bytes +=
             block->kind != MS_BLOCK_OWNED && !matrix->writes_through ? bytes : 0;

@@ -10,6 +10,7 @@
 typedef enum {
     MS_SLOT_FROM_MEMORY = 0,
     MS_SLOT_STARTS_RUN,
+    MS_SLOT_STARTS_SHORT_RUN, /* one of a source that has runs of its own */
     MS_SLOT_CONTINUES_RUN,
 } ms_slot_origin;
 

@@ -17,4 +17,5 @@ library_sources += files(
   'matrix.c',
   'names.c',
   'selector.c',
+  'unpack.c',
 )

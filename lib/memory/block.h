@@ -1,7 +1,7 @@
 /* Blocks: runs of rows, and the unit of residency. */
 #pragma once
 
-#include "layout/layout.h"
+#include "layout/run_source.h"
 #include "memory/manager.h"
 
 #include <matslice/matrix.h>
@@ -16,6 +16,7 @@ struct ms_external_owner {
     void (*release)(void *state);
     void *state;
     ms_row_source source;    /* if it is one */
+    ms_run_source runs;      /* if that has them */
     pthread_mutex_t reading; /* around the source's `read` */
 };
 
@@ -42,9 +43,14 @@ struct ms_block {
     void *host_mapping; /* its address on the device, once page-locked */
     ms_block_view borrowed;
     ms_external_owner *external_owner;
-    int64_t source_row;  /* of its first row */
-    int64_t rows_staged; /* read from the source one by one, since it was last read whole */
-    const void *loader;  /* who is reading it ahead, or NULL */
+    int64_t source_place; /* its first row in the source, or the number of its run there */
+    int64_t rows_staged;  /* read from the source one by one, since it was last read whole */
+    const void *loader;   /* who is reading it ahead, or NULL */
+
+    /* NULL, or its rows packed, which are kept in its stead. That block counts as in its source, so
+     * it can be dropped, but is never read from there. */
+    ms_block *packed_copy;
+    bool stays_on_host; /* kernels read it there even if the device has room */
 
     int64_t owners;    /* matrices and scopes; it ends when it has neither owners nor pins */
     int64_t pins;      /* while there are any it stays where it is */
@@ -67,6 +73,12 @@ struct ms_block {
 /* Whether it is only in its source. */
 static inline bool ms_block_is_unread(const ms_block *block) {
     return !block->on_device && !block->on_host;
+}
+
+/* The block itself, or its packed copy if that saves reading it. */
+static inline ms_block *ms_block_at_hand(ms_block *block) {
+    ms_block *copy = block->packed_copy;
+    return copy && ms_block_is_unread(block) && !ms_block_is_unread(copy) ? copy : block;
 }
 
 /* Whole pages, since two allocations that share a page cannot both be locked. */

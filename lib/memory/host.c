@@ -52,7 +52,7 @@ static ms_block *least_recent_droppable(const ms_memory *memory) {
 
 /* Blocks in use go to the back, a few at a time: one call may hold thousands, and looking at each
  * of them for each further block would take the square of that. */
-static void shrink_cache(ms_memory *memory, int64_t bytes) {
+void ms_host_shrink_cache(ms_memory *memory, int64_t bytes) {
     enum { MOST_PASSED_OVER = 64 };
     const ms_lru_list *cache = &memory->lru[MS_LRU_CACHE];
     for (int passed = 0;
@@ -79,7 +79,7 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
                                   (victim = least_recent_droppable(memory));)
         ms_block_drop_host(memory, victim);
     if (block->in_source)
-        shrink_cache(memory, bytes);
+        ms_host_shrink_cache(memory, bytes);
 
     void *data = ms_spares_take(&memory->spares, bytes);
     if (!data)

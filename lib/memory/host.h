@@ -27,6 +27,9 @@ static inline bool ms_host_could_cache(const ms_memory *memory, int64_t bytes) {
 /* What blocks from sources may still take before older ones are dropped for them. */
 int64_t ms_host_cache_room(const ms_memory *memory);
 
+/* Drops idle blocks until that is at least `bytes`. */
+void ms_host_shrink_cache(ms_memory *memory, int64_t bytes);
+
 /* Fails, saying why, if `bytes` are more than ms_host_room. */
 ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error);
 

@@ -96,13 +96,7 @@ static void leave_external_owner(ms_memory *memory, const ms_block *block) {
     ms_external_owner_retire(memory, external_owner);
 }
 
-static void end_if_unused(ms_memory *memory, ms_block *block) {
-    if (block->owners > 0 || block->pins > 0)
-        return;
-    if (memory->capturing) {
-        memory->has_orphans = true;
-        return;
-    }
+static void end(ms_memory *memory, ms_block *block) {
     ms_block_drop_device(memory, block);
     ms_block_set_wanted(memory, block, false);
     ms_block_drop_host(memory, block);
@@ -111,6 +105,20 @@ static void end_if_unused(ms_memory *memory, ms_block *block) {
         block->next->previous = block->previous;
     *(block->previous ? &block->previous->next : &memory->blocks) = block->next;
     free(block);
+}
+
+static bool is_unused(const ms_block *block) {
+    return block->owners == 0 && block->pins == 0;
+}
+
+static void end_if_unused(ms_memory *memory, ms_block *block) {
+    ms_block *copy = block->packed_copy;
+    memory->has_orphans |= is_unused(block) && memory->capturing;
+    if (!is_unused(block) || memory->capturing)
+        return;
+    end(memory, block);
+    if (copy && --copy->owners == 0 && is_unused(copy))
+        end(memory, copy);
 }
 
 void ms_block_release(ms_memory *memory, ms_block *block) {
@@ -128,6 +136,7 @@ void ms_block_unpin(ms_memory *memory, ms_block *block) {
     end_if_unused(memory, block);
 }
 
+/* A packed copy is newer than its block, so it has been passed when it ends with that. */
 void ms_blocks_reap(ms_memory *memory) {
     memory->has_orphans = false;
     for (ms_block *block = memory->blocks, *next = NULL; block; block = next) {
@@ -141,6 +150,7 @@ void ms_memory_collect(ms_memory *memory) {
         return;
     if (memory->has_orphans)
         ms_blocks_reap(memory);
+    ms_host_shrink_cache(memory, 0); /* reading ahead may have held more */
     /* The caller's allocator is a pool already, and has other customers. */
     ms_pool_trim(memory, memory->allocator.allocate ? 0 : MOST_POOLED_BUFFERS);
     ms_headroom_give_back(memory);

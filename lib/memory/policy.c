@@ -8,9 +8,12 @@ static bool evictable(const ms_block *block, const ms_memory_request *request) {
     return !request || (block->user != request->user && block->last_use < request->spare_since);
 }
 
-int64_t ms_memory_available(const ms_memory *memory, const ms_memory_request *request) {
+int64_t ms_memory_room(const ms_memory *memory, const ms_memory_request *request,
+                       int64_t enough_bytes) {
     int64_t room = memory->budget_bytes - memory->used_bytes - (request ? request->leave_bytes : 0);
-    for (const ms_block *block = memory->lru[MS_LRU_DEVICE].oldest; block;
+    if (request && request->spare_since == 0)
+        return room;
+    for (const ms_block *block = memory->lru[MS_LRU_DEVICE].oldest; block && room < enough_bytes;
          block = block->lru_nodes[MS_LRU_DEVICE].newer)
         if (evictable(block, request))
             room += block->device_buffer->bytes;

@@ -28,7 +28,7 @@ ms_status ms_memory_allocate(ms_memory *memory, int64_t bytes, const ms_memory_r
                              ms_device_buffer **buffer, ms_error *error) {
     const int64_t needed = ms_device_buffer_bytes(bytes);
     const int64_t limit = memory->budget_bytes - (request ? request->leave_bytes : 0);
-    if (memory->used_bytes + needed > limit && needed > ms_memory_available(memory, request))
+    if (needed > ms_memory_room(memory, request, needed))
         return ms_memory_refuse(memory, bytes, error);
     for (;;) {
         const int64_t short_bytes = memory->used_bytes + needed - limit;

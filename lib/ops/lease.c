@@ -97,6 +97,8 @@ static ms_status join(ms_call *call, ms_matrix *matrix) {
     const int64_t mark = ms_call_mark(call);
     ms_matrix *whole = NULL;
     MS_TRY(ms_matrix_copy(call, matrix, &whole));
+    if (whole->slot_count > 1 && !ms_matrix_is_stored_as(matrix, MS_PLAIN_BLOCKS))
+        MS_TRY(ms_matrix_copy(call, whole, &whole)); /* it was unpacked in pieces */
     if (whole->slot_count > 1 ||
         !(whole->slots[0].block->on_device || ms_memory_is_shared(call->memory)))
         return ms_memory_refuse(call->memory, whole->bytes, call->error);

@@ -67,23 +67,29 @@ typedef struct {
     ms_admission admission;
 } multiplying;
 
+/* The job for the left operand's rows from `first` on. */
+static ms_product_job from_row(const ms_product_job *whole, int64_t first) {
+    ms_product_job rest = *whole;
+    if (!rest.transpose_left)
+        rest.out = (char *)rest.out + first * rest.width * ms_width(rest.out_dtype);
+    else
+        rest.right = (const char *)rest.right +
+                     first * (rest.transpose_right ? 1 : rest.right_stride) * ms_width(rest.dtype);
+    return rest;
+}
+
 static ms_status add_share(ms_call *call, const ms_slot *slot, void *state) {
     multiplying *work = state;
     const ms_product_job *whole = work->whole;
     const int64_t mark = ms_call_mark(call), width = ms_width(whole->dtype);
     const int64_t done = ms_max(slot->first_row - work->rows->start, 0);
     const int64_t first = work->rows->start + done - slot->first_row;
-    ms_job job = {.kind = MS_JOB_PRODUCT, .product = *whole};
+    ms_job job = {.kind = MS_JOB_PRODUCT, .product = from_row(whole, done)};
     ms_product_job *share = &job.product;
     ms_block *block = NULL;
     MS_TRY(ms_block_acquire_whole(call, &work->admission, slot->block, &block));
     MS_TRY(take_left(call, block, first,
                      ms_min(work->rows->count - done, block->shape.rows - first), share));
-    if (!whole->transpose_left)
-        share->out = (char *)whole->out + done * whole->width * ms_width(whole->out_dtype);
-    else
-        share->right = (const char *)whole->right +
-                       done * (whole->transpose_right ? 1 : whole->right_stride) * width;
     if (share->nnz > 0)
         MS_TRY(ms_call_run(call, &job,
                            share->nnz * (width + block->shape.column_width) +
@@ -124,6 +130,22 @@ static ms_status check_types(const ms_matrix *left, const ms_matrix *right, ms_e
     return MS_OK;
 }
 
+static ms_status add_sliced(ms_call *call, ms_matrix *left, const ms_resolved_selector *rows,
+                            int64_t band_rows, const ms_product_job *whole) {
+    const int64_t mark = ms_call_mark(call);
+    for (int64_t first = 0; first < rows->count; first += band_rows) {
+        ms_query query = ms_query_all(left, left->dtype);
+        ms_matrix *band = NULL;
+        query.rows = ms_selector_part(rows, first, ms_min(band_rows, rows->count - first));
+        MS_TRY(ms_slice_alike(call, &query, &band));
+        ms_resolved_selector all = ms_selector_of_range(0, band->rows, band->rows);
+        const ms_product_job job = from_row(whole, first);
+        MS_TRY(add_shares(call, band, &all, &job));
+        ms_call_unwind(call, mark);
+    }
+    return MS_OK;
+}
+
 /* Makes `sums`, in the job's `out_dtype`. */
 static ms_status accumulate(ms_call *call, ms_matrix *left, ms_resolved_selector rows,
                             ms_matrix *right, ms_product_job *job, ms_matrix **sums) {
@@ -141,14 +163,14 @@ static ms_status accumulate(ms_call *call, ms_matrix *left, ms_resolved_selector
     if (right->rows == 0 || right->cols == 0)
         return MS_OK;
     MS_TRY(take_right(call, right, job));
-    if (!ms_selector_is_range(&rows) || rows.host.step != 1 ||
-        !ms_matrix_is_stored_as(left, ms_job_reads(MS_JOB_PRODUCT))) {
-        ms_query query = ms_query_all(left, left->dtype);
-        query.rows = rows;
-        MS_TRY(ms_slice_alike(call, &query, &left));
-        rows = ms_selector_of_range(0, left->rows, left->rows);
-    }
-    return add_shares(call, left, &rows, job);
+    const bool plain = ms_matrix_is_stored_as(left, ms_job_reads(MS_JOB_PRODUCT));
+    if (plain && ms_selector_is_range(&rows) && rows.host.step == 1)
+        return add_shares(call, left, &rows, job);
+    /* Packed rows are unpacked a band at a time. */
+    enum { ENTRY_BYTES = 8 };
+    const int64_t row_bytes = (ms_matrix_entries(left) / ms_max(left->rows, 1) + 1) * ENTRY_BYTES;
+    return add_sliced(call, left, &rows,
+                      plain ? rows.count : ms_max(ms_call_staging_bytes(call) / row_bytes, 1), job);
 }
 
 /* Replaces `*right` by a matrix whose inner axis is in the order of the left operand's. */

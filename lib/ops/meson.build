@@ -8,6 +8,7 @@ library_sources += files(
   'lease.c',
   'lookup.c',
   'matmul.c',
+  'pack.c',
   'reduce.c',
   'residency.c',
   'scatter.c',

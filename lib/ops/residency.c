@@ -74,13 +74,13 @@ static ms_status unpin(ms_call *call, ms_matrix *matrix) {
 
 static ms_status evict(ms_call *call, ms_matrix *matrix) {
     for (int64_t k = 0; k < matrix->slot_count; k++)
-        if (matrix->slots[k].block->pins > 0)
+        if (ms_block_at_hand(matrix->slots[k].block)->pins > 0)
             return ms_fail(call->error, MS_ERROR_STATE,
                            "the matrix is pinned, leased or held by a plan: end that first");
     for (int64_t k = 0; k < matrix->slot_count; k++)
-        if (matrix->slots[k].block->device_buffer)
-            MS_TRY(ms_block_evict(call->memory, matrix->slots[k].block, MS_EVENT_EVICTION_REQUEST,
-                                  call->error));
+        for (ms_block *block = matrix->slots[k].block; block; block = block->packed_copy)
+            if (block->device_buffer && block->pins == 0)
+                MS_TRY(ms_block_evict(call->memory, block, MS_EVENT_EVICTION_REQUEST, call->error));
     return MS_OK;
 }
 

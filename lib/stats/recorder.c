@@ -60,7 +60,7 @@ struct ms_recorder {
     ms_call_record call;
     operation_record *operation; /* the call's; NULL between calls */
     ms_counter_value source_reads, file_reads, decoding;
-    ms_counter_value block_uploads, repeated_uploads;
+    ms_counter_value block_uploads, repeated_uploads, packed, packing_saved;
     ms_meter events[MS_EVENT_KINDS];
     int operation_count;
     operation_record operations[MOST_OPERATIONS];
@@ -278,6 +278,13 @@ void ms_recorder_block_uploaded(ms_recorder *recorder, int64_t bytes, bool again
         recorder->repeated_uploads = ms_counter_sum(recorder->repeated_uploads, upload);
 }
 
+void ms_recorder_block_packed(ms_recorder *recorder, int64_t bytes, int64_t saved_bytes) {
+    recorder->packed =
+        ms_counter_sum(recorder->packed, (ms_counter_value){.count = 1, .bytes = bytes});
+    recorder->packing_saved = ms_counter_sum(recorder->packing_saved,
+                                             (ms_counter_value){.count = 1, .bytes = saved_bytes});
+}
+
 void ms_recorder_demand(ms_recorder *recorder, int64_t bytes) {
     recorder->demand_bytes = ms_max(recorder->demand_bytes, bytes);
 }
@@ -344,6 +351,9 @@ static bool read_counters(const ms_recorder *recorder, ms_stats *stats) {
     counters[MS_COUNTER_SOURCE_READS] = recorder->source_reads;
     counters[MS_COUNTER_FILE_READS] = recorder->file_reads;
     counters[MS_COUNTER_DECODING] = recorder->decoding;
+    counters[MS_COUNTER_PACKED] = with_time_of(recorder->packed, MS_UNKNOWN_COUNTER, 1);
+    counters[MS_COUNTER_PACKING_SAVED] =
+        with_time_of(recorder->packing_saved, MS_UNKNOWN_COUNTER, 1);
     counters[MS_COUNTER_BLOCK_UPLOADS] =
         with_time_of(recorder->block_uploads, MS_UNKNOWN_COUNTER, 1);
     counters[MS_COUNTER_REPEATED_UPLOADS] =
@@ -402,6 +412,7 @@ void ms_recorder_reset(ms_recorder *recorder) {
     memset(recorder->operations, 0, (size_t)recorder->operation_count * sizeof(operation_record));
     recorder->operation_count = 0;
     recorder->block_uploads = recorder->repeated_uploads = (ms_counter_value){0};
+    recorder->packed = recorder->packing_saved = (ms_counter_value){0};
     recorder->source_reads = recorder->file_reads = recorder->decoding = (ms_counter_value){0};
     recorder->trace.count = recorder->trace.dropped = 0;
     recorder->startup_seconds = 0;

@@ -108,6 +108,8 @@ void ms_recorder_device_bytes(ms_recorder *recorder, int64_t bytes);
  * it had been there before and was evicted. */
 void ms_recorder_block_uploaded(ms_recorder *recorder, int64_t bytes, bool again);
 
+void ms_recorder_block_packed(ms_recorder *recorder, int64_t bytes, int64_t saved_bytes);
+
 /* The budget that would now hold all blocks in use, and the scratch. The peak is kept. */
 void ms_recorder_demand(ms_recorder *recorder, int64_t bytes);
 

@@ -35,6 +35,8 @@ const ms_counter_names ms_counters[MS_COUNTERS] = {
     [MS_COUNTER_FILE_READS] = {"file_reads", "reading files", false},
     [MS_COUNTER_DECODING] = {"decoding", "decoding", false},
     [MS_COUNTER_READ_WAITS] = {"read_waits", "waiting for rows", false},
+    [MS_COUNTER_PACKED] = {"packed", "blocks packed", false},
+    [MS_COUNTER_PACKING_SAVED] = {"packing_saved", "saved by packing", false},
 };
 
 ms_stats *ms_stats_create(void) {

@@ -3,7 +3,7 @@
 
 #include <matslice/stats.h>
 
-enum { MS_COUNTERS = MS_COUNTER_READ_WAITS + 1, MS_NAME_BYTES = 256 };
+enum { MS_COUNTERS = MS_COUNTER_PACKING_SAVED + 1, MS_NAME_BYTES = 256 };
 
 /* The most that a dump or a log may list. They are found by name, one after another. */
 enum { MS_MOST_OPERATIONS = 2000 };

@@ -28,6 +28,8 @@ class MatrixInfo(NamedTuple):
     pinned_bytes: int
     borrowed: bool
     read_only_bytes: int
+    packed_bytes: int
+    saved_bytes: int
 
 
 class MatrixBase:

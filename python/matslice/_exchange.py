@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -31,6 +31,12 @@ class ExchangeableMatrix(MatrixBase):
     def evict(self) -> None:
         """Takes the matrix off the device."""
         _core.matrix_evict(self._handle)
+
+    def pack(self) -> Self:
+        """Packs the sparse rows in place, where that makes them smaller, and returns the matrix."""
+        with Call.on(self):
+            _core.matrix_pack(self._handle)
+        return self
 
     def mark_ready(self) -> None:
         """Unless it is used in between, an export will wait only for the work enqueued by now."""

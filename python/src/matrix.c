@@ -130,9 +130,10 @@ static FUNCTION(matrix_describe) {
     ms_matrix_info info = {.size = sizeof info};
     PARSE("O&", to_matrix, &matrix);
     TRY(ms_matrix_describe, matrix, &info);
-    return Py_BuildValue("LLiiLLLLLLNL", info.rows, info.cols, info.dtype, info.layout, info.nnz,
+    return Py_BuildValue("LLiiLLLLLLNLLL", info.rows, info.cols, info.dtype, info.layout, info.nnz,
                          info.blocks, info.bytes, info.device_bytes, info.host_bytes,
-                         info.pinned_bytes, PyBool_FromLong(info.borrowed), info.read_only_bytes);
+                         info.pinned_bytes, PyBool_FromLong(info.borrowed), info.read_only_bytes,
+                         info.packed_bytes, info.saved_bytes);
 }
 
 static FUNCTION(matrix_download_dense) {

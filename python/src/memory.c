@@ -39,6 +39,10 @@ static FUNCTION(matrix_copy_to) {
     return wrap_matrix(copy, NULL);
 }
 
+static FUNCTION(matrix_pack) {
+    return call_on_matrix(args, ms_matrix_pack);
+}
+
 static FUNCTION(matrix_evict) {
     return call_on_matrix(args, ms_matrix_evict);
 }
@@ -87,9 +91,15 @@ static FUNCTION(lease_describe) {
 }
 
 PyMethodDef memory_functions[] = {
-    ENTRY(matrix_prefetch), ENTRY(matrix_pin),
-    ENTRY(matrix_unpin),    ENTRY(matrix_evict),
-    ENTRY(matrix_copy_to),  ENTRY(matrix_mark_ready),
-    ENTRY(matrix_lease),    ENTRY(lease_block_count),
-    ENTRY(lease_describe),  {0},
+    ENTRY(matrix_prefetch),
+    ENTRY(matrix_pin),
+    ENTRY(matrix_unpin),
+    ENTRY(matrix_evict),
+    ENTRY(matrix_pack),
+    ENTRY(matrix_copy_to),
+    ENTRY(matrix_mark_ready),
+    ENTRY(matrix_lease),
+    ENTRY(lease_block_count),
+    ENTRY(lease_describe),
+    {0},
 };

@@ -30,7 +30,7 @@ static bool fill(PyObject *module) {
            PyModule_AddObjectRef(module, "Handle", (PyObject *)&PyCapsule_Type) == 0 &&
            PyModule_AddObjectRef(module, "CLOSED", Py_Ellipsis) == 0 &&
            PyModule_AddStringConstant(module, "VERSION", ms_version()) == 0 &&
-           PyModule_AddIntConstant(module, "COUNTERS", MS_COUNTER_READ_WAITS + 1) == 0;
+           PyModule_AddIntConstant(module, "COUNTERS", MS_COUNTER_PACKING_SAVED + 1) == 0;
 }
 
 PyMODINIT_FUNC PyInit__core(void);

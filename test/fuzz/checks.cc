@@ -56,6 +56,23 @@ void check_entries(ms_matrix *matrix) {
     ms_matrix_destroy(sparse);
 }
 
+void check_table(ms_matrix *matrix, ms_names_kind axis) {
+    ms_table *table = nullptr;
+    require(attempt(ms_matrix_table, matrix, axis, &table), "a matrix gives its table");
+    const ms_names *titles = ms_table_titles(table);
+    check_names(titles);
+    for (int64_t k = 0; k < ms_names_count(titles); k++) {
+        ms_column *column = nullptr;
+        ms_names *items = nullptr;
+        if (attempt(ms_table_column, table, ms_names_get(titles, k), &column) &&
+            attempt(ms_column_to_names, column, &items))
+            check_names(items);
+        ms_names_destroy(items);
+        ms_column_destroy(column);
+    }
+    ms_table_destroy(table);
+}
+
 } // namespace
 
 void require(bool holds, const char *promise) {
@@ -117,6 +134,8 @@ ms_read_options options_for(std::string_view input) {
     options.separator = "\0\0\0,; \t"[take(7)];
     options.decimal = "\0\0.,"[take(4)];
     options.skip_rows = take(4) ? 0 : 1;
+    options.text_columns = take(8) ? nullptr : "2";
+    options.bipartite = take(8) == 0;
     return options;
 }
 
@@ -135,6 +154,8 @@ void check_matrix_file(const char *path, ms_read_options options) {
     ms_matrix *matrix = nullptr;
     if (small && attempt(ms_file_load, file, context(), &matrix)) {
         check_entries(matrix);
+        check_table(matrix, MS_ROW_NAMES);
+        check_table(matrix, MS_COLUMN_NAMES);
         for (const auto kind : {MS_ROW_NAMES, MS_COLUMN_NAMES, MS_LABELS, MS_QUERY_IDS}) {
             const ms_names *names = nullptr;
             if (attempt(ms_file_names, file, kind, &names))

@@ -3,7 +3,10 @@ if archive.found()
   fuzz_sources += files('npz_target.cc')
 endif
 if json.found() and isal.found()
-  fuzz_sources += files('zarr_target.cc')
+  fuzz_sources += files('folder_targets.cc')
+endif
+if deflate.found()
+  fuzz_sources += files('matslice_target.cc')
 endif
 if hdf5.found()
   fuzz_sources += files('hdf5_target.cc')

@@ -27,6 +27,15 @@ LOADERS = {
 }
 
 
+def file_cells(layout):
+    """Those of the files in matslice-VERSION. The packed rows have each coding of values."""
+    k = np.arange(600)
+    wide = np.array(
+        [k % 7 // 3 * (k % 11 - 2), 0 * k, k % 5 / 4, (k % 9 == 0) * k / 8 + 0.5 * (k == 0)]
+    )
+    return (wide if layout == "packed" else CELLS).astype("f4")
+
+
 def loader(matslice, name, folder):
     path = Path(folder) / "rows.npy"
     if not path.exists():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from store import CELLS, COLUMNS, DTYPES, LOADERS, ROWS, loader
+from store import CELLS, COLUMNS, DTYPES, LOADERS, ROWS, file_cells, loader
 
 pytestmark = pytest.mark.release_build
 
@@ -50,6 +50,15 @@ def test_the_other_objects_open(stored):
     assert stored["labelled"].labels == ["+1", "-1", "2,5", "0"]
     assert stored["labelled"].query_ids == ["3", "3", "4", "4"]
     assert stored["csr chunk"][1:3, :].matrix.layout == "csr"
+
+
+@pytest.mark.parametrize("layout", ["dense", "csr", "packed"])
+def test_a_matslice_file_of_version_1_opens(matslice, layout):
+    matrix = matslice.open(HERE / f"matslice-1/{layout}.matslice")
+    assert np.array_equal(matrix, file_cells(layout))
+    assert (matrix.row_names, matrix.info.packed_bytes > 0) == (ROWS, layout == "packed")
+    assert list(matrix.row_table["type"].categories) == ["B", "T"]
+    assert matrix.row_table.to_pandas()["type"].cat.codes.tolist() == [1, -1, 0, 1]
 
 
 @pytest.mark.parametrize("name", LOADERS)

@@ -33,7 +33,7 @@ USES = {
     "lib/ops": [*MATRIX, "lib/matrix/access"],
     "lib/io/text": TEXT,
     "lib/io/arrays": ["lib/io/store"],
-    "lib/io/formats": [*FILES, "lib/io/arrays", "lib/layout"],
+    "lib/io/formats": [*FILES, "lib/io/arrays", "lib/layout", "lib/matrix/from_runs.h"],
     "lib/io": [*FILES, "lib/io/formats", "lib/stats"],
     "lib/batches": [*MATRIX, "lib/matrix/access", "lib/ops"],
     "lib/dlpack": [*MATRIX, "lib/matrix/access", "lib/ops"],

@@ -52,6 +52,21 @@ def frame(rows=ROWS):
     return pd.DataFrame(columns, [f"c{n}" for n in k])
 
 
+def test_a_matslice_file_keeps_every_kind_of_column():
+    data = annotated()
+    data.obs.index.name = "barcode"
+    matrix = matslice.Matrix(data)
+    matrix.write("a.matslice")
+    for rows in (slice(None), slice(3, 10), [9, 1]):
+        opened = matslice.open("a.matslice")[rows, :]
+        pd.testing.assert_frame_equal(
+            opened.row_table.to_pandas(), matrix[rows, :].row_table.to_pandas()
+        )
+        pd.testing.assert_frame_equal(
+            opened.column_table.to_pandas(), matrix.column_table.to_pandas()
+        )
+
+
 def annotated(obs=None, genes="abc"):
     obs = frame() if obs is None else obs
     cells = np.arange(len(obs) * len(genes), dtype="f4").reshape(len(obs), len(genes))

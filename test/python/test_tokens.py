@@ -63,11 +63,11 @@ TRANSFORMS = [
 ]
 
 
-@settings(max_examples=120)
+@settings(max_examples=160)
 @given(
     k=st.sampled_from([1, 7, 288, 289, 2500, 6000]),
     dtype=st.sampled_from(["f8", "f4", "f2", "i8", "i4", "u2", "u1"]),
-    layout=st.sampled_from(["csr", "dense", "mixed"]),
+    layout=st.sampled_from(["csr", "dense", "mixed", "packed", "packed and dense"]),
     cols=st.sampled_from(COLUMNS),
     transform=st.sampled_from(TRANSFORMS),
     short=st.booleans(),
@@ -82,7 +82,9 @@ def test_the_tokens_are_the_largest_cells_of_the_slice(
         matslice.Matrix(x, context, dtype=np.dtype(dtype))
         for x in (scipy.sparse.csr_matrix(cells), cells)
     )
-    m = {"csr": sparse, "dense": dense, "mixed": matslice.stack([sparse, dense])}[layout]
+    sparse = sparse.pack() if "packed" in layout else sparse
+    alone = {"csr": sparse, "packed": sparse, "dense": dense}
+    m = alone[layout] if layout in alone else matslice.stack([sparse, dense])
     rows = [4, 0, -1, 3, 4, 2, 1]
     expected = ranked(np.asarray(m.slice(rows, cols, **transform)), k)
     assert_tokens(m.top_k(k, rows, cols, **transform), expected)

@@ -8,6 +8,7 @@ support_sources = files(
   'grid.cc',
   'harness.cc',
   'operations.cc',
+  'packing.c',
   'population.cc',
   'random.cc',
   'recipe.cc',

@@ -1,6 +1,7 @@
 #include "support/population.h"
 
 #include "support/operations.h"
+#include "support/packing.h"
 
 namespace ms_test {
 
@@ -18,7 +19,7 @@ Outcome Population::step(Random &random) {
     Subject &subject = *subjects_.at(random.below(count_of(subjects_)));
     Cut cut = random_cut(random, subject.grid);
     cut.rows.prepare = cut.cols.prepare = false;
-    switch (random.below(10)) {
+    switch (random.below(11)) {
     case 0: return fill(harness_, subject, cut, random.one_of({0.0, 3.0}));
     case 1: return copy_rows(subject, *subjects_.at(random.below(count_of(subjects_))), random);
     case 2: return add_rows(subject, random);
@@ -26,6 +27,7 @@ Outcome Population::step(Random &random) {
     case 4: return call(ms_matrix_prefetch, subject, nullptr);
     case 5: return transposed(subject);
     case 6: return call(ms_context_trim, harness_.context());
+    case 7: return call(pack_always, subject);
     default: return sliced(subject, cut, random.one_of({MS_DENSE, MS_CSR}));
     }
 }

@@ -1,5 +1,7 @@
 #include "support/subject.h"
 
+#include "support/packing.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -42,7 +44,10 @@ const char *form_name(Form form) {
                                         "dense source",
                                         "CSR source",
                                         "dense by column",
-                                        "CSR by column"};
+                                        "CSR by column",
+                                        "packed",
+                                        "packed stack",
+                                        "packed in a mixed stack"};
     return names[static_cast<int>(form)];
 }
 
@@ -58,7 +63,8 @@ Matrix copy_in(Harness &harness, const Grid &grid, ms_layout layout) {
     return matrix;
 }
 
-Matrix stack_parts(Harness &harness, Random &random, Grid &grid, ms_layout layout) {
+Matrix stack_parts(Harness &harness, Random &random, Grid &grid, ms_layout layout,
+                   bool packs = false) {
     Indices bounds{0, grid.rows};
     for (int cuts = random.one_of({2, 7, 8, 12}); cuts > 0; cuts--)
         bounds.push_back(random.between(0, grid.rows));
@@ -71,6 +77,8 @@ Matrix stack_parts(Harness &harness, Random &random, Grid &grid, ms_layout layou
             grid.forget_stored_zeros(bounds[k], bounds[k + 1]);
         parts.push_back(
             copy_in(harness, take_rows(grid, bounds[k], bounds[k + 1]), dense ? MS_DENSE : MS_CSR));
+        if (packs && k % 3 != 1)
+            call(pack_always, parts.back()).ok();
     }
     return stack({parts.begin(), parts.end()});
 }
@@ -151,6 +159,16 @@ Subject make(Harness &harness, const Grid &grid, Form form) {
     case Form::csr_source: open_source(harness, subject, MS_CSR, false); break;
     case Form::dense_by_column: open_source(harness, subject, MS_DENSE, true); break;
     case Form::csr_by_column: open_source(harness, subject, MS_CSR, true); break;
+    case Form::packed:
+        subject.matrix = copy_in(harness, grid, MS_CSR);
+        call(pack_always, subject.matrix).ok();
+        break;
+    case Form::packed_stack:
+        subject.matrix = stack_parts(harness, random, subject.grid, MS_CSR, true);
+        break;
+    case Form::packed_mixed:
+        subject.matrix = stack_parts(harness, random, subject.grid, MS_MIXED, true);
+        break;
     }
     return subject;
 }
@@ -167,7 +185,9 @@ Subject random_subject(Harness &harness, Random &random, ms_dtype dtype, Values 
     const Shape shape = random_shape(random, cells, widest);
     const Grid grid = uneven_grid(random, shape.rows, shape.cols, dtype, values);
     restart_with_random_blocks(harness, random, grid);
-    return make(harness, grid, random.chance(0.3) ? Form::csr : random.one_of(all_forms));
+    return make(harness, grid,
+                random.chance(0.4) ? random.one_of({Form::csr, Form::csr, Form::packed})
+                                   : random.one_of(all_forms));
 }
 
 Subject long_rows(Harness &harness, Random &random, ms_dtype dtype, Values values) {
@@ -175,7 +195,9 @@ Subject long_rows(Harness &harness, Random &random, ms_dtype dtype, Values value
     const int64_t cols = random.one_of({700, 2'500, 12'000, 30'000, 70'000}) + random.below(3);
     const Grid grid = uneven_grid(random, cells / cols, cols, dtype, values, 1);
     restart_with_random_blocks(harness, random, grid);
-    return make(harness, grid, random.chance(0.5) ? Form::csr : random.one_of(csr_forms));
+    return make(harness, grid,
+                random.chance(0.6) ? random.one_of({Form::csr, Form::packed})
+                                   : random.one_of(csr_forms));
 }
 
 Matrix stack(const std::vector<ms_matrix *> &parts, Where where) {

@@ -19,20 +19,25 @@ enum class Form {
     csr_source,
     dense_by_column, // a transposed source
     csr_by_column,
+    packed,
+    packed_stack, // of packed and CSR parts
+    packed_mixed, // of packed, CSR and dense parts
 };
 
-inline constexpr std::array plain_forms{Form::dense, Form::csr};
+inline constexpr std::array plain_forms{Form::dense, Form::csr, Form::packed};
 inline constexpr std::array dense_forms{Form::dense,           Form::dense_stack,
                                         Form::dense_on_device, Form::dense_on_host,
                                         Form::dense_source,    Form::dense_by_column};
-inline constexpr std::array csr_forms{Form::csr,         Form::csr_stack,  Form::csr_on_device,
-                                      Form::csr_on_host, Form::csr_source, Form::csr_by_column};
+inline constexpr std::array csr_forms{Form::csr,         Form::csr_stack,   Form::csr_on_device,
+                                      Form::csr_on_host, Form::csr_source,  Form::csr_by_column,
+                                      Form::packed,      Form::packed_stack};
 inline constexpr std::array all_forms{
     Form::dense,         Form::csr,           Form::dense_stack,
     Form::csr_stack,     Form::mixed_stack,   Form::dense_on_device,
     Form::dense_on_host, Form::csr_on_device, Form::csr_on_host,
     Form::dense_source,  Form::csr_source,    Form::dense_by_column,
-    Form::csr_by_column};
+    Form::csr_by_column, Form::packed,        Form::packed_stack,
+    Form::packed_mixed};
 
 // A row source over a grid, which notes how it is used.
 struct GridSource {

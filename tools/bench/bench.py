@@ -12,6 +12,7 @@ from cbow_sizes import time_cbow_sizes
 from epochs import time_epochs
 from files.run import time_files
 from overhead import time_overhead
+from packing import time_packing
 from peers import time_peers
 from training import time_training
 from versus.run import time_versus
@@ -24,6 +25,7 @@ IN_PYTHON = (
     time_cbow_sizes,
     time_epochs,
     time_files,
+    time_packing,
     time_training,
     time_overhead,
     time_versus,
@@ -43,6 +45,7 @@ COLUMNS = {
     "sklearn_us": "sklearn",
     "tuned_us": "tuned",
     "loader_us": "loader",
+    "again_us": "again",
 }
 
 
@@ -53,9 +56,9 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         default=["*"],
         metavar="CASE",
-        help="names or patterns of cases, or of the groups csr, select, counts, host, overhead, "
-        "gather, scatter, sweep, shapes, random, epochs, files, training, python, color, cbow, "
-        "cbow-sizes, cpu, passes, versus and versus-cpu (default: all that can run here)",
+        help="names or patterns of cases, or of the groups csr, select, counts, packed, host, "
+        "overhead, gather, scatter, sweep, shapes, random, epochs, files, training, python, color, "
+        "cbow, cbow-sizes, cpu, passes, versus and versus-cpu (default: all that can run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
@@ -72,7 +75,7 @@ def parse_arguments() -> argparse.Namespace:
         "--files",
         type=Path,
         metavar="FOLDER",
-        help="where the group files keeps its 6 GB of files, for later runs",
+        help="where the group files keeps its 9 GB of files, for later runs",
     )
     parser.add_argument(
         "--patience",

@@ -64,7 +64,8 @@ static const machine *machine_for(const bench_case *spec, const settings *given)
 
 /* A scatter changes its table, so the next case needs a new one. */
 static bool can_reuse(const bench_case *last, const bench_case *next) {
-    return last && last->two_cores == next->two_cores && last->operation != OP_SCATTER_ADD &&
+    return last && last->two_cores == next->two_cores && last->packed == next->packed &&
+           last->operation != OP_SCATTER_ADD &&
            (last->baseline == VERSUS_UPLOAD) == (next->baseline == VERSUS_UPLOAD);
 }
 

@@ -8,11 +8,11 @@ enum { ROUNDS = 21, BACK_TO_BACK = 50 };
 
 ms_status load_matrix(const machine *on, const host_matrix *data, const bench_case *spec,
                       bool time_device, ms_matrix **matrix, ms_error *error) {
-    const bool on_host = spec->baseline == VERSUS_UPLOAD;
+    const bool on_host = spec->baseline == VERSUS_UPLOAD, starts_there = on_host && !spec->packed;
     const ms_context_options options = {.size = sizeof options,
                                         .backend = on->backend,
-                                        .budget_bytes = on_host ? HOST_CASE_BUDGET_BYTES : 0,
-                                        .block_bytes = on_host ? HOST_CASE_BLOCK_BYTES : 0,
+                                        .budget_bytes = starts_there ? HOST_CASE_BUDGET_BYTES : 0,
+                                        .block_bytes = starts_there ? HOST_CASE_BLOCK_BYTES : 0,
                                         .time_device = time_device,
                                         .threads = spec->two_cores ? 2 : 0};
     const ms_dense dense = {data->rows, data->cols, data->dtype, MS_HOST, data->values, 0};
@@ -24,6 +24,10 @@ ms_status load_matrix(const machine *on, const host_matrix *data, const bench_ca
     if (status == MS_OK)
         status = data->offsets ? ms_matrix_from_csr(context, &csr, matrix, error)
                                : ms_matrix_from_dense(context, &dense, matrix, error);
+    if (status == MS_OK && spec->packed)
+        status = ms_matrix_pack(*matrix, error);
+    if (status == MS_OK && spec->packed && on_host && on->backend != MS_BACKEND_CPU)
+        status = ms_context_set_budget(context, HOST_CASE_BUDGET_BYTES, error);
     ms_context_destroy(context);
     return status;
 }
@@ -74,12 +78,29 @@ static size_t entry_bytes(const trial *self) {
     return (size_t)count_kept(&whole_rows) * (value_bytes + sizeof(uint16_t));
 }
 
+/* What the picked rows take when packed. */
+static ms_status count_packed_bytes(const trial *self, size_t *bytes, ms_error *error) {
+    ms_matrix *rows = NULL;
+    ms_matrix_info info = {.size = sizeof info};
+    const ms_slice_options as_csr = {.size = sizeof as_csr, .layout = MS_CSR};
+    TRY(ms_matrix_slice(self->matrix, &(ms_selection){.rows = self->selection.rows}, &as_csr, &rows,
+                        error));
+    ms_status status = ms_matrix_pack(rows, error);
+    if (status == MS_OK)
+        status = ms_matrix_describe(rows, &info, error);
+    ms_matrix_destroy(rows);
+    *bytes = (size_t)info.bytes;
+    return status;
+}
+
 static ms_status time_transfer(const trial *self, double *time_us, ms_error *error) {
     const machine *on = self->on;
     const bool sparse = self->host.matrix->offsets, uploads = self->spec->baseline == VERSUS_UPLOAD;
     transfer work = {on, NULL, NULL,
                      uploads ? 0 : bytes_of(self->out.rows * self->out.cols, self->out.dtype)};
-    if (sparse)
+    if (uploads && self->spec->packed)
+        TRY(count_packed_bytes(self, &work.bytes, error));
+    else if (sparse)
         work.bytes += entry_bytes(self);
     work.to = on->allocate(work.bytes);
     if (uploads || !sparse)

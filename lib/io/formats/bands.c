@@ -53,7 +53,7 @@ static ms_status open_batches(const ms_writing *writing, ms_layout layout, ms_dt
     const ms_slice_options slicing = {
         .size = sizeof slicing, .dtype = dtype, .layout = layout, .drop_names = true};
     const ms_batches_options options = {
-        .size = sizeof options, .batch_rows = band_rows, .no_prefetch = true};
+        .size = sizeof options, .batch_rows = band_rows, .no_prefetch = true, .one_pass = true};
     if (!writing->selection && band_rows >= info->rows && layout == info->layout &&
         dtype == info->dtype && info->host_bytes + info->device_bytes >= info->bytes)
         return MS_OK;

@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "base/fit.h"
+#include "matrix/from_runs.h"
 
 #include <matslice/algebra.h>
 #include <matslice/slice.h>
@@ -58,6 +59,7 @@ static void free_arrays(ms_contents *contents) {
     if (contents->source.close)
         contents->source.close(contents->source.state);
     contents->source = (ms_row_source){0};
+    contents->runs = (ms_run_source){0};
 }
 
 void ms_contents_free(ms_contents *contents) {
@@ -131,9 +133,12 @@ static void close_caster(void *state) {
     free(state);
 }
 
-static ms_status open_source(ms_row_source *source, ms_context *context,
+static ms_status open_source(ms_contents *contents, ms_context *context,
                              const ms_read_options *options, ms_matrix **matrix, ms_error *error) {
-    if (options->dtype && options->dtype != source->dtype) {
+    ms_row_source *source = &contents->source;
+    const bool casts = options->dtype && options->dtype != source->dtype;
+    MS_TRY(casts || source->transposed ? ms_contents_unpack(contents, error) : MS_OK);
+    if (casts) {
         caster *outer = malloc(sizeof *outer);
         if (!outer)
             return ms_fail_no_memory(error);
@@ -143,7 +148,9 @@ static ms_status open_source(ms_row_source *source, ms_context *context,
         source->close = close_caster;
         source->state = outer;
     }
-    MS_TRY(ms_matrix_from_source(context, source, matrix, error));
+    MS_TRY(contents->runs.read
+               ? ms_matrix_from_runs(context, source, &contents->runs, matrix, error)
+               : ms_matrix_from_source(context, source, matrix, error));
     *source = (ms_row_source){0};
     return MS_OK;
 }
@@ -161,7 +168,7 @@ static ms_status create(ms_contents *contents, ms_context *context, const ms_rea
     case MS_READ_AS_SOURCE:
         contents->source.transposed = *swap_axes;
         *swap_axes = false;
-        return open_source(&contents->source, context, options, matrix, error);
+        return open_source(contents, context, options, matrix, error);
     case MS_READ_AS_DENSE:
         return ms_matrix_from_dense(context, &(ms_dense){rows, cols, own, MS_HOST, values, 0},
                                     matrix, error);

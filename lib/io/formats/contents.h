@@ -5,6 +5,7 @@
 #include "io/store/store.h"
 #include "io/text/lines.h"
 #include "io/text/names.h"
+#include "layout/run_source.h"
 #include "table/table.h"
 
 #include <matslice/file.h>
@@ -35,6 +36,7 @@ typedef struct ms_contents {
     ms_buffer major, minor, values; /* CSR offsets or COO rows; columns; values */
     ms_dtype major_type, minor_type;
     ms_row_source source; /* of the arrays' own rows, even if they are `transposed` */
+    ms_run_source runs;   /* if it has `read`, this gives the source's rows */
 
     ms_names
         *names[MS_NAMES_KINDS]; /* these follow the matrix, not the arrays, and may be unread */
@@ -61,6 +63,9 @@ typedef ms_status ms_reader(ms_reading *reading, ms_contents *contents, ms_error
 /* Makes the matrix as the options say, without its names, and frees the arrays. */
 ms_status ms_contents_load(ms_contents *contents, ms_context *context,
                            const ms_read_options *options, ms_matrix **matrix, ms_error *error);
+
+/* Replaces the runs, if there are any, by a source that has offsets and `fill`. */
+ms_status ms_contents_unpack(ms_contents *contents, ms_error *error);
 
 /* Notes something in the file that writing the matrix back would lose, unless there is one already.
  */

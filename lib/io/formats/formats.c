@@ -1,6 +1,7 @@
 #include "io/formats/formats.h"
 
 #include "base/options.h"
+#include "io/formats/native/magic.h"
 #include "io/formats/systemds/binary.h"
 
 #include <stdio.h>
@@ -10,6 +11,11 @@
 #define WITH_ARCHIVE(function) function
 #else
 #define WITH_ARCHIVE(function) NULL
+#endif
+#ifdef MS_HAVE_DEFLATE
+#define WITH_DEFLATE(function) function
+#else
+#define WITH_DEFLATE(function) NULL
 #endif
 #ifdef MS_HAVE_HDF5
 #define WITH_HDF5(function) function
@@ -144,6 +150,15 @@ static const ms_format_descriptor formats[] = {
                         .read_only = true,
                         .lazy = true,
                         .package = "libhdf5-dev"},
+    [MS_FORMAT_MATSLICE] = {"matslice",
+                            {".matslice"},
+                            .magic = MS_NATIVE_MAGIC,
+                            .open = WITH_DEFLATE(ms_native_read),
+                            .write = WITH_DEFLATE(ms_native_write),
+                            .lazy = true,
+                            .names = AXES | LABELS,
+                            .tables = true,
+                            .package = "libdeflate-dev"},
 };
 
 enum { FIRST_FORMAT = MS_FORMAT_AUTO + 1, LAST_FORMAT = sizeof formats / sizeof *formats - 1 };

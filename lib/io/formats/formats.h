@@ -46,9 +46,9 @@ ms_status ms_fail_no_output_format(const char *path, ms_error *error);
 
 ms_probe ms_mtx_probe, ms_libsvm_probe, ms_edges_probe, ms_zarr_probe, ms_tenx_folder_probe;
 ms_reader ms_mtx_read, ms_npy_read, ms_npz_read, ms_h5_read, ms_libsvm_read, ms_csv_read,
-    ms_ijv_read, ms_edges_read, ms_zarr_read, ms_tenx_folder_read;
+    ms_ijv_read, ms_edges_read, ms_zarr_read, ms_tenx_folder_read, ms_native_read;
 ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_write, ms_csv_write,
-    ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write;
+    ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write, ms_native_write;
 ms_folder_check ms_zarr_check_replaceable;
 
 /* The separator that ms_csv_write uses. */

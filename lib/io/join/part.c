@@ -73,8 +73,11 @@ ms_status ms_part_load(ms_file *file, const ms_remap *remap, ms_dtype dtype, ms_
     ms_read_options options = file->options;
     ms_status status = MS_OK;
     options.dtype = dtype;
+    const bool stays_packed =
+        contents->runs.read && file->info.lazy && ms_remap_is_identity(remap, &file->info);
+    MS_TRY(stays_packed ? MS_OK : ms_contents_unpack(contents, error));
     if (file->info.lazy) {
-        status = ms_remap_source(remap, &contents->source, error);
+        status = stays_packed ? MS_OK : ms_remap_source(remap, &contents->source, error);
     } else if (contents->kind == MS_READ_AS_SOURCE) {
         status = ms_remap_transposed_source(remap, &contents->source, error);
     } else if (!ms_remap_is_identity(remap, &file->info)) {

@@ -34,7 +34,7 @@ bool ms_block_is_worth_loading(const ms_memory *memory, const ms_block *block, i
 /* Having no room is not a failure here. */
 static ms_status offer_to_device(ms_call *call, ms_admission *admission, ms_block *block) {
     const int64_t bytes = ms_device_buffer_bytes(ms_shape_bytes(&block->shape));
-    if (block->pins > 0 && block->host_mapping) /* someone is using it where it is */
+    if (block->stays_on_host || (block->pins > 0 && block->host_mapping)) /* or it is used there */
         return MS_OK;
     if (admission->room_bytes < 0)
         admission->room_bytes = ms_max(ms_memory_available(call->memory, &admission->request), 0);
@@ -109,6 +109,7 @@ ms_status ms_view_assemble(ms_call *call, const ms_matrix *matrix, const ms_bloc
                              .sparse = true};
     int64_t address_bits = 0;
     for (int64_t k = 0; k < count; k++) {
+        view->layouts |= (uint8_t)(1 << blocks[k].layout);
         view->dense &= blocks[k].layout == MS_LAYOUT_DENSE;
         view->sparse &= blocks[k].layout != MS_LAYOUT_DENSE;
         address_bits |= (intptr_t)blocks[k].values | blocks[k].row_stride * ms_width(matrix->dtype);

@@ -1,6 +1,7 @@
 #include "matrix/access/gather.h"
 
 #include "base/threads.h"
+#include "layout/packed.h"
 #include "memory/sources/source.h"
 
 #include <stdatomic.h>
@@ -9,16 +10,21 @@
  * offsets of its own, and the gaps are closed afterwards. */
 typedef struct {
     ms_block_view from, to;
+    int64_t entries, items; /* the second are in the units of a shape's capacity */
     ms_source_reading reading;
 } placement;
 
-typedef struct {
+typedef struct gathering gathering;
+typedef ms_status gathering_step(const gathering *self, int64_t run, ms_error *error);
+
+struct gathering {
     ms_call *call;
     const ms_row_run *runs;
     placement *places;
     ms_block_shape shape;
     _Atomic ms_status *status; /* whoever first sets it writes the call's error */
-} gathering;
+    gathering_step *step;
+};
 
 ms_row_run ms_row_run_of(const ms_block *block, int64_t first, int64_t rows) {
     if (!block->on_host || (block->in_source && block->pins == 0))
@@ -28,24 +34,33 @@ ms_row_run ms_row_run_of(const ms_block *block, int64_t first, int64_t rows) {
                         ms_layouts[view.layout]->entries(&view, block->shape.cols, first, rows)};
 }
 
-static ms_status copy_run(const ms_row_run *run, placement *place, const ms_block_shape *shape,
-                          ms_error *error) {
-    if (run->from_source)
-        return ms_source_read(run->block, run->first, run->rows, &place->to, &place->reading,
-                              error);
-    ms_block_view *from = &place->from;
-    if (shape->layout != MS_LAYOUT_DENSE)
-        return ms_layouts[from->layout]->decode(from, run->first, run->rows, shape, &place->to, 0,
-                                                error);
-    if (shape->cols > 0) {
-        const ms_block_shape rows = ms_dense_shape(run->rows, shape->cols, shape->dtype);
-        from->values = ms_block_row(from, run->first, shape->cols, ms_width(shape->dtype)).values;
-        ms_host_copy_block(&rows, &place->to, from);
-    }
+static bool is_measured(const ms_row_run *run) {
+    return run->from_source && ms_source_has_runs(run->block);
+}
+
+static ms_status measure_run(const gathering *self, int64_t k, ms_error *error) {
+    const ms_row_run *run = &self->runs[k];
+    if (!is_measured(run))
+        return MS_OK;
+    ms_block_shape shape = self->shape;
+    shape.rows = run->rows;
+    MS_TRY(ms_source_measure(run->block, run->first, &shape, error));
+    self->places[k].entries = shape.nnz;
+    self->places[k].items = shape.capacity;
     return MS_OK;
 }
 
-static void copy_runs(const void *state, ms_share share) {
+static ms_status copy_run(const gathering *self, int64_t k, ms_error *error) {
+    const ms_row_run *run = &self->runs[k];
+    placement *place = &self->places[k];
+    if (run->from_source)
+        return ms_source_read(run->block, run->first, run->rows, &place->to, &place->reading,
+                              error);
+    return ms_layouts[self->shape.layout]->copy_rows(&place->from, run->first, run->rows,
+                                                     &self->shape, &place->to, error);
+}
+
+static void take_steps(const void *state, ms_share share) {
     const gathering *self = state;
     ms_error error;
     for (int64_t k = share.first; k < share.end && *self->status == MS_OK; k++) {
@@ -54,33 +69,66 @@ static void copy_runs(const void *state, ms_share share) {
             status = ms_interrupt_check(&self->call->interrupt, &error);
         self->places[k].reading.thread = share.thread;
         if (status == MS_OK)
-            status = copy_run(&self->runs[k], &self->places[k], &self->shape, &error);
+            status = self->step(self, k, &error);
         if (status != MS_OK && atomic_compare_exchange_strong(self->status, &unset, status) &&
             self->call->error)
             *self->call->error = error;
     }
 }
 
+/* Threads take a few runs at a time, or they would queue for short ones. */
+static ms_status step_released(gathering *work, int64_t count, gathering_step *step) {
+    enum { LEAST_SHARES = 256 };
+    ms_call *call = work->call;
+    const ms_span span = ms_span_on_host();
+    work->step = step;
+    ms_call_release(call);
+    ms_parallel_for(count, ms_max(count / LEAST_SHARES, 1), take_steps, work);
+    const ms_status status = ms_call_resume(call, *work->status);
+    ms_recorder_event(call->memory->recorder, span, MS_EVENT_READ_WAIT, 0);
+    return status;
+}
+
+/* Sets the shape. */
+static ms_status measure_runs(gathering *work, int64_t count) {
+    bool asks = false;
+    for (int64_t k = 0; k < count; k++) {
+        const ms_row_run *run = &work->runs[k];
+        placement *place = &work->places[k];
+        *place = (placement){.entries = run->entries, .items = run->entries};
+        if (!run->from_source)
+            place->from = ms_block_host_view(run->block);
+        if (place->from.layout == MS_LAYOUT_PACKED)
+            place->items = ms_block_offset(&place->from, run->first + run->rows) -
+                           ms_block_offset(&place->from, run->first);
+        asks |= is_measured(run);
+    }
+    MS_TRY(asks ? step_released(work, count, measure_run) : MS_OK);
+    for (int64_t k = 0; k < count; k++) {
+        work->shape.rows += work->runs[k].rows;
+        work->shape.nnz += work->places[k].entries;
+        work->shape.capacity += work->places[k].items;
+    }
+    return MS_OK;
+}
+
 /* `offsets` has room for one more than the rows of each run. */
 static void place_runs(const gathering *work, int64_t count, ms_block_view whole,
                        int64_t *offsets) {
-    for (int64_t k = 0, entries = 0; k < count; entries += work->runs[k++].entries) {
-        const ms_row_run *run = &work->runs[k];
-        placement *place = &work->places[k];
-        *place = (placement){.to = whole};
-        if (!run->from_source)
-            place->from = ms_block_host_view(run->block);
+    for (int64_t k = 0, items = 0; k < count; items += work->places[k++].items) {
+        ms_block_view *to = &work->places[k].to;
+        *to = whole;
         if (offsets) {
-            place->to.offsets = offsets;
-            offsets[0] = entries;
-            offsets += run->rows + 1;
+            to->offsets = offsets;
+            offsets[0] = items;
+            offsets += work->runs[k].rows + 1;
         } else {
-            place->to.values = (char *)whole.values + entries * ms_width(work->shape.dtype);
+            to->values = (char *)whole.values + items * ms_width(work->shape.dtype);
         }
     }
 }
 
-/* Returns the number of entries. */
+/* Returns the last offset. Packed rows leave no gaps. */
 static int64_t close_gaps(const gathering *work, int64_t count, ms_block_view whole) {
     const int64_t width = ms_width(work->shape.dtype);
     char *columns = whole.columns, *values = whole.values;
@@ -100,45 +148,43 @@ static int64_t close_gaps(const gathering *work, int64_t count, ms_block_view wh
     return *next;
 }
 
-static ms_status read_runs(const gathering *work, int64_t count) {
-    ms_call *call = work->call;
-    const ms_span span = ms_span_on_host();
-    ms_call_release(call);
-    ms_parallel_for(count, 1, copy_runs, work);
-    const ms_status status = ms_call_resume(call, *work->status);
+static ms_status copy_runs(gathering *work, int64_t count) {
+    bool reads = false;
     for (int64_t k = 0; k < count; k++)
-        ms_recorder_source_read(call->memory->recorder, &work->places[k].reading);
-    ms_recorder_event(call->memory->recorder, span, MS_EVENT_READ_WAIT, 0);
+        reads |= work->runs[k].from_source;
+    if (!reads) {
+        work->step = copy_run;
+        ms_parallel_for(count, ms_grain(work->shape.capacity / count), take_steps, work);
+        return *work->status;
+    }
+    const ms_status status = step_released(work, count, copy_run);
+    for (int64_t k = 0; k < count; k++)
+        ms_recorder_source_read(work->call->memory->recorder, &work->places[k].reading);
     return status;
 }
 
 ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count,
-                         ms_block_layout layout, ms_block **gathered) {
+                         ms_block **gathered) {
     const ms_block_shape *like = &runs[0].block->shape;
-    int64_t rows = 0, entries = 0, *offsets = NULL;
-    bool reads = false;
-    for (int64_t k = 0; k < count; k++) {
-        rows += runs[k].rows;
-        entries += runs[k].entries;
-        reads |= runs[k].from_source;
-    }
     _Atomic ms_status status = MS_OK;
-    gathering work = {call, runs, NULL, ms_dense_shape(rows, like->cols, like->dtype), &status};
-    if (layout == MS_LAYOUT_CSR) {
-        work.shape = ms_csr_shape(rows, like->cols, entries, like->dtype);
-        MS_TRY(ms_scope_host(&call->scope, rows + count, sizeof *offsets, &offsets, call->error));
-    }
+    gathering work = {call, runs, .status = &status};
+    work.shape = like->layout == MS_LAYOUT_DENSE ? ms_dense_shape(0, like->cols, like->dtype)
+                 : like->layout == MS_LAYOUT_CSR
+                     ? ms_csr_shape(0, like->cols, 0, like->dtype)
+                     : ms_packed_shape(0, like->cols, 0, 0, like->dtype);
     MS_TRY(ms_scope_host(&call->scope, count, sizeof *work.places, &work.places, call->error));
+    MS_TRY(measure_runs(&work, count));
+    int64_t *offsets = NULL;
+    if (like->layout != MS_LAYOUT_DENSE)
+        MS_TRY(ms_scope_host(&call->scope, work.shape.rows + count, sizeof *offsets, &offsets,
+                             call->error));
     MS_TRY(ms_block_create_on_host(call->memory, &work.shape, gathered, call->error));
     MS_TRY(ms_scope_keep(&call->scope, *gathered, call->error));
     const ms_block_view whole = ms_block_host_view(*gathered);
     place_runs(&work, count, whole, offsets);
-    if (reads)
-        MS_TRY(read_runs(&work, count));
-    else
-        ms_parallel_for(count, ms_grain(entries / count), copy_runs, &work);
-    MS_TRY(status);
-    if (offsets)
-        (*gathered)->shape.nnz = close_gaps(&work, count, whole);
+    MS_TRY(copy_runs(&work, count));
+    const int64_t last_offset = offsets ? close_gaps(&work, count, whole) : 0;
+    if (like->layout == MS_LAYOUT_CSR)
+        (*gathered)->shape.nnz = last_offset;
     return MS_OK;
 }

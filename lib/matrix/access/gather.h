@@ -9,13 +9,12 @@ typedef struct {
     const ms_block *block;
     int64_t first, rows;
     bool from_source;
-    int64_t entries; /* at most */
+    int64_t entries; /* at most, or as ms_source_entries gives them */
 } ms_row_run;
 
 /* The block is in its source, or pinned on the host. */
 ms_row_run ms_row_run_of(const ms_block *block, int64_t first, int64_t rows);
 
-/* Makes a block on the host, which the scope keeps, of the rows of at least one run. `layout` is
- * that of their blocks; or it is CSR, and those of other layouts are on the host. */
-ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count,
-                         ms_block_layout layout, ms_block **gathered);
+/* Makes a block on the host, which the scope keeps, of the rows of at least one run. Their blocks
+ * have one layout. */
+ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count, ms_block **gathered);

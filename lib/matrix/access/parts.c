@@ -1,19 +1,21 @@
 #include "matrix/access/parts.h"
 
-#include "matrix/access/host_rows.h"
 #include "matrix/access/read_ahead.h"
 #include "matrix/access/stage.h"
+#include "matrix/unpack.h"
 #include "memory/residency.h"
 
 /* Some jobs need scratch for each row, which this bounds. */
 enum { MOST_PART_ROWS = 1 << 24 };
+
+enum { EXTRA_BLOCKS = MS_LAYOUTS + 1 };
 
 /* Some of the selected rows, and the blocks that hold them. */
 typedef struct {
     ms_resolved_selector rows;
     int64_t first;
     ms_rows_per_block per_block;
-    ms_block_view *blocks; /* those acquired, with room for the two of a stage */
+    ms_block_view *blocks; /* those acquired, with room for those of a stage and an unpacked one */
     int64_t block_count;
     double entries, counted_rows, remote_bytes;
     bool staged;
@@ -31,37 +33,27 @@ typedef struct {
     bool reads_across; /* from one window into the next */
 } iteration;
 
-/* The decoders of layouts run on the host. */
-static ms_status hold_on_host(ms_call *call, ms_block *block) {
-    MS_TRY(ms_scope_pin_on_host(&call->scope, block, call->error));
-    MS_TRY(ms_block_load(call, block));
-    MS_TRY(ms_block_write_back(call->memory, block, call->error));
-    return block->host_mapping ? ms_call_wait(call) : MS_OK;
-}
-
 static ms_status acquire_blocks(iteration *loop, window *now) {
     for (int64_t k = 0; k < now->per_block.slot_count; k++) {
-        const ms_slot *slot = &loop->matrix->slots[now->per_block.first_slot + k];
-        const ms_block_shape *shape = &slot->block->shape;
         const int64_t rows = now->per_block.rows[k];
-        bool acquired = false;
         if (rows == 0)
             continue;
         MS_TRY(ms_read_ahead_reach(&loop->ahead, now->per_block.first_slot + k));
-        MS_TRY(ms_layout_is_in(shape->layout, loop->readable)
-                   ? ms_block_acquire(loop->call, &loop->admission, slot->block, rows, &acquired)
-                   : hold_on_host(loop->call, slot->block));
-        const double share = (double)rows / (double)shape->rows;
-        now->entries += share * (double)shape->nnz;
+        const ms_slot *slot = &loop->matrix->slots[now->per_block.first_slot + k];
+        ms_block *block = ms_block_at_hand(slot->block);
+        bool acquired = false;
+        MS_TRY(ms_block_acquire(loop->call, &loop->admission, block, rows, &acquired));
+        const double share = (double)rows / (double)block->shape.rows;
+        now->entries += share * (double)block->shape.nnz;
         now->counted_rows += (double)rows;
         if (!acquired) {
             now->per_block.rows[k] = MS_STAGED;
             now->staged = true;
             continue;
         }
-        now->blocks[now->block_count++] = ms_view_at(slot->block, slot->first_row);
-        if (ms_block_is_remote(slot->block))
-            now->remote_bytes += share * (double)ms_shape_bytes(shape);
+        now->blocks[now->block_count++] = ms_view_at(block, slot->first_row);
+        if (ms_block_is_remote(block))
+            now->remote_bytes += share * (double)ms_shape_bytes(&block->shape);
     }
     return MS_OK;
 }
@@ -84,6 +76,38 @@ static ms_status deliver_pieces(iteration *loop, ms_part *part) {
     return MS_OK;
 }
 
+static ms_status deliver_part(iteration *loop, ms_part *part) {
+    return loop->in_pieces ? deliver_pieces(loop, part)
+                           : loop->callback(loop->call, part, loop->state);
+}
+
+/* A part whose rows were packed, in the scratch block that has them now. Others that it may have
+ * stay in the window's blocks. */
+static ms_status deliver_unpacked(iteration *loop, const window *now, const ms_part *packed,
+                                  const ms_unpacked *piece) {
+    const int64_t kept = piece->rows.list ? packed->view.block_count : 0;
+    ms_block_view only, *blocks = kept > 0 ? now->blocks : &only;
+    ms_part part = {packed->first + piece->first, piece->rows, {0}};
+    blocks[kept] = ms_view_at(piece->block, kept > 0 ? packed->rows.length : 0);
+    MS_TRY(ms_view_assemble(loop->call, loop->matrix, blocks, kept + 1, &part.view));
+    part.view.layouts &= MS_PLAIN_BLOCKS;
+    part.view.over_bus = ms_block_is_remote(piece->block) || (kept > 0 && packed->view.over_bus);
+    part.view.mean_row_entries = kept > 0
+                                     ? packed->view.mean_row_entries
+                                     : (float)piece->block->shape.nnz / (float)piece->rows.count;
+    return deliver_part(loop, &part);
+}
+
+static ms_status deliver_in_scratch(iteration *loop, const window *now, const ms_part *packed) {
+    ms_unpacker unpacker = ms_unpacker_begin(loop->call, &packed->view, &packed->rows);
+    while (!ms_unpacker_is_done(&unpacker)) {
+        ms_unpacked piece;
+        MS_TRY(ms_unpack_next(&unpacker, &piece));
+        MS_TRY(deliver_unpacked(loop, now, packed, &piece));
+    }
+    return MS_OK;
+}
+
 static ms_status deliver(iteration *loop, const window *now, int64_t first, const ms_axis *rows,
                          int64_t block_count) {
     ms_call *call = loop->call;
@@ -96,7 +120,9 @@ static ms_status deliver(iteration *loop, const window *now, int64_t first, cons
     if (part.view.over_bus && !call->next_step)
         ms_recorder_event(call->memory->recorder, ms_span_on_host(), MS_EVENT_STREAMED,
                           (int64_t)(now->remote_bytes * (double)rows->count / now->counted_rows));
-    return loop->in_pieces ? deliver_pieces(loop, &part) : loop->callback(call, &part, loop->state);
+    return part.view.layouts & MS_PACKED_BLOCKS & ~loop->readable
+               ? deliver_in_scratch(loop, now, &part)
+               : deliver_part(loop, &part);
 }
 
 static ms_status deliver_staged(iteration *loop, window *now) {
@@ -111,7 +137,7 @@ static ms_status deliver_staged(iteration *loop, window *now) {
     for (int64_t first = 0; first < now->rows.count;) {
         const ms_axis rest = ms_axis_part(&now->rows.host, first, now->rows.count - first);
         ms_stage stage;
-        MS_TRY(ms_stage_rows(call, loop->matrix, &now->per_block, &rest, loop->readable, &stage));
+        MS_TRY(ms_stage_rows(call, loop->matrix, &now->per_block, &rest, &stage));
         int64_t next_row = loop->matrix->rows;
         for (int k = 0; k < stage.block_count; k++) {
             now->blocks[now->block_count + k] = ms_view_at(stage.blocks[k], next_row);
@@ -126,12 +152,12 @@ static ms_status deliver_staged(iteration *loop, window *now) {
 
 static ms_status iterate_window(iteration *loop, const ms_resolved_selector *rows, int64_t first) {
     ms_call *call = loop->call;
-    ms_block_view few[MS_NEAR_BLOCKS + 2];
+    ms_block_view few[MS_NEAR_BLOCKS + EXTRA_BLOCKS];
     window now = {.rows = *rows, .first = first, .blocks = few};
     MS_TRY(ms_count_rows_per_block(call, loop->matrix, &now.rows, &now.per_block));
     if (now.per_block.slot_count > MS_NEAR_BLOCKS)
-        MS_TRY(ms_scope_host(&call->scope, now.per_block.slot_count + 2, sizeof *now.blocks,
-                             &now.blocks, call->error));
+        MS_TRY(ms_scope_host(&call->scope, now.per_block.slot_count + EXTRA_BLOCKS,
+                             sizeof *now.blocks, &now.blocks, call->error));
     if (!loop->reads_across)
         ms_read_ahead_expect(&loop->ahead, &now.per_block);
     MS_TRY(acquire_blocks(loop, &now));
@@ -181,6 +207,7 @@ ms_status ms_for_each_part(ms_call *call, ms_matrix *matrix, const ms_resolved_s
         return MS_OK;
     const int64_t mark = ms_call_mark(call);
     loop.ahead = ms_read_ahead_begin(call, matrix, &loop.admission);
+    loop.ahead.takes_copies = true;
     MS_TRY(ms_read_ahead_end(&loop.ahead, iterate(&loop, *rows, may_cut)));
     ms_call_unwind(call, mark);
     return MS_OK;

@@ -14,8 +14,7 @@ typedef struct {
 /* What a callback adds to the call's scope is released after it. */
 typedef ms_status ms_part_callback(ms_call *call, const ms_part *part, void *state);
 
-/* The parts are for jobs of one kind, and have only the layouts that it reads, which must
- * include those of any arrays borrowed on the device. A range is cut so
- * that the blocks of a part travel in a kernel's parameters. */
+/* The parts are for jobs of one kind. If that does not read packed rows, they are unpacked for it,
+ * which waits. A range is cut so that the blocks of a part travel in a kernel's parameters. */
 ms_status ms_for_each_part(ms_call *call, ms_matrix *matrix, const ms_resolved_selector *rows,
                            ms_job_kind kind, ms_part_callback *callback, void *state);

@@ -82,16 +82,10 @@ ms_status ms_query_resolve(ms_call *call, ms_matrix *matrix, const ms_selection 
     return ms_query_make(call, matrix, &rows, &cols, options, query);
 }
 
-static ms_reals reals_from(ms_reals reals, int64_t first) {
-    if (reals.data)
-        reals.data = (const char *)reals.data + first * (reals.wide ? 8 : 4);
-    return reals;
-}
-
 ms_query ms_query_rows(const ms_query *query, int64_t first, int64_t count) {
     ms_query part = *query;
     part.rows = ms_selector_part(&query->rows, first, count);
-    part.transform.row_scale = reals_from(query->transform.row_scale, first);
+    part.transform.row_scale = ms_reals_from(query->transform.row_scale, first);
     return part;
 }
 
@@ -110,7 +104,7 @@ void ms_query_region(const ms_query *query, const ms_part *part, ms_region *regi
     region->map = query->cols.map;
     region->matrix = part->view;
     *transform = query->transform;
-    transform->row_scale = reals_from(transform->row_scale, part->first);
+    transform->row_scale = ms_reals_from(transform->row_scale, part->first);
 }
 
 ms_status ms_query_part(ms_call *call, const ms_query *query, const ms_part *part,

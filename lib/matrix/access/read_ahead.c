@@ -45,8 +45,11 @@ static int64_t rows_wanted(const ms_read_ahead *ahead, int64_t slot) {
 }
 
 static bool is_to_be_read(const ms_read_ahead *ahead, int64_t slot) {
-    const ms_block *block = ahead->matrix->slots[slot].block;
-    return ms_block_is_unread(block) && block->loader != &ahead->loads &&
+    if (rows_wanted(ahead, slot) == 0)
+        return false;
+    ms_block *block = ahead->matrix->slots[slot].block;
+    return ms_block_is_unread(ahead->takes_copies ? ms_block_at_hand(block) : block) &&
+           block->loader != &ahead->loads &&
            ms_block_is_worth_loading(ahead->call->memory, block, rows_wanted(ahead, slot));
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     ms_loads loads;
     struct ms_pending_load *pending; /* a ring, in the order of their slots */
     int64_t started, taken;
-    bool device_full; /* no further block can stay there */
+    bool device_full;  /* no further block can stay there */
+    bool takes_copies; /* its user reads the packed copy of a block that has one */
 } ms_read_ahead;
 
 /* It has nothing to read yet. */

@@ -60,9 +60,16 @@ ms_status ms_count_rows_per_block(ms_call *call, const ms_matrix *matrix,
         count_range(matrix, &rows->host, per_block);
         return MS_OK;
     }
+    /* Counting a list is quicker than a look at each of many blocks. */
+    enum { MOST_ROWS_PER_LOOK = 8 };
+    if (rows->on_host && rows->count < per_block->slot_count * MOST_ROWS_PER_LOOK &&
+        per_block->slot_count > MS_NEAR_BLOCKS) {
+        count_list(matrix, &rows->host, per_block);
+        return MS_OK;
+    }
     bool absent = false, unread = false;
     for (int64_t k = 0; k < per_block->slot_count; k++) {
-        const ms_block *block = matrix->slots[per_block->first_slot + k].block;
+        const ms_block *block = ms_block_at_hand(matrix->slots[per_block->first_slot + k].block);
         unread |= ms_block_is_unread(block);
         absent |= !block->on_device && !ms_memory_is_shared(call->memory);
     }

@@ -13,10 +13,10 @@ enum { RUN_BYTES = 256 };
 typedef struct {
     ms_call *call;
     const ms_matrix *matrix;
-    ms_layout_set readable;
     ms_key_value *wanted; /* (row, position), by row */
     int64_t wanted_count;
     ms_row_run *runs;
+    unsigned layouts; /* those of the wanted rows, as in ms_layout_set */
     int64_t *list;
     int64_t next_row; /* the number that the next staged row gets */
 } staging;
@@ -36,19 +36,13 @@ static ms_row_run take_run(const staging *work, int64_t *k) {
     return ms_row_run_of(slot->block, first, rows);
 }
 
-/* Dense rows stay dense if the job reads those. All others become CSR. */
-static ms_block_layout staged_layout(const staging *work, const ms_block *block) {
-    const bool dense = ms_layout_is_in(block->shape.layout, work->readable & MS_DENSE_BLOCKS);
-    return dense ? MS_LAYOUT_DENSE : MS_LAYOUT_CSR;
-}
-
 /* Lists the runs that are staged in this layout, and gives their rows new numbers. */
 static int64_t list_runs(staging *work, ms_block_layout layout) {
     int64_t count = 0;
     for (int64_t k = 0; k < work->wanted_count;) {
         const int64_t first = k;
         const ms_row_run run = take_run(work, &k);
-        if (staged_layout(work, run.block) != layout)
+        if (run.block->shape.layout != layout)
             continue;
         for (int64_t same = first; same < k; same++)
             work->list[work->wanted[same].item] =
@@ -62,10 +56,8 @@ static int64_t list_runs(staging *work, ms_block_layout layout) {
 static ms_status stage_layout(staging *work, ms_block_layout layout, ms_stage *stage) {
     ms_call *call = work->call;
     const int64_t count = list_runs(work, layout);
-    if (count == 0)
-        return MS_OK;
     ms_block *gathered = NULL;
-    MS_TRY(ms_gather_runs(call, work->runs, count, layout, &gathered));
+    MS_TRY(ms_gather_runs(call, work->runs, count, &gathered));
     ms_block **staged = &stage->blocks[stage->block_count++];
     *staged = gathered;
     if (ms_memory_is_shared(call->memory))
@@ -74,6 +66,15 @@ static ms_status stage_layout(staging *work, ms_block_layout layout, ms_stage *s
     const ms_block_view from = ms_block_host_view(gathered), to = ms_block_device_view(*staged);
     return ms_memory_copy_block(call->memory, &gathered->shape, &to, &from, MS_COPY_TO_DEVICE,
                                 call->error);
+}
+
+/* At most, or for a packed row about. */
+static int64_t row_bytes(const ms_block *block, int64_t row) {
+    const ms_block_shape *shape = &block->shape;
+    const int64_t bytes = ms_row_run_of(block, row, 1).entries * ms_item_bytes(shape);
+    return shape->layout == MS_LAYOUT_PACKED
+               ? (int64_t)((double)bytes * (double)shape->capacity / (double)ms_max(shape->nnz, 1))
+               : bytes;
 }
 
 /* Fills `list` with the rows as they are, and `wanted`. Returns how many positions it took. */
@@ -88,11 +89,11 @@ static int64_t choose(staging *work, const ms_rows_per_block *per_block, const m
         bytes += POSITION_BYTES;
         if (staged)
             bytes += (count == 0 || row != work->list[count - 1] + 1 ? RUN_BYTES : 0) +
-                     ms_row_run_of(block, row - matrix->slots[slot].first_row, 1).entries *
-                         (ms_width(matrix->dtype) + block->shape.column_width);
+                     row_bytes(block, row - matrix->slots[slot].first_row);
         if (count > 0 && bytes > limit)
             break;
         work->list[count] = row;
+        work->layouts |= (unsigned)staged << block->shape.layout;
         if (staged)
             work->wanted[work->wanted_count++] = (ms_key_value){row, (uint64_t)count};
     }
@@ -100,10 +101,10 @@ static int64_t choose(staging *work, const ms_rows_per_block *per_block, const m
 }
 
 ms_status ms_stage_rows(ms_call *call, const ms_matrix *matrix, const ms_rows_per_block *per_block,
-                        const ms_axis *rows, ms_layout_set readable, ms_stage *stage) {
+                        const ms_axis *rows, ms_stage *stage) {
     const int64_t limit = ms_call_staging_bytes(call);
     const int64_t most = ms_min(rows->count, limit / POSITION_BYTES);
-    staging work = {.call = call, .matrix = matrix, .readable = readable, .next_row = matrix->rows};
+    staging work = {.call = call, .matrix = matrix, .next_row = matrix->rows};
     MS_TRY(ms_scope_host(&call->scope, most, sizeof *work.list, &work.list, call->error));
     MS_TRY(ms_scope_host(&call->scope, 2 * most, sizeof *work.wanted, &work.wanted, call->error));
     const int64_t count = choose(&work, per_block, rows, limit);
@@ -111,8 +112,9 @@ ms_status ms_stage_rows(ms_call *call, const ms_matrix *matrix, const ms_rows_pe
     MS_TRY(
         ms_scope_host(&call->scope, work.wanted_count, sizeof *work.runs, &work.runs, call->error));
     stage->block_count = 0;
-    MS_TRY(stage_layout(&work, MS_LAYOUT_DENSE, stage));
-    MS_TRY(stage_layout(&work, MS_LAYOUT_CSR, stage));
+    for (ms_block_layout layout = 0; layout < MS_LAYOUTS; layout++)
+        if (work.layouts >> layout & 1)
+            MS_TRY(stage_layout(&work, layout, stage));
     stage->rows = ms_selector_of_list(work.list, sizeof *work.list, count, work.next_row);
     return ms_selector_upload(call, &stage->rows);
 }

@@ -62,7 +62,7 @@ static ms_load *submit(ms_loads *loads, ms_block *block, ms_block *copy) {
                       .memory = to_device ? copy->device_buffer->data : copy->host_memory,
                       .to_device = to_device};
     block->loader = loads;
-    loads->device_loads += to_device;
+    ++*(to_device ? &loads->device_loads : &loads->host_loads);
     ms_reader_submit(loads->reader, load);
     return load;
 }
@@ -130,7 +130,7 @@ ms_status ms_load_end(ms_loads *loads, ms_load *load, ms_error *error) {
         *error = load->error;
     if (block->loader == loads)
         block->loader = NULL;
-    loads->device_loads -= load->to_device;
+    --*(load->to_device ? &loads->device_loads : &loads->host_loads);
     ms_block_release(memory, load->copy);
     free(load);
     return status;

@@ -11,8 +11,8 @@
 typedef struct {
     ms_memory *memory;
     int threads;
-    ms_reader *reader;    /* NULL until the first load */
-    int64_t device_loads; /* that have not ended */
+    ms_reader *reader;                /* NULL until the first load */
+    int64_t device_loads, host_loads; /* that have not ended */
     int staging_count;
 } ms_loads;
 

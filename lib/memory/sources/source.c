@@ -7,15 +7,25 @@
 #include <stdlib.h>
 
 static const int64_t *source_offsets(const ms_block *block, int64_t first) {
-    return block->external_owner->source.offsets + block->source_row + first;
+    return block->external_owner->source.offsets + block->source_place + first;
 }
 
 int64_t ms_source_entries(const ms_block *block, int64_t first, int64_t rows) {
     const ms_row_source *source = &block->external_owner->source;
+    if (ms_source_has_runs(block))
+        return ms_min(
+            ms_times(rows, block->external_owner->runs.runs[block->source_place].longest_row),
+            block->shape.nnz);
     if (!source->offsets)
         return rows * source->cols;
     const int64_t *offsets = source_offsets(block, first);
     return offsets[rows] - offsets[0];
+}
+
+ms_status ms_source_measure(const ms_block *block, int64_t first, ms_block_shape *shape,
+                            ms_error *error) {
+    const ms_external_owner *owner = block->external_owner;
+    return owner->runs.measure(owner->source.state, block->source_place, first, shape, error);
 }
 
 static ms_status ask(ms_external_owner *owner, ms_row_request *request, ms_error *error) {
@@ -81,35 +91,50 @@ static ms_status read_sparse(const ms_block *block, ms_row_request *request, int
     return status;
 }
 
-ms_status ms_source_read(const ms_block *block, int64_t first, int64_t rows,
-                         const ms_block_view *to, ms_source_reading *reading, ms_error *error) {
+static ms_status read_run(const ms_block *block, int64_t first, int64_t rows,
+                          const ms_block_view *to, ms_source_reading *reading, ms_error *error) {
+    const ms_external_owner *owner = block->external_owner;
+    MS_TRY(owner->runs.read(owner->source.state, block->source_place, first, rows, to,
+                            &reading->cost, error));
+    reading->bytes =
+        (ms_block_offset(to, rows) - ms_block_offset(to, 0)) * ms_item_bytes(&block->shape);
+    return MS_OK;
+}
+
+static ms_status read_rows(const ms_block *block, int64_t first, int64_t rows,
+                           const ms_block_view *to, ms_source_reading *reading, ms_error *error) {
     const ms_row_source *source = &block->external_owner->source;
     const int64_t entries = ms_source_entries(block, first, rows);
-    ms_row_request request = {.first_row = block->source_row + first, .rows = rows};
-    ms_error ignored;
+    ms_row_request request = {.first_row = block->source_place + first, .rows = rows};
     ms_status status = MS_OK;
-    error = error ? error : &ignored;
-    reading->start_seconds = ms_now_seconds();
     if (source->offsets) {
         status = read_sparse(block, &request, entries, to, error);
     } else if (entries > 0) {
         request.values = to->values;
         status = ask(block->external_owner, &request, error);
     }
-    reading->seconds = ms_now_seconds() - reading->start_seconds;
     reading->bytes = status == MS_OK ? entries * (ms_width(source->dtype) + to->column_width) : 0;
     reading->cost = request.cost;
+    return status;
+}
+
+ms_status ms_source_read(const ms_block *block, int64_t first, int64_t rows,
+                         const ms_block_view *to, ms_source_reading *reading, ms_error *error) {
+    ms_error ignored;
+    reading->start_seconds = ms_now_seconds();
+    const ms_status status = (ms_source_has_runs(block) ? read_run : read_rows)(
+        block, first, rows, to, reading, error ? error : &ignored);
+    reading->seconds = ms_now_seconds() - reading->start_seconds;
     return status;
 }
 
 ms_status ms_source_read_block(const ms_block *block, ms_block_shape *shape, void *memory,
                                ms_source_reading *reading, ms_error *error) {
     const ms_block_view to = ms_shape_view(shape, memory);
-    const bool sparse = shape->layout == MS_LAYOUT_CSR;
-    if (sparse)
+    if (shape->layout != MS_LAYOUT_DENSE)
         ms_index_store(to.offsets, to.offset_width, 0, 0);
     MS_TRY(ms_source_read(block, 0, shape->rows, &to, reading, error));
-    if (sparse)
+    if (shape->layout == MS_LAYOUT_CSR)
         shape->nnz = ms_block_offset(&to, shape->rows);
     return MS_OK;
 }

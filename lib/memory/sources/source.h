@@ -8,8 +8,15 @@
  * Batches shuffle these runs, so changing their size changes the order that a seed gives. */
 #define MS_SOURCE_RUN_BYTES (4 * MS_MIB)
 
-/* At most how many entries some of the block's rows have. */
+static inline bool ms_source_has_runs(const ms_block *block) {
+    return block->external_owner->runs.count > 0;
+}
+
+/* At most how many entries some of the block's rows have. If the source has runs, that is only its
+ * word, and the second function has to be asked before they are read. */
 int64_t ms_source_entries(const ms_block *block, int64_t first, int64_t rows);
+ms_status ms_source_measure(const ms_block *block, int64_t first, ms_block_shape *shape,
+                            ms_error *error);
 
 /* Writes those rows to host memory that has room for them, and says in `reading` what that took.
  * CSR rows are validated and sorted, and begin where the first offset of `to` says. */

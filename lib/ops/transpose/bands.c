@@ -8,6 +8,7 @@
 #include "matrix/borrow.h"
 #include "matrix/create.h"
 #include "memory/host.h"
+#include "memory/sources/source.h"
 #include "ops/slice/csr.h"
 #include "ops/slice/dense.h"
 #include "ops/transpose/spill.h"
@@ -26,8 +27,15 @@ typedef struct {
 } transposition;
 
 /* The most entries that each row of a block has. */
-static ms_status bound_lengths(ms_call *call, const ms_block *block, int64_t *lengths) {
+static ms_status bound_lengths(ms_call *call, ms_block *block, int64_t *lengths) {
     const ms_block_shape *shape = &block->shape;
+    if (shape->layout == MS_LAYOUT_PACKED || (block->in_source && ms_source_has_runs(block))) {
+        ms_block_view view;
+        MS_TRY(ms_block_peek(call, block, &view));
+        for (int64_t k = 0; k < shape->rows; k++)
+            lengths[k] = ms_layouts[view.layout]->entries(&view, shape->cols, k, 1);
+        return MS_OK;
+    }
     const bool known = block->on_host || block->in_source;
     ms_block_view copy = {.offset_width = shape->offset_width};
     if (!known && shape->layout == MS_LAYOUT_CSR)
@@ -107,7 +115,7 @@ static ms_status gather_some(const transposition *work, const band *to, int64_t 
     ms_call *call = work->call;
     const ms_slot *slot = &work->matrix->slots[ms_matrix_slot(work->matrix, *row)];
     const int64_t left = to->first + to->shape.rows - *row, first = *row - slot->first_row;
-    if (slot->block->on_host)
+    if (slot->block->on_host && slot->block->shape.layout != MS_LAYOUT_DENSE)
         return decode(call, slot->block, first, ms_min(slot->block->shape.rows - first, left), to,
                       row);
     const int64_t limit = ms_min(work->share_bytes, call->context->block_bytes);

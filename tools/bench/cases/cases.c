@@ -48,6 +48,12 @@ enum {
 #define LOGGED_PART(name, height, bound, how, width)                                               \
     COUNTS("counts-" name, height, .operation = OP_LOG, .must = (bound), .prepared = true,         \
            .cols = {.kind = (how), .count = (width)})
+#define PACKED(name, height, bound, ...)                                                           \
+    CASE("packed", name, C, .rows = SHUFFLED(height), .packed = true, .operation = OP_LOG,         \
+         .must = (bound), __VA_ARGS__)
+#define PACKED_LISTED(height, bound)                                                               \
+    PACKED("packed-listed-" #height, height, bound, .baseline = VERSUS_ROW_FLOOR,                  \
+           .prepared = true, .cols = {.kind = AXIS_LISTED, .count = 2000})
 #define LISTED(height, bound) LOGGED_PART("listed", height, bound, AXIS_LISTED, 2000)
 #define UNSORTED(height) LOGGED_PART("unsorted", height, 0, AXIS_UNSORTED, 2000)
 #define MASKED(height) LOGGED_PART("mask", height, 0, AXIS_MASK, 20000)
@@ -118,6 +124,11 @@ const bench_case bench_cases[] = {
     UNSORTED(4096), UNSORTED(128),
     MASKED(4096), MASKED(128),
     COUNTS("counts-plain", 4096, .operation = OP_SLICE),
+
+    PACKED("packed-4096", 4096, 1.25, .baseline = VERSUS_ROW_FLOOR),
+    PACKED("packed-128", 128, 0, .baseline = VERSUS_ROW_FLOOR),
+    PACKED_LISTED(4096, 2.5), PACKED_LISTED(128, 4),
+    PACKED("packed-host", 4096, 1.3, .baseline = VERSUS_UPLOAD),
 
     CASE("host", "shuffled-host", A, .rows = SHUFFLED(4096), .baseline = VERSUS_UPLOAD, .must = 1.6),
     CASE("host", "batch-host", A, BATCH, .baseline = VERSUS_UPLOAD, .must = 1.3),

@@ -73,6 +73,7 @@ typedef struct {
     double stated_us;
     unsigned with;
     bool prepared;       /* the column selector is prepared beforehand */
+    bool packed;         /* the matrix is */
     bool repeatable;     /* of a scatter */
     bool two_cores;      /* on the CPU backend with two threads, even where there is a GPU */
     int64_t out_offset;  /* values by which the output misses a 256-byte boundary */

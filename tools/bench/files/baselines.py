@@ -1,6 +1,7 @@
 """The least that any reader of a file must do, on every core."""
 
 import itertools
+import mmap
 import os
 import zlib
 from collections.abc import Callable
@@ -21,17 +22,22 @@ def on_every_core_us(work: Callable[[int], object]) -> float:
         return median_us(lambda: list(pool.map(work, range(THREADS))), lambda: None)
 
 
-def read_us(path: Path) -> float:
+def read_us(path: Path, flags: int = 0) -> float:
     """Reading the bytes of a file into buffers that are used again."""
     starts = range(0, path.stat().st_size, READ_BYTES)
-    buffers = [bytearray(READ_BYTES) for _ in range(THREADS)]
-    with path.open("rb") as file:
+    buffers = [mmap.mmap(-1, READ_BYTES, mmap.MAP_PRIVATE) for _ in range(THREADS)]
+    with open(os.open(path, os.O_RDONLY | flags), "rb") as file:
 
         def read(thread: int) -> None:
             for start in starts[thread::THREADS]:
                 os.preadv(file.fileno(), [buffers[thread]], start)
 
         return on_every_core_us(read)
+
+
+def read_direct_us(path: Path) -> float:
+    """The same past the page cache."""
+    return read_us(path, os.O_DIRECT)
 
 
 def chunks_of(dataset: Any) -> list[tuple[int, int, int]]:

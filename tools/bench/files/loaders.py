@@ -1,10 +1,12 @@
 """An epoch of shuffled batches, listed and logged, through matslice and through annbatch.
 
 An epoch is timed from the making of its batches until the device has finished the last. The file is
-opened afresh for each, and that is not counted. One that is checked comes first.
+opened afresh for each, and that is not counted. One that is checked comes first. The figure "again"
+is that of a second epoch over the same matrix.
 """
 
 import json
+import os
 import statistics
 import time
 from collections.abc import Iterable, Iterator
@@ -26,6 +28,7 @@ RUNS = 3
 MOST_STEPS = 2  # from one f16 to the next, between a result and what is expected
 CHUNKS_PER_BATCH, PRELOADED_CHUNKS = 8, 128  # annbatch's chunks are runs of rows
 LEAST_ENTRY_BYTES = 6  # a float32 and a 16-bit column
+LEAST_PACKED_SHARE = 0.5  # of a .matslice file, whose index and offsets do not count
 
 
 class Job(NamedTuple):
@@ -35,6 +38,9 @@ class Job(NamedTuple):
     gpu: bool
     chunk_rows: int
     budget_bytes: int
+    copies: int  # of C
+    one_window: bool
+    cold: bool
 
     @property
     def batch_rows(self) -> int:
@@ -47,12 +53,21 @@ class Job(NamedTuple):
         expected = np.load(self.expected, mmap_mode="r").view(np.int16)
         seen: list[int] = []
         for rows, batch in epoch:
-            cells = batch.cpu().numpy() if self.gpu else batch
-            if np.abs(cells.view(np.int16) - expected[rows]).max() > MOST_STEPS:
+            some = slice(None, None, self.copies)
+            cells = batch[some].cpu().numpy() if self.gpu else batch[some]
+            if (
+                np.abs(cells.view(np.int16) - expected[rows[some] % len(expected)]).max()
+                > MOST_STEPS
+            ):
                 raise WrongResult(f"the batch after {len(seen)} rows is wrong")
             seen += rows.tolist()
-        if sorted(seen) != list(range(len(expected))) or seen == sorted(seen):
+        if sorted(seen) != list(range(self.copies * len(expected))) or seen == sorted(seen):
             raise WrongResult("the epoch does not have each row once, shuffled")
+
+    def drop_pages(self) -> None:
+        with self.path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def time_us(self, epoch: Iterable[object]) -> float:
         began = time.perf_counter()
@@ -72,18 +87,32 @@ def time_ours(job: Job) -> Iterator[Record]:
 
     def epoch(matrix: Any) -> Epoch:
         steps = {"columns": selection["listed"], "dtype": "float16", **LOGGED}
+        steps |= {"window_rows": len(matrix)} if job.one_window else {}
         for batch in matrix.batches(job.batch_rows, shuffle=True, **steps):
             yield batch.rows, job.imported(batch)
 
     def run() -> Record:
+        if job.cold:
+            job.drop_pages()
         context, began = new_context(), time.perf_counter()
         with matslice.open(job.path, context) as matrix:
             open_us, time_us = 1e6 * (time.perf_counter() - began), job.time_us(epoch(matrix))
             stats = json.loads(context.stats().render("json"))
-        read_bytes = stats["source_reads"]["bytes"]
-        if read_bytes < LEAST_ENTRY_BYTES * selection["entries"]:
-            raise WrongResult(f"{read_bytes} bytes were read, for {selection['entries']} entries")
-        record = {"device": context.info.name, "time_us": time_us, "open_us": open_us}
+            again_us = job.time_us(epoch(matrix)) if job.copies == 1 else None
+        read_bytes, entries = stats["source_reads"]["bytes"], job.copies * selection["entries"]
+        least_bytes = (
+            LEAST_ENTRY_BYTES * entries
+            if job.copies == 1
+            else LEAST_PACKED_SHARE * job.path.stat().st_size
+        )
+        if read_bytes < least_bytes:
+            raise WrongResult(f"{read_bytes} bytes were read, for {entries} entries")
+        record = {
+            "device": context.info.name,
+            "time_us": time_us,
+            "open_us": open_us,
+            "again_us": again_us,
+        }
         return record | {"read_bytes": read_bytes, "stats": stats}
 
     with matslice.open(job.path, new_context()) as matrix:

@@ -19,6 +19,7 @@ from versus.subjects import Sizes, Subject
 
 THREADS = len(os.sched_getaffinity(0))
 ROWS_PER_TASK = 1024
+PACKED_COPIES = 5  # of C, in the .matslice file
 CHUNK_ROWS, SHARD_BYTES = 64, 1 << 30  # the defaults of annbatch.write_sharded
 
 
@@ -77,6 +78,11 @@ def write_zarr(counts: Subject, path: Path) -> None:
     zarr.consolidate_metadata(path)
 
 
+def write_packed(counts: Subject, path: Path) -> None:
+    matslice = installed("matslice")
+    matslice.stack([matslice.Matrix(counts.matrix, "cpu")] * PACKED_COPIES).write(path)
+
+
 def write_selection(counts: Subject, path: Path) -> None:
     np.savez(path, listed=counts.listed(), entries=counts.matrix.nnz)
 
@@ -100,6 +106,7 @@ WRITERS: dict[str, Callable[[Subject, Path], None]] = {
     "plain.h5ad": write_h5ad,
     "gzip.h5ad": write_gzip,
     "sharded.zarr": write_zarr,
+    "packed.matslice": write_packed,
     "selection.npz": write_selection,
     "expected.npy": write_expected,
 }

@@ -16,9 +16,9 @@ from asked import is_asked_for
 from peers import installed
 from versus.run import describe
 
-from files.baselines import inflate_us, read_us
+from files.baselines import inflate_us, read_direct_us, read_us
 from files.loaders import Job, Record, time_annbatch, time_ours
-from files.make import THREADS, Files
+from files.make import PACKED_COPIES, THREADS, Files
 
 Timer = Callable[[Job], Iterator[Record]]
 
@@ -31,14 +31,18 @@ class Case(NamedTuple):
     file: str
     baseline: str
     must: float
+    one_window: bool = False
 
 
 CASES = (
     Case("file-h5ad", "plain.h5ad", "read", 1.6),
     Case("file-gzip", "gzip.h5ad", "inflate", 0.7),
     Case("file-zarr", "sharded.zarr", "annbatch", 0.5),
+    Case("file-packed", "packed.matslice", "read", 2.5),
+    Case("file-packed-global", "packed.matslice", "read", 4, one_window=True),
+    Case("file-packed-cold", "packed.matslice", "direct", 1.4),
 )
-BASELINES = {"read": read_us, "inflate": inflate_us}
+BASELINES = {"read": read_us, "direct": read_direct_us, "inflate": inflate_us}
 
 
 def send_figures(timer: Timer, job: Job, pipe: Connection) -> None:
@@ -86,14 +90,20 @@ def time_baseline(case: Case, job: Job, arguments: argparse.Namespace) -> Record
 def time_case(case: Case, files: Files, arguments: argparse.Namespace) -> Record:
     gpu, sizes, began = not arguments.cpu, files.sizes, time.perf_counter()
     paths = files.path(case.file), files.path("selection.npz"), files.path("expected.npy")
-    job = Job(*paths, gpu, sizes.of(CHUNK_ROWS), sizes.of(BUDGET_BYTES))
+    copies, cold = (
+        PACKED_COPIES if case.file.endswith(".matslice") else 1,
+        case.baseline == "direct",
+    )
+    job = Job(
+        *paths, gpu, sizes.of(CHUNK_ROWS), sizes.of(BUDGET_BYTES), copies, case.one_window, cold
+    )
     record: Record = {"baseline_us": None, "making_s": time.perf_counter() - began}
     record |= time_baseline(case, job, arguments) | time_apart(time_ours, job, arguments.patience)
     # A case takes long enough that its figures are worth having before the others'.
     times = (f"{key} {value:,.0f}" for key, value in record.items() if isinstance(value, float))
     print(f"{case.name}, after {time.perf_counter() - began:.0f} s:", *times, file=sys.stderr)
     if "error" not in record:
-        record["rows_per_s"] = 1e6 * sizes.counts[0] / record["time_us"]
+        record["rows_per_s"] = 1e6 * copies * sizes.counts[0] / record["time_us"]
     return record | {"baseline": case.baseline, "must": case.must * gpu, "threads": THREADS}
 
 

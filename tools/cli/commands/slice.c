@@ -48,10 +48,11 @@ static ms_status standardize(ms_matrix *matrix, const ms_selection *selection, i
 }
 
 static ms_layout choose_layout(const slice_settings *settings, const input *source) {
-    const bool stays_sparse = source->info.layout == MS_CSR && input_is_anndata(source) &&
-                              output_is_anndata(&settings->task.output, source) &&
-                              !settings->dense && !settings->standardize &&
-                              transform_keeps_zeros(&settings->transform);
+    const bool stays_sparse =
+        source->info.layout == MS_CSR &&
+        (input_is_anndata(source) || source->info.format == MS_FORMAT_MATSLICE) &&
+        output_is_anndata(&settings->task.output, source) && !settings->dense &&
+        !settings->standardize && transform_keeps_zeros(&settings->transform);
     return settings->sparse || stays_sparse ? MS_CSR : MS_DENSE;
 }
 

@@ -1,4 +1,5 @@
-// The files of a Zarr store. Each is a line with @ and its key, and then its bytes.
+// The files of a Zarr store or of 10x's folder. Each is a line with @ and its key, and then its
+// bytes.
 #include "fuzz.h"
 
 #include <algorithm>
@@ -33,6 +34,11 @@ const Target zarr("zarr", [](std::string_view input) {
     save_files("a.zarr", input);
     check_matrix_file("a.zarr");
     check_matrix_file(input.size() % 4 ? "a.zarr" : "a.zarr:X/data", options_for(input));
+});
+
+const Target tenx("tenx", [](std::string_view input) {
+    save_files("run", input);
+    check_matrix_file("run", options_for(input));
 });
 
 } // namespace
