@@ -50,7 +50,7 @@ public final class TrainWithSystemDS {
           systemds.prepareScript(STEP, new String[] {"B", "w"}, new String[] {"w"});
       MatrixBlock weights = new MatrixBlock((int) data.cols() - 1, 1, 0.0);
       for (int epoch = 0; epoch < EPOCHS; epoch++) {
-        batches.startEpoch(epoch);
+        batches.setEpoch(epoch);
         for (Batches.Batch next; (next = batches.next()) != null; ) {
           try (Batches.Batch batch = next) {
             weights = step(script, batch.matrix(), weights);

@@ -41,7 +41,7 @@ MS_API void ms_stats_destroy(ms_stats *stats);
 /* The strings belong to the snapshot, and are empty if unknown. */
 typedef struct {
     size_t size;          /* set by the caller */
-    const char *producer; /* "matslice 0.1.0", "SystemML" or "SystemDS" */
+    const char *producer; /* "matslice 0.2.0", "SystemML" or "SystemDS" */
     const char *backend, *device;
     double startup_seconds;
     double elapsed_seconds;       /* since start-up began, or since the last reset */

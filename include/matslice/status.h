@@ -3,7 +3,7 @@
  * A call that can fail returns a status and takes an `ms_error *` last, which may be NULL. On
  * failure the error holds one line of printable UTF-8 that says what to fix, the operands are as
  * they were, and no result is handed out. The library never exits or aborts, and prints only
- * a failure that no call is left to report: see ms_context_destroy. */
+ * what no call is left to report: see ms_context_destroy and ms_device_check. */
 #ifndef MATSLICE_STATUS_H
 #define MATSLICE_STATUS_H
 
@@ -39,7 +39,7 @@ typedef struct {
     char message[512];
 } ms_error;
 
-/* The library's version, such as "0.1.0". The string is static. */
+/* The library's version, such as "0.2.0". The string is static. */
 MS_API const char *ms_version(void);
 
 #endif

@@ -190,10 +190,20 @@ __device__ inline int64_t thread_count() {
 // The sum over this lane and those before it.
 template <class Number>
 __device__ Number warp_scan(Number value) {
+#pragma unroll
     for (int distance = 1; distance < warp_size; distance *= 2) {
-        const Number before = __shfl_up_sync(all_lanes, value, distance);
-        if (lane_index() >= distance)
-            value += before;
+        if constexpr (std::is_integral_v<Number> && sizeof(Number) == 4) {
+            // The shuffle itself says whether there is such a lane, which saves an instruction.
+            asm volatile("{ .reg .pred inside; .reg .b32 before;"
+                         "  shfl.sync.up.b32 before|inside, %0, %1, 0, -1;"
+                         "  @inside add.s32 %0, %0, before; }"
+                         : "+r"(value)
+                         : "r"(distance));
+        } else {
+            const Number before = __shfl_up_sync(all_lanes, value, distance);
+            if (lane_index() >= distance)
+                value += before;
+        }
     }
     return value;
 }
@@ -313,10 +323,19 @@ __device__ inline int read_column(const void *columns, int column_width, int k) 
     return column;
 }
 
-// Makes the compiler count from this address, where it would work each one out from the start.
+// Makes the compiler count from this address, where it would work each one out from the start. It
+// also learns nothing of the address's space. nvcc 13.0 takes one that may be shared or global for
+// shared otherwise, and reading through it is then an illegal instruction.
+template <class Item>
+__device__ Item *opaque(Item *address) {
+    asm("" : "+l"(address));
+    return address;
+}
+
+// The same for an address in global memory.
 template <class Item>
 __device__ void keep_in_register(Item *&address) {
-    asm("" : "+l"(address));
+    address = opaque(address);
     __builtin_assume(__isGlobal(address));
 }
 

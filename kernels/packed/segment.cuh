@@ -11,16 +11,20 @@ namespace ms {
 
 constexpr int segment_lane_entries = MS_SEGMENT_ENTRIES / warp_size;
 
-// The place of the set bit that has `rank` others before it.
-__device__ inline int select_in_word(unsigned word, int rank) {
-    int place = 0;
+// How many bits of the word lie above the set one that has `rank` others below it, plus one.
+__device__ inline int select_from_top(unsigned word, int rank) {
+    int above = 32;
 #pragma unroll
-    for (int half = 16; half > 0; half /= 2) {
-        const int below = __popc(word >> place & ms_low_mask(half));
-        place += below <= rank ? half : 0;
-        rank -= below <= rank ? below : 0;
-    }
-    return place;
+    for (int half = 16; half > 0; half /= 2)
+        above = __popc(word << (above - half)) <= rank ? above - half : above;
+    return above;
+}
+
+// In one instruction, where __clz takes two. It is 2^32 - 1 for no bits.
+__device__ inline unsigned leading_zeros(unsigned bits) {
+    unsigned zeros;
+    asm("bfind.shiftamt.u32 %0, %1;" : "=r"(zeros) : "r"(bits));
+    return zeros;
 }
 
 // The same interface as Entries, for a whole warp at once.
@@ -29,7 +33,8 @@ class PackedEntries {
 
 public:
     __device__ PackedEntries(const ms_packed_row &row, int number, int64_t cols)
-        : row_(row), segment_(ms_segment_read(&row, number, int(cols))), number_(number),
+        : row_(row), segment_(ms_segment_read(&row, number, int(cols))),
+          bits_(opaque(segment_.bits)), number_(number),
           left_(segment_.count - lane_index() * count),
           first_(left_ > 0 ? lane_index() * count : 0) {}
 
@@ -53,9 +58,11 @@ public:
         const unsigned before = warp_scan(sum) - sum - 1, span = segment_.end - segment_.base;
 #pragma unroll
         for (int k = 0; k < count; k++)
-            columns[k] = has(k) && before + through[k] < span
-                             ? int(segment_.base + before + through[k])
-                             : -1;
+            columns[k] = int(segment_.base + before + through[k]);
+        if (__any_sync(all_lanes, !has(count - 1) || before + sum >= span))
+#pragma unroll
+            for (int k = 0; k < count; k++)
+                columns[k] = has(k) && columns[k] - segment_.base < span ? columns[k] : -1;
     }
 
     // As numbers if `Value` is a floating type, and else as bits; 0 past the end.
@@ -67,7 +74,11 @@ public:
             const unsigned least = row_.parameter;
 #pragma unroll
             for (int k = 0; k < count; k++)
-                values[k] = has(k) ? Value(int(least + symbols[k])) : 0;
+                values[k] = Value(int(least + symbols[k]));
+            if (segment_.count < MS_SEGMENT_ENTRIES)
+#pragma unroll
+                for (int k = 0; k < count; k++)
+                    values[k] = has(k) ? values[k] : 0;
         } else if (dtype == MS_F32) {
 #pragma unroll
             for (int k = 0; k < count; k++)
@@ -128,7 +139,8 @@ private:
     }
 
     __device__ unsigned window(int at) const {
-        return ms_window_at(segment_.bits, at);
+        const uint32_t *word = bits_ + unsigned(at) / 32;
+        return __funnelshift_r(word[0], word[1], at);
     }
 
     // Where the lane's first entry begins, in a unary part of `length` bits.
@@ -139,10 +151,11 @@ private:
         int holder = 0; // of the last bit to skip
 #pragma unroll
         for (int step = warp_size / 2; step > 0; step /= 2)
-            holder += __shfl_sync(all_lanes, before, holder + step) < first_ ? step : 0;
+            holder =
+                __shfl_sync(all_lanes, before, holder + step) < first_ ? holder + step : holder;
         const int rank = first_ - 1 - __shfl_sync(all_lanes, before, holder);
-        const int place = select_in_word(__shfl_sync(all_lanes, word, holder), rank);
-        return begin + (first_ > 0 ? holder * 32 + place + 1 : 0);
+        const int above = select_from_top(__shfl_sync(all_lanes, word, holder), rank);
+        return begin + (first_ > 0 ? holder * 32 + 33 - above : 0);
     }
 
     // The zeros before each of the lane's set bits. Four of those seldom take more than a window.
@@ -154,16 +167,16 @@ private:
             int used = 0;
 #pragma unroll
             for (int k = first; k < first + group; k++) {
-                runs[k] = __clz(bits);
+                runs[k] = int(leading_zeros(bits));
                 bits = __funnelshift_lc(0, bits, runs[k] + 1);
                 used += runs[k] + 1;
             }
-            if (used <= 32)
+            if (runs[first + group - 1] >= 0)
                 at += used;
             else
 #pragma unroll
                 for (int k = first; k < first + group; k++)
-                    runs[k] = has(k) ? ms_read_unary(segment_.bits, &at) : 0;
+                    runs[k] = has(k) ? ms_read_unary(bits_, &at) : 0;
         }
     }
 
@@ -214,6 +227,7 @@ private:
 
     const ms_packed_row &row_;
     const ms_segment segment_;
+    const uint32_t *const bits_; // in shared or in global memory
     const int number_, left_, first_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "matrix/access/read_ahead.h"
 #include "memory/host.h"
+#include "memory/pool.h"
 #include "memory/residency.h"
 
 #include <stdlib.h>
@@ -20,15 +21,32 @@ struct ms_loader {
     entry entries[];
 };
 
+/* What the window's first batches will upload. Without room for it they would lock its pages, which
+ * takes several times as long. Rows that are being packed need no such room. */
+static int64_t bytes_to_upload(const ms_loader *loader) {
+    int64_t bytes = 0;
+    for (int64_t k = 0; loader && !loader->packer->on && k < loader->started; k++) {
+        const entry *next = &loader->entries[k];
+        const ms_block *block = next->block;
+        if (k >= loader->ended && next->load ? !next->load->to_device
+                                             : block->on_host && !block->on_device)
+            bytes += ms_device_buffer_bytes(ms_shape_bytes(&block->shape));
+    }
+    return bytes;
+}
+
 /* Reading ahead evicts nothing: that is for the batch to decide. */
-static void start_loads(ms_loader *loader, ms_memory *memory, bool patient) {
-    const ms_memory_request request = {
-        .user = loader->matrix,
-        .leave_bytes = ms_max(memory->budget_bytes - ms_memory_copy_limit(memory),
-                              loader->packer->batches_bytes)};
+static void start_loads(ms_loader *loader, const ms_loader *before, ms_memory *memory,
+                        bool patient) {
+    if (loader->started == loader->count)
+        return;
+    const int64_t leave_bytes =
+        ms_max(memory->budget_bytes - ms_memory_copy_limit(memory), loader->packer->batches_bytes);
+    const ms_memory_request request = {.user = loader->matrix,
+                                       .leave_bytes = leave_bytes + bytes_to_upload(before)};
     const bool passing = ms_matrix_streams(memory, loader->matrix);
     const bool waits = patient && passing && !loader->packer->on && !ms_memory_is_shared(memory) &&
-                       loader->bytes + request.leave_bytes <= memory->budget_bytes;
+                       loader->bytes + leave_bytes <= memory->budget_bytes;
     for (bool device_full = false; loader->started < loader->count; loader->started++) {
         entry *next = &loader->entries[loader->started];
         if (!ms_block_is_unread(ms_block_at_hand(next->block)) ||
@@ -41,8 +59,9 @@ static void start_loads(ms_loader *loader, ms_memory *memory, bool patient) {
             ms_packer_allows_host_load(loader->packer, loader->loads, next->block))
             next->load = ms_load_to_host(loader->loads, next->block);
         if (!next->load)
-            return;
+            break;
     }
+    ms_loads_flush(loader->loads);
 }
 
 /* Returns whether further loads may be done, beside those that it has ended. */
@@ -115,11 +134,11 @@ bool ms_loader_is_busy(const ms_loader *loader) {
     return loader && loader->ended < loader->count;
 }
 
-bool ms_loader_advance(ms_loader *loader, bool patient) {
+bool ms_loader_advance(ms_loader *loader, const ms_loader *before, bool patient) {
     ms_call call;
     if (ms_loader_is_busy(loader) && begin_ahead(&call, loader->matrix, NULL) == MS_OK) {
         end_loads_that_are_done(&call, loader);
-        start_loads(loader, call.memory, patient);
+        start_loads(loader, before, call.memory, patient);
         end_loads_that_are_done(&call, loader);
         (void)ms_call_end(&call, MS_OK);
     }
@@ -141,9 +160,9 @@ static ms_status await_loads(ms_call *call, ms_loader *loader, ms_loader *upcomi
         MS_TRY(await_some(call, loader));
         end_loads_that_are_done(call, loader);
         if (packs)
-            start_loads(loader, call->memory, false);
+            start_loads(loader, NULL, call->memory, false);
         if (packs && upcoming && loader->started == loader->count)
-            start_loads(upcoming, call->memory, true);
+            start_loads(upcoming, loader, call->memory, true);
     }
     loader->ended = loader->started = loader->count;
     return MS_OK;

@@ -14,9 +14,9 @@ ms_status ms_loader_open(ms_matrix *matrix, ms_loads *loads, const int64_t *rows
                          ms_packer *packer, ms_loader **loader, ms_error *error);
 
 /* Takes in what has been read, and starts to read what there is room for. Returns whether that was
- * all. If `patient`, blocks wait for the device's room that the window before will leave, and are
- * not read to the host meanwhile. */
-bool ms_loader_advance(ms_loader *loader, bool patient);
+ * all. The window `before`, which may be NULL, has the first claim on the device. If `patient`,
+ * blocks wait for the room that it will leave there, and are not read to the host meanwhile. */
+bool ms_loader_advance(ms_loader *loader, const ms_loader *before, bool patient);
 
 /* Whether any block is still to come. */
 bool ms_loader_is_busy(const ms_loader *loader);

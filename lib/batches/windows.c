@@ -44,11 +44,12 @@ static ms_status move_on(ms_windows *self, int64_t epoch, int64_t index, ms_erro
     self->upcoming = spare;
     if (!order->reads_ahead)
         return MS_OK;
-    const bool has_room = ms_loader_advance(self->current.loader, false);
+    const bool has_room = ms_loader_advance(self->current.loader, NULL, false);
     /* One that fails to open is tried again when it is needed. */
     if ((index + 1) * order->window_batches < order->batch_count &&
         open_upcoming(self, epoch, index + 1, NULL) == MS_OK && has_room)
-        (void)ms_loader_advance(self->upcoming.loader, self->last_use_seconds < HURRIED_SECONDS);
+        (void)ms_loader_advance(self->upcoming.loader, self->current.loader,
+                                self->last_use_seconds < HURRIED_SECONDS);
     return MS_OK;
 }
 
@@ -69,7 +70,7 @@ ms_status ms_windows_enter(ms_windows *windows, int64_t epoch, int64_t batch, ms
 
 void ms_windows_read_on(ms_windows *windows) {
     if (ms_loader_is_busy(windows->upcoming.loader))
-        (void)ms_loader_advance(windows->upcoming.loader,
+        (void)ms_loader_advance(windows->upcoming.loader, windows->current.loader,
                                 windows->last_use_seconds < HURRIED_SECONDS &&
                                     ms_now_seconds() - windows->entered_seconds < HURRIED_SECONDS);
 }

@@ -171,8 +171,7 @@ void ms_matrix_collapse(ms_matrix *matrix, ms_block *block) {
 int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
     int64_t low = 0;
     for (int64_t count = matrix->slot_count; count > 1; count -= count / 2)
-        if (matrix->slots[low + count / 2].first_row <= row)
-            low += count / 2;
+        low += matrix->slots[low + count / 2].first_row <= row ? count / 2 : 0;
     return low;
 }
 

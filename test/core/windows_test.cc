@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <future>
 #include <set>
+#include <thread>
 
 namespace ms_test {
 namespace {
@@ -103,6 +104,16 @@ TEST_P(Windows, MixAFewRunsAndReadEachOnceAnEpochInBoundedMemory) {
     const Indices second = epoch(source);
     EXPECT_NE(sorted({first.begin(), first.begin() + 144}),
               sorted({second.begin(), second.begin() + 144}));
+}
+
+// The loop is slow, so what finds no room on the device is read to the host meanwhile.
+TEST_P(Windows, LeaveTheDeviceToTheWindowThatIsInUse) {
+    open(20 * MiB, 40 * MiB);
+    const Batches source = batches();
+    const auto pause = [](Batch &) { std::this_thread::sleep_for(std::chrono::milliseconds(4)); };
+    EXPECT_EQ(sorted(joined(take_rest(source, pause))), span(0, total));
+    EXPECT_EQ(disk->times_read, Indices(total, 1));
+    EXPECT_EQ(counter(context(), MS_COUNTER_STREAMED).bytes, 0);
 }
 
 TEST_P(Windows, KeepAMatrixThatFits) {

@@ -51,13 +51,13 @@ public final class BindingTest {
   }
 
   void testSlices() {
-    assert sparse.rows() == 3 && sparse.entries() == 4 && sparse.isSparse();
-    assert sparse.type() == ValueType.F32;
+    assert sparse.rows() == 3 && sparse.nnz() == 4 && sparse.isSparse();
+    assert sparse.dtype() == ValueType.F32;
     same(sparse, CELLS);
     same(sparse.slice(Selector.of(-1, 0), Selector.range(1, 99)), 5, 3, 0, 2);
-    Transform steps = Transform.NONE.normalize(16).cast(ValueType.U8).sparse();
+    Transform steps = Transform.NONE.normalize(16).dtype(ValueType.U8).sparse();
     Matrix scaled = sparse.slice(Selector.of(2), ALL, steps);
-    assert scaled.isSparse() && scaled.type() == ValueType.U8;
+    assert scaled.isSparse() && scaled.dtype() == ValueType.U8;
     same(scaled, 0, 10, 6);
     float[] logged = new float[1];
     sparse.sliceInto(Selector.of(2), Selector.of(1), Transform.NONE.log1p(), Values.of(logged));
@@ -104,7 +104,7 @@ public final class BindingTest {
       numbers.close();
       long[] firsts = new long[2];
       for (int epoch = 0; epoch < 2; epoch++) {
-        batches.startEpoch(epoch);
+        batches.setEpoch(epoch);
         LongStream seen = LongStream.empty();
         for (Batches.Batch batch; (batch = batches.next()) != null; batch.close()) {
           same(batch.matrix(), LongStream.of(batch.rows()).asDoubleStream().toArray());

@@ -69,7 +69,7 @@ class Packing:
         time_us = self.timed_us(began)
         for row, cells in samples:
             counts = self.counts.matrix[row % height].toarray()[0]
-            kept = counts[xp.asarray(orders[row // height][listed])]
+            kept = counts[xp.asarray(orders[row // height])[listed]]
             expected = xp.log1p(kept * ROW_SUM / max(float(counts.sum()), 1))
             if not xp.allclose(cells, expected, rtol=2e-3):
                 raise RuntimeError(f"atlas: row {row} is wrong")

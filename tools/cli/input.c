@@ -64,9 +64,9 @@ const option read_option_table[] = {
     {"base", "0|1", "LIBSVM, edges: the first column's or vertex's index", parse_base, FIELD(base),
      0},
     {"cols", "N", "LIBSVM, edges: the number of columns or vertices", parse_count, FIELD(cols), 0},
-    {"row-names-from", "TITLE", "name the rows by a column of their table", parse_text,
+    {"row-names-from", "KEY", "name the rows by a column of their table", parse_text,
      FIELD(row_names_from), 0},
-    {"column-names-from", "TITLE", "the same for the columns, such as gene_ids", parse_text,
+    {"column-names-from", "KEY", "the same for the columns, such as gene_ids", parse_text,
      FIELD(column_names_from), 0},
     {0},
 };

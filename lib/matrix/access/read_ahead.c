@@ -89,10 +89,11 @@ static void top_up(ms_read_ahead *ahead) {
     while (ahead->started - ahead->taken < depth(ahead) && find_next(ahead)) {
         ms_load *load = start(ahead, ahead->next_slot);
         if (!load)
-            return;
+            break;
         ahead->pending[ahead->started++ % depth(ahead)] =
             (struct ms_pending_load){ahead->next_slot++, load};
     }
+    ms_loads_flush(&ahead->loads);
 }
 
 /* One block alone is read sooner by the call itself. */

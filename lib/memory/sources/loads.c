@@ -48,6 +48,25 @@ static bool open_reader(ms_loads *loads) {
     return loads->reader != NULL;
 }
 
+/* The last users of their buffers are on the work stream. */
+void ms_loads_flush(ms_loads *loads) {
+    ms_device *device = loads->memory->device;
+    ms_error error;
+    const ms_status status =
+        loads->held_count > 0 ? device->backend->join(device, MS_STREAM_COPY, &error) : MS_OK;
+    for (int k = 0; k < loads->held_count; k++) {
+        ms_load *load = loads->held[k];
+        if (status == MS_OK) {
+            ms_reader_submit(loads->reader, load);
+        } else {
+            load->done = true;
+            load->status = status;
+            load->error = error;
+        }
+    }
+    loads->held_count = 0;
+}
+
 /* Takes over the copy. */
 static ms_load *submit(ms_loads *loads, ms_block *block, ms_block *copy) {
     ms_load *load = malloc(sizeof *load);
@@ -63,7 +82,14 @@ static ms_load *submit(ms_loads *loads, ms_block *block, ms_block *copy) {
                       .to_device = to_device};
     block->loader = loads;
     ++*(to_device ? &loads->device_loads : &loads->host_loads);
-    ms_reader_submit(loads->reader, load);
+    if (to_device)
+        loads->held[loads->held_count++] = load;
+    /* None is held while a thread may be idle. */
+    if (!to_device || loads->held_count == MS_MOST_HELD_LOADS ||
+        loads->device_loads <= loads->threads)
+        ms_loads_flush(loads);
+    if (!to_device)
+        ms_reader_submit(loads->reader, load);
     return load;
 }
 
@@ -100,17 +126,15 @@ static int64_t size_class(int64_t bytes) {
 ms_load *ms_load_to_device(ms_loads *loads, ms_block *block, const ms_memory_request *request,
                            bool passing) {
     ms_memory *memory = loads->memory;
-    ms_device *device = memory->device;
     const int64_t bytes = ms_shape_bytes(&block->shape);
     ms_block *copy = NULL;
     if (ms_memory_is_shared(memory) || bytes > memory->staging_bytes || !open_reader(loads) ||
         ms_block_create(memory, &block->shape, &copy, NULL) != MS_OK)
         return NULL;
     copy->user = request ? request->user : NULL;
-    /* The buffer's last user is on the work stream. */
     if (ms_memory_allocate(memory, passing ? size_class(bytes) : bytes, request,
                            &copy->device_buffer, NULL) == MS_OK &&
-        has_staging(loads) && device->backend->join(device, MS_STREAM_COPY, NULL) == MS_OK)
+        has_staging(loads))
         return submit(loads, block, copy);
     ms_block_release(memory, copy);
     return NULL;

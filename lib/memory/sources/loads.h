@@ -7,6 +7,8 @@
 #include "memory/policy.h"
 #include "memory/sources/reader.h"
 
+enum { MS_MOST_HELD_LOADS = 32 };
+
 /* A reader, and the staging buffers that it has been lent. */
 typedef struct {
     ms_memory *memory;
@@ -14,6 +16,8 @@ typedef struct {
     ms_reader *reader;                /* NULL until the first load */
     int64_t device_loads, host_loads; /* that have not ended */
     int staging_count;
+    ms_load *held[MS_MOST_HELD_LOADS]; /* until they are flushed */
+    int held_count;
 } ms_loads;
 
 /* Start to read a block that is only in its source, which must outlive the load. Each returns NULL
@@ -21,6 +25,10 @@ typedef struct {
 ms_load *ms_load_to_host(ms_loads *loads, ms_block *block);
 ms_load *ms_load_to_device(ms_loads *loads, ms_block *block, const ms_memory_request *request,
                            bool passing);
+
+/* Comes after a series of those, and before any of them is awaited. Loads to the device may be held
+ * until then, since ordering the device's streams costs as much for many as for one. */
+void ms_loads_flush(ms_loads *loads);
 
 /* Frees a load that is done, and returns its status. If it succeeded, and nobody else was quicker,
  * the block has what was read. */

@@ -31,16 +31,12 @@ struct ms_reader {
     worker workers[];
 };
 
-static ms_status upload(ms_device *device, ms_load *load, void *staging) {
-    const ms_block_view from = ms_shape_view(&load->shape, staging);
-    const ms_block_view to = ms_shape_view(&load->shape, load->memory);
-    ms_copy copies[MS_MOST_BLOCK_ARRAYS];
-    const int count = ms_layouts[load->shape.layout]->copies(&load->shape, &to, &from, copies);
+static ms_status upload(ms_device *device, ms_load *load, const void *staging) {
+    const int64_t bytes = ms_shape_bytes(&load->shape);
     const double began_seconds = ms_now_seconds();
-    MS_TRY(device->backend->upload(device, copies, count, &load->error));
+    MS_TRY(device->backend->upload(device, load->memory, staging, bytes, &load->error));
     load->upload_seconds = ms_now_seconds() - began_seconds;
-    for (int k = 0; k < count; k++)
-        load->uploaded_bytes += copies[k].rows * copies[k].row_bytes;
+    load->uploaded_bytes = bytes;
     return MS_OK;
 }
 

@@ -32,7 +32,7 @@ public final class Batches implements AutoCloseable {
   }
 
   /** Goes on with the first batch of an epoch. They count from 0. */
-  public void startEpoch(long epoch) {
+  public void setEpoch(long epoch) {
     handle.run(self -> Native.seek(self, epoch));
   }
 

@@ -39,12 +39,12 @@ public final class Matrix implements AutoCloseable {
   }
 
   /** The number of values that are stored. */
-  public long entries() {
+  public long nnz() {
     return handle.call(Native::describe)[2];
   }
 
   /** The type of its values. */
-  public ValueType type() {
+  public ValueType dtype() {
     return ValueType.values()[(int) handle.call(Native::describe)[3] - 1];
   }
 
@@ -77,10 +77,10 @@ public final class Matrix implements AutoCloseable {
 
   /** Downloads it as CSR. */
   public Csr toCsr() {
-    Transform asCsr = Transform.NONE.cast(ValueType.F64).sparse();
+    Transform asCsr = Transform.NONE.dtype(ValueType.F64).sparse();
     try (Matrix sparse = slice(Selector.ALL, Selector.ALL, asCsr)) {
       int[] offsets = new int[Math.toIntExact(rows() + 1)];
-      int[] columns = new int[Math.toIntExact(sparse.entries())];
+      int[] columns = new int[Math.toIntExact(sparse.nnz())];
       double[] values = new double[columns.length];
       sparse.handle.run(
           self ->

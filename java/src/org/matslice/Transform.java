@@ -29,7 +29,7 @@ public final class Transform {
   }
 
   /** Then casts. Integers saturate. */
-  public Transform cast(ValueType to) {
+  public Transform dtype(ValueType to) {
     return new Transform(rowSum, log1p, to.code(), sparse);
   }
 
