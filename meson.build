@@ -36,7 +36,7 @@ png = dependency('libpng', required: get_option('png'), include_type: 'system')
 
 # Each folder of the library adds its own.
 library_sources = []
-library_deps = [threads, libm, cc.find_library('dl')]
+library_deps = [threads, libm, cc.find_library('dl'), cc.find_library('iconv', required: false)]
 library_args = ['-DMS_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('kernels')

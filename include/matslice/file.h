@@ -105,6 +105,12 @@ typedef struct {
     bool bipartite;
 } ms_read_options;
 
+/* The HDF5 library can crash on a damaged file, or loop for ever. After this call, either ends the
+ * process with status 1 and a message that begins with `program`, a static string, and names the
+ * file. It is for the start of `main`, and not for a runtime that needs the signals itself: it
+ * handles those of a crash and SIGVTALRM, and sets ITIMER_VIRTUAL. */
+MS_API void ms_file_guard_process(const char *program);
+
 /* An open file, or a list of them. Calls on one file must not overlap. */
 typedef struct ms_file ms_file;
 

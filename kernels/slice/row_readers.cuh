@@ -8,8 +8,6 @@
 
 #include "kernels/packed/segment.cuh"
 
-#include <cuda_pipeline.h>
-
 namespace ms {
 
 // Entries that each lane has in flight.
@@ -113,13 +111,8 @@ public:
         const int64_t bytes = skipped + row.count * sizeof *row.words;
         const uint32_t *words = row.words;
         if (row.count > 0 && bytes + MS_PACKED_SLACK_BYTES <= cache.bytes) {
-            const uint4 *from = reinterpret_cast<const uint4 *>(words - skipped / 4);
-#pragma unroll 1
-            for (int k = threadIdx.x; k * slot_bytes < bytes; k += warp_size)
-                if (k >= skipped / slot_bytes)
-                    __pipeline_memcpy_async(cache.slots + k, from + k, slot_bytes);
-            __pipeline_commit();
-            __pipeline_wait_prior(0);
+            copy_slots(cache.slots, reinterpret_cast<const uint4 *>(words - skipped / 4),
+                       skipped / slot_bytes, (int(bytes) + slot_bytes - 1) / slot_bytes);
             __syncwarp();
             words = reinterpret_cast<const uint32_t *>(cache.slots) + skipped / 4;
         } else if (row.count > 0 && !region.matrix.over_bus) {
@@ -132,12 +125,8 @@ public:
         }
     }
 
-    __device__ bool is_bad() const {
-        return bad_;
-    }
-    __device__ bool is_foreign() const {
-        return !row_.words && !bad_;
-    }
+    __device__ bool is_bad() const { return bad_; }
+    __device__ bool is_foreign() const { return !row_.words && !bad_; }
 
     class Batches {
     public:
@@ -175,6 +164,24 @@ public:
 
 private:
     static constexpr int most_prefetched_bytes = 64 << 10;
+
+    // By one warp, which has a usual row in flight at once. Ordinary loads cross the bus in whole
+    // lines, and so are several times as fast there as asynchronous copies.
+    __device__ static void copy_slots(uint4 *to, const uint4 *from, int begin, int end) {
+        constexpr int lane_slots = 8;
+#pragma unroll 1
+        for (int first = threadIdx.x; first < end; first += lane_slots * warp_size) {
+            uint4 slots[lane_slots];
+#pragma unroll
+            for (int k = 0; k < lane_slots; k++)
+                if (const int at = first + k * warp_size; at >= begin && at < end)
+                    slots[k] = __ldg(from + at);
+#pragma unroll
+            for (int k = 0; k < lane_slots; k++)
+                if (const int at = first + k * warp_size; at >= begin && at < end)
+                    to[at] = slots[k];
+        }
+    }
 
     ms_packed_row row_;
     bool bad_;

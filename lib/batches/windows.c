@@ -1,9 +1,20 @@
 #include "batches/windows.h"
 
-/* A loop that is through a window sooner than this only waits for files. Its next window is best
- * read straight into the room that this one leaves on the device. A slower loop gains more from
- * having it read to the host meanwhile. */
+#include <math.h>
+
+/* A loop that is through a window sooner than this only waits for files. */
 #define HURRIED_SECONDS 0.01
+
+/* About how fast the loop's own thread uploads blocks that were read to the host. */
+#define PAGEABLE_BYTES_PER_SECOND 8e9
+
+/* Whether the next window is best read straight into the room that this one will leave on the
+ * device. A slow loop over a slow file gains more from having it read to the host meanwhile. */
+static bool is_patient(const ms_windows *self, double use_seconds) {
+    const ms_loads *loads = &self->loads;
+    return use_seconds < HURRIED_SECONDS ||
+           loads->bytes * loads->threads > PAGEABLE_BYTES_PER_SECOND * loads->seconds;
+}
 
 static void close_window(ms_window *closed) {
     ms_loader_close(closed->loader);
@@ -49,7 +60,7 @@ static ms_status move_on(ms_windows *self, int64_t epoch, int64_t index, ms_erro
     if ((index + 1) * order->window_batches < order->batch_count &&
         open_upcoming(self, epoch, index + 1, NULL) == MS_OK && has_room)
         (void)ms_loader_advance(self->upcoming.loader, self->current.loader,
-                                self->last_use_seconds < HURRIED_SECONDS);
+                                is_patient(self, self->last_use_seconds));
     return MS_OK;
 }
 
@@ -70,9 +81,10 @@ ms_status ms_windows_enter(ms_windows *windows, int64_t epoch, int64_t batch, ms
 
 void ms_windows_read_on(ms_windows *windows) {
     if (ms_loader_is_busy(windows->upcoming.loader))
-        (void)ms_loader_advance(windows->upcoming.loader, windows->current.loader,
-                                windows->last_use_seconds < HURRIED_SECONDS &&
-                                    ms_now_seconds() - windows->entered_seconds < HURRIED_SECONDS);
+        (void)ms_loader_advance(
+            windows->upcoming.loader, windows->current.loader,
+            is_patient(windows, fmax(windows->last_use_seconds,
+                                     ms_now_seconds() - windows->entered_seconds)));
 }
 
 bool ms_windows_would_wait(const ms_windows *windows, int64_t epoch, int64_t batch) {

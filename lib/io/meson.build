@@ -47,6 +47,7 @@ library_sources += files(
   'store/bytes.c',
   'store/descriptors.c',
   'store/disk_file.c',
+  'store/guard.c',
   'store/inputs.c',
   'store/limits.c',
   'store/mapping.c',

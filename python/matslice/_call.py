@@ -38,6 +38,7 @@ from matslice._streams import (
     on_device_of,
     tell_autograd,
     torch_stream,
+    uncompiled,
 )
 
 _NO_ORDERING = -1  # as a DLPack stream
@@ -69,7 +70,7 @@ def _clip_fields(bounds: Any) -> tuple[bool, float, float]:
 
 def gpu_of(array: Any) -> int | None:
     """The GPU that an array is on, or None for the host. -1 is one that does not say which."""
-    if framework_of(array) is torch_stream:  # whose compiler cannot trace the method below
+    if framework_of(array) is torch_stream:  # whose method below is slow
         return int(array.device.index) if array.is_cuda else None
     if hasattr(array, "__dlpack_device__"):
         kind, index = array.__dlpack_device__()
@@ -84,6 +85,7 @@ def check_gpu(context: Context, gpu: int) -> None:
         raise ValueError(f"the array is on {where}, but the context is on {context.device}")
 
 
+@uncompiled
 def _capsule(array: Any, stream: int | None) -> object:
     try:
         return array.__dlpack__(stream=stream, max_version=DLPACK_VERSION)

@@ -11,6 +11,7 @@ from matslice import _core, _export
 from matslice._base import MatrixBase
 from matslice._call import Call
 from matslice._lease import Lease
+from matslice._streams import uncompiled
 
 
 class ExchangeableMatrix(MatrixBase):
@@ -75,6 +76,7 @@ class ExchangeableMatrix(MatrixBase):
         """Downloads it as a `scipy.sparse.csr_matrix`. The 16-bit floats become float32."""
         return _export.to_scipy(self)
 
+    @uncompiled
     def to_torch(self, *, copy: bool = True) -> Any:
         """A dense or a sparse CSR tensor in memory of PyTorch's own. With `copy=False` it shares
         the matrix's values instead, as through DLPack."""
@@ -85,6 +87,7 @@ class ExchangeableMatrix(MatrixBase):
         holds only float32 or float64, so other types are copied into one that is exact."""
         return _export.to_cupy(self)
 
+    @uncompiled
     def __dlpack__(
         self,
         *,

@@ -21,7 +21,7 @@ from matslice._exchange import ExchangeableMatrix
 from matslice._lease import Plan
 from matslice._names import COLUMN_NAMES, KINDS, Names
 from matslice._reduce import Reduction
-from matslice._streams import framework_of, tell_autograd, torch_stream
+from matslice._streams import framework_of, tell_autograd, torch_stream, uncompiled
 from matslice._tokens import Tokens
 
 Out = TypeVar("Out")
@@ -172,6 +172,10 @@ class Matrix(ExchangeableMatrix):
             for stream in streams:
                 _core.context_lead_stream(context._handle, stream)
             return Matrix._of(handle, context)
+        return self._select(key)
+
+    @uncompiled
+    def _select(self, key: object) -> Matrix:
         with Call.on(self) as call:
             selected = _indexing.resolve(call, self, key)
             if isinstance(selected, _indexing.Points):
@@ -196,6 +200,7 @@ class Matrix(ExchangeableMatrix):
     def slice(
         self, rows: object = None, cols: object = None, *, out: Out, **transform: Unpack[Transform]
     ) -> Out: ...
+    @uncompiled
     def slice(
         self,
         rows: object = None,
@@ -222,6 +227,7 @@ class Matrix(ExchangeableMatrix):
             _core.matrix_slice_into(self._handle, *selection, options, call.output(out, 2))
             return out
 
+    @uncompiled
     def top_k(
         self,
         k: int,
@@ -257,6 +263,7 @@ class Matrix(ExchangeableMatrix):
         with Call(self.context) as call:
             return Selector(call.index(index, length, self, axis), length, self.context)
 
+    @uncompiled
     def lookup(self, rows: object, cols: object, *, out: Any = None) -> Any:
         """The values at (rows[k], cols[k]), in a NumPy vector or in `out`."""
         with Call.on(self) as call:
@@ -269,6 +276,7 @@ class Matrix(ExchangeableMatrix):
             _core.matrix_lookup(self._handle, pair[0], pair[1], call.output(out, 1))
             return out
 
+    @uncompiled
     def reduce(
         self,
         what: Reduction | Sequence[Reduction],
@@ -314,6 +322,7 @@ class Matrix(ExchangeableMatrix):
     def T(self) -> Matrix:
         return self.transpose()
 
+    @uncompiled
     def _matmul(
         self, right: object, rows: object, transpose_left: bool, transpose_right: bool
     ) -> Matrix:
@@ -332,6 +341,7 @@ class Matrix(ExchangeableMatrix):
 
     # Writing
 
+    @uncompiled
     def __setitem__(self, key: object, value: object) -> None:
         """Assigns a number, or an array or matrix that is broadcast to the selection.
 
@@ -367,6 +377,7 @@ class Matrix(ExchangeableMatrix):
             values = values.as_column()
         return rows, values, choice("op", op, _SCATTER_OPS), factor is not None, factor or 0.0
 
+    @uncompiled
     def scatter(
         self,
         indices: object,

@@ -5,13 +5,16 @@ needs an order at every use, so a matrix remembers its *frameworks*: functions t
 the stream that a library is using just now. Neither library is ever imported here.
 """
 
+import functools
 import operator
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeAlias, cast
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 Framework: TypeAlias = Callable[[int], int]
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 # CUDA's default stream, as DLPack and the library spell it.
 LEGACY_STREAM = 1
@@ -37,6 +40,22 @@ def framework_of(array: object) -> Framework | None:
         if isinstance(array, getattr(sys.modules.get(library), kind, ())):
             return framework
     return None
+
+
+def uncompiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Has torch.compile call a function that handles tensors. It would trace the function
+    otherwise, with tensors that have no memory."""
+
+    chosen = function
+
+    @functools.wraps(function)
+    def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        nonlocal chosen
+        if chosen is function and hasattr(compiler := sys.modules.get("torch._dynamo"), "disable"):
+            chosen = cast("Any", compiler).disable(function)
+        return chosen(*arguments, **keywords)
+
+    return call
 
 
 def loaded_frameworks() -> list[Framework]:

@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <stdarg.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* An object whose end had to be put off. */
@@ -154,7 +155,8 @@ bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *res
 
 bool signal_handler_raised(void *unused) {
     (void)unused;
-    if (gettid() != getpid() || !Py_IsInitialized()) /* handlers run only on the main thread */
+    /* Handlers run only on the main thread. glibc has no gettid before 2.30. */
+    if (syscall(SYS_gettid) != getpid() || !Py_IsInitialized())
         return false;
     const PyGILState_STATE state = PyGILState_Ensure();
     this_thread.in_callback = true;

@@ -1,6 +1,7 @@
-"""The benchmark and its chart."""
+"""The benchmark and the figures that the manual takes from it."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -113,9 +114,31 @@ def test_patterns_choose_among_the_cases_of_every_group(bench):
         bench("nothing")
 
 
-def test_the_chart_names_the_cases_and_what_was_measured(bench):
-    records = bench("tiny", "column")
-    subprocess.run([sys.executable, BENCH / "chart.py", "bench.json", "chart.svg"], check=True)
-    texts = set(ElementTree.parse("chart.svg").getroot().itertext())
-    assert {*records, "matslice"} <= texts
+def test_sizes_are_of_whole_files(bench):
+    counts = np.random.default_rng(0).poisson(0.3, (10_000, 10_000 // 5))
+    scipy.sparse.save_npz("mine.npz", scipy.sparse.csr_matrix(counts), compressed=False)
+    bits = bench("--counts", ".", "--scale", "0.3", "size-mine")["size-mine"]["bits"]
+    assert bits["matslice"] < bits["gzip"] < 32
+    assert bits["h5ad"] == pytest.approx(64, rel=0.05)
+
+
+def test_the_page_gets_its_tables_and_its_chart_from_a_run(bench):
+    records = bench("tiny", "file-h5ad", "size-C", "cpu-H-copy", "color-stencil", "atlas")
+    records["tiny"] |= {"time_us": 1234.5, "baseline_us": 10, "ratio": 123.45, "must": 2.3}
+    Path("bench.json").write_text(json.dumps(list(records.values())))
+    page = Path(shutil.copy(BENCH / "../../docs/performance.md", "."))
+    before = page.read_text()
+    command = [sys.executable, BENCH / "../figures/figures.py", "--docs", ".", "bench.json"]
+    subprocess.run(command, check=True)
+    after = page.read_text()
+    assert after.count("| tiny | 1,234 | floor | 10.0 | **123** | 2.3 |") == 2  # also as a miss
+    assert f"| `.h5ad` | {round(records['file-h5ad']['rows_per_s'], -3):,.0f} |" in after
+    assert "| batch-4096 |" not in after
+
+    def prose(text):
+        return [line for line in text.splitlines() if line and not line.startswith("|")]
+
+    assert prose(after) == prose(before)
+    texts = set(ElementTree.parse("speed.svg").getroot().itertext())
+    assert "matslice, .h5ad" in texts
     assert "PyTorch" not in texts

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 ENDINGS = ["mtx", "npy", "npz", "h5ad", "libsvm", "csv", "tsv.gz", "ijv", "ijv.gz", "png"]
+ENDINGS += ["matslice", "zarr.zip", "sysds"]
 TRAIN = "cbow corpus --min-count 1 --epochs 1 --device cpu -o"
 WRITERS = [
     *(f"convert a.npy old.{ending}" for ending in ENDINGS),
@@ -52,7 +53,16 @@ def files(shell):
     Path("corpus").write_text("a b c d\n" * 20)
     Path("vectors.txt").write_text("a 1 0\nb 1 1\n")
     Path("systemds.log").write_text("Total elapsed time: 1.5 sec.\n")
-    for ending in (*ENDINGS, "txt", "json", "bin.gz", "words.txt", "ijv.mtd", "ijv.gz.mtd"):
+    for ending in (
+        *ENDINGS,
+        "txt",
+        "json",
+        "bin.gz",
+        "words.txt",
+        "ijv.mtd",
+        "ijv.gz.mtd",
+        "sysds.mtd",
+    ):
         Path(f"old.{ending}").write_text("old")
 
 
@@ -174,7 +184,7 @@ def is_writing(process):
     return False
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["INT", "TERM"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["INT", "KILL"])
 @pytest.mark.parametrize(
     "command", [*(f"convert big.npy old.{e}" for e in ENDINGS), f"{TRAIN} old.txt --size 1000"]
 )
@@ -184,7 +194,7 @@ def test_a_signal_during_a_write(shell, command, number):
     before = outputs()
     with subprocess.Popen(
         [shell.program, *command.split()],
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not is_writing(process):
             assert process.poll() is None

@@ -106,12 +106,13 @@ TEST_P(Windows, MixAFewRunsAndReadEachOnceAnEpochInBoundedMemory) {
               sorted({second.begin(), second.begin() + 144}));
 }
 
-// The loop is slow, so what finds no room on the device is read to the host meanwhile.
+// The loop and the disk are slow, so what finds no room on the device is read to the host
+// meanwhile.
 TEST_P(Windows, LeaveTheDeviceToTheWindowThatIsInUse) {
     open(20 * MiB, 40 * MiB);
-    const Batches source = batches();
-    const auto pause = [](Batch &) { std::this_thread::sleep_for(std::chrono::milliseconds(4)); };
-    EXPECT_EQ(sorted(joined(take_rest(source, pause))), span(0, total));
+    const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
+    disk->on_read = pause;
+    EXPECT_EQ(sorted(joined(take_rest(batches(), [&](Batch &) { pause(); }))), span(0, total));
     EXPECT_EQ(disk->times_read, Indices(total, 1));
     EXPECT_EQ(counter(context(), MS_COUNTER_STREAMED).bytes, 0);
 }

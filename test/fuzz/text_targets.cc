@@ -94,9 +94,10 @@ const Target systemds("systemds", check_statistics);
 
 const input &named_table() {
     static const input table = [] {
-        save("table.csv", ",a,b,7\nx,1,2,3\ny,4,5,6\nx,7,8,9\n2,0,0,0\n");
+        save("table.csv", ",a,b,7,kind,n\nx,1,2,3,a,1\ny,4,5,6,b,2\nx,7,8,9,c,3\n2,0,0,0,a,4\n");
         input opened{};
-        const auto options = ms_read_options();
+        auto options = ms_read_options();
+        options.text_columns = "kind,n";
         const char *const path = "table.csv";
         const input_operands given{&path, 1, {}};
         require(attempt(input_open, &opened, &given, &options) &&

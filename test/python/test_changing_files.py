@@ -123,6 +123,27 @@ def test_a_change_in_place_gives_the_old_values_or_an_error(shape, path, change,
             matrix[-2:, :]
 
 
+@pytest.mark.parametrize("path", ["a.npy", "a.h5ad", "a.zarr.zip", "a.matslice"])
+def test_a_file_that_is_cut_short_within_an_epoch_gives_right_batches_and_then_an_error(
+    path, device
+):
+    values = np.random.default_rng(0).random((12_000, 600), np.float32)
+    layout = np.asarray if path.endswith(".npy") else scipy.sparse.csr_matrix
+    options = {"compression": "none"} if "zarr" in path else {}
+    matslice.Matrix(layout(values), "cpu").write(path, **options)
+    context = matslice.Context(device, cache_bytes=2**20, threads=2)
+    batches = iter(matslice.open(path, context).batches(100, shuffle=True, window_rows=1000))
+
+    def take(batches):
+        for batch in batches:
+            assert_array_equal(batch, values[batch.rows])
+
+    take([next(batches)])
+    os.truncate(path, os.path.getsize(path) // 2)
+    with pytest.raises(OSError, match=f"{path}.*changed"):
+        take(batches)
+
+
 @pytest.mark.parametrize(
     "read",
     [

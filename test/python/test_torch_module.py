@@ -288,7 +288,14 @@ def test_a_model_that_slices_is_one_graph(matrix, device, how):
 
 
 @pytest.mark.filterwarnings("ignore:Dynamo")
-def test_a_compiled_function_may_use_a_matrix_itself(matrix, device):
+def test_a_compiled_function_may_use_a_matrix_itself(matrix, device, monkeypatch):
+    def selection(*arguments):
+        traced.append(torch.compiler.is_compiling())
+        return select(*arguments)
+
+    traced, select = [], matslice._call.Call.selection
+    monkeypatch.setattr(matslice._call.Call, "selection", selection)
+
     def step(rows):
         out = matrix.slice(rows, out=torch.empty(len(rows), 6, device=device))
         return torch.from_dlpack(matrix[rows + 1, :]) + matrix.slice(rows).to_torch() + out
@@ -297,6 +304,7 @@ def test_a_compiled_function_may_use_a_matrix_itself(matrix, device):
     for rows in ([3, 0], [5, 6, 7]):
         cells = compiled(torch.tensor(rows, device=device))
         np.testing.assert_array_equal(cells.cpu(), CELLS[1:][rows] + 2 * CELLS[rows])
+    assert traced == [False] * 6
 
 
 def test_a_whole_step_is_captured_in_a_cuda_graph(gpu):

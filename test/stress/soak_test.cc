@@ -1,5 +1,7 @@
 // MATSLICE_SOAK_OPERATIONS=1000000 random operations on one context under a tight budget, against
-// the oracle. Memory must end where it stood after the first tenth.
+// the oracle, with an epoch over several files now and then. Memory must end where it stood after
+// the first tenth.
+#include "support/collection.h"
 #include "support/fixture.h"
 #include "support/population.h"
 
@@ -39,10 +41,14 @@ TEST_P(Soak, ResultsStayRightAndMemoryFlat) {
     const int64_t operations = std::stoll(wanted), tenth = (operations + 9) / 10;
 
     for_each_seed(1, [&](Random &random) {
+        const Collection files(*this, random);
         restart(budget_bytes, 4 * KiB);
         const auto run = [&](int64_t count) {
-            for (int64_t left = count; left > 0; left -= lifetime)
+            for (int64_t left = count; left > 0; left -= lifetime) {
                 Population(*this, random, 24).run(random, std::min(left, lifetime), 50);
+                if (Collection::is_built())
+                    files.survey(context(), random);
+            }
         };
         run(warm_up);
         std::vector<Footprint> marks;

@@ -1,6 +1,7 @@
 support_sources = files(
   'buffers.cc',
   'calls.cc',
+  'collection.cc',
   'devices/cpu_device.cc',
   'devices/simulated_device.cc',
   'epochs.cc',

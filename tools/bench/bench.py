@@ -4,6 +4,8 @@ import argparse
 import json
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +15,14 @@ from epochs import time_epochs
 from files.run import time_files
 from overhead import time_overhead
 from packing import time_packing
-from peers import time_peers
+from peers import release_peers, time_peers
+from sizes import measure_sizes
 from training import time_training
-from versus.run import time_versus
+from versus.run import describe, time_versus
 
 Record = dict[str, Any]
 
 REAL_COUNTS = Path(__file__).resolve().parent / "../../../shared/field/counts"
-IN_PYTHON = (
-    time_cbow,
-    time_cbow_sizes,
-    time_epochs,
-    time_files,
-    time_packing,
-    time_training,
-    time_overhead,
-    time_versus,
-)
 COLUMNS = {
     "time_us": "time",
     "baseline_us": "baseline",
@@ -58,7 +51,8 @@ def parse_arguments() -> argparse.Namespace:
         metavar="CASE",
         help="names or patterns of cases, or of the groups csr, select, counts, packed, host, "
         "overhead, gather, scatter, sweep, shapes, random, epochs, files, training, python, color, "
-        "cbow, cbow-sizes, cpu, passes, versus and versus-cpu (default: all that can run here)",
+        "cbow, cbow-sizes, cpu, sizes, passes, versus and versus-cpu (default: all that can "
+        "run here)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--scale", default="1", metavar="SHARE", help="shrink the long axes")
@@ -69,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         default=REAL_COUNTS,
         metavar="FOLDER",
-        help="SciPy's .npz files for the groups versus and versus-cpu",
+        help="SciPy's .npz files for the groups sizes, versus and versus-cpu",
     )
     parser.add_argument(
         "--files",
@@ -83,6 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="SECONDS",
         help="how long the group files waits for a loader's figures (default: for ever)",
     )
+    parser.add_argument("-v", "--verbose", action="store_true", help="say when each part ends")
     parser.add_argument("--no-peers", action="store_true", help="leave out the Python libraries")
     parser.add_argument(
         "--program",
@@ -95,6 +90,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def complete(record: Record, arguments: argparse.Namespace) -> Record:
     """Adds the peers and the ratio. What was not measured becomes None."""
+    if "time_us" not in record:
+        return record
     recipe = record.pop("recipe", None)
     if recipe and not arguments.no_peers:
         record |= time_peers(recipe)
@@ -106,6 +103,12 @@ def complete(record: Record, arguments: argparse.Namespace) -> Record:
     record = {key: value or None for key, value in record.items()}
     record["ratio"] = record["baseline_us"] and record["time_us"] / record["baseline_us"]
     return record
+
+
+def print_sizes(records: list[Record]) -> None:
+    print(f"\n{'bits an entry':20}", *(f"{kind:>9}" for kind in records[0]["bits"]))
+    for record in records:
+        print(f"{record['case']:20}", *(f"{bits:9.1f}" for bits in record["bits"].values()))
 
 
 def print_table(records: list[Record]) -> None:
@@ -133,40 +136,61 @@ def print_table(records: list[Record]) -> None:
         print(line + ("  missed" if missed else ""))
 
 
-def run_cases(arguments: argparse.Namespace) -> tuple[list[Record], int]:
-    """Returns the records and an exit status."""
+def time_in_c(arguments: argparse.Namespace) -> Iterator[Record]:
     command = [arguments.program, "--scale", arguments.scale, *["--cpu"] * arguments.cpu]
-    in_c = subprocess.run([*command, *arguments.cases], stdout=subprocess.PIPE, check=False)
-    records, status = [json.loads(line) for line in in_c.stdout.splitlines()], in_c.returncode
-    for time_group in IN_PYTHON:
+    done = subprocess.run([*command, *arguments.cases], stdout=subprocess.PIPE, check=False)
+    yield from map(json.loads, done.stdout.splitlines())
+    if done.returncode != 0:
+        raise RuntimeError(f"{arguments.program.name} ended with the status {done.returncode}")
+
+
+PARTS: tuple[Callable[[argparse.Namespace], Iterable[Record]], ...] = (
+    time_in_c,
+    time_cbow,
+    time_cbow_sizes,
+    time_epochs,
+    time_files,
+    time_packing,
+    time_training,
+    time_overhead,
+    measure_sizes,
+    time_versus,
+)
+
+
+def run_cases(arguments: argparse.Namespace) -> Iterator[Record]:
+    """What fails gives a record with an error, and the other parts go on. After Ctrl-C, there are
+    the records so far."""
+    began = time.perf_counter()
+    for part in PARTS:
         try:
-            records.extend(time_group(arguments))
-        except (ImportError, OSError, RuntimeError) as error:
-            print(f"{time_group.__module__}: {error}", file=sys.stderr)
-            status = 1
-    for record in records:
-        if "error" in record:
-            print(f"{record['case']}: {record['error']}", file=sys.stderr)
-            status = 1
-    records = [record for record in records if "error" not in record]
-    if not records and status == 0:
-        print("no case that can run here has such a name", file=sys.stderr)
-        status = 1
-    return records, status
+            yield from (x if "error" in x else complete(x, arguments) for x in part(arguments))
+            release_peers()
+        except KeyboardInterrupt:
+            yield {"case": part.__name__, "error": "it was interrupted"}
+            return
+        except Exception as error:
+            yield {"case": part.__name__, "error": describe(error)}
+        if arguments.verbose:
+            print(f"{part.__name__} ended at {time.perf_counter() - began:.0f} s", file=sys.stderr)
 
 
 def main() -> int:
     arguments = parse_arguments()
     # The package is in python/: a bundle's, or the build's.
     sys.path[:0] = [str(arguments.program.parent / place) for place in ("python", "../../python")]
-    # The peers start only once ours have ended, so that they have the device to themselves.
-    records, status = run_cases(arguments)
-    records = [complete(record, arguments) for record in records]
-    for group in dict.fromkeys(record["group"] for record in records):
-        print_table([record for record in records if record["group"] == group])
+    outcomes = list(run_cases(arguments))
+    records = [record for record in outcomes if "error" not in record]
     if arguments.json:
         arguments.json.write_text(json.dumps(records, indent=1) + "\n")
-    return status
+    for group in dict.fromkeys(record["group"] for record in records):
+        show = print_sizes if group == "sizes" else print_table
+        show([record for record in records if record["group"] == group])
+    for failed in (record for record in outcomes if "error" in record):
+        print(f"{failed['case']}: {failed['error']}", file=sys.stderr)
+    if not outcomes:
+        print("no case that can run here has such a name", file=sys.stderr)
+    return int(not records or len(records) < len(outcomes))
 
 
 if __name__ == "__main__":

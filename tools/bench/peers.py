@@ -4,6 +4,7 @@ Operands are drawn from the same recipes as matslice's, and lie on the device be
 """
 
 import functools
+import gc
 import importlib
 import statistics
 import time
@@ -24,6 +25,16 @@ def installed(name: str) -> Any:
         return importlib.import_module(name)
     except ImportError:
         return None
+
+
+def release_peers() -> None:
+    """Gives back the device's memory that they keep, so that the next cases have all of it."""
+    draw_matrix.cache_clear()
+    gc.collect()
+    if cupy := sys.modules.get("cupy"):
+        cupy.get_default_memory_pool().free_all_blocks()
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
 
 
 def median_us(work: Work, wait: Work) -> float:

@@ -18,6 +18,7 @@ from versus.subjects import Sizes, Subject
 STEP_US = 25  # what the host may spend on a small batch
 SMALL_BATCH, TOKENS, ROW_SUM = 128, 2048, 1e4
 VOCABULARY, FEATURES, IDS = 50_000, 512, 1024
+WARM_UP_STEPS = 50  # for the allocator, the interpreter and the thread of the backward pass
 CLASSES = {"cell_type": 50, "batch": 8}
 
 
@@ -98,7 +99,10 @@ class Training:
             rows.backward(gradient)
             return rows, module.weight.grad
 
-        torch.testing.assert_close(step(ours), step(theirs), rtol=1e-3, atol=1e-3)
+        for _ in range(WARM_UP_STEPS):
+            results = step(ours), step(theirs)
+        torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
+        del results
         return Timing("torch", self.time(lambda: step(ours)), self.time(lambda: step(theirs)))
 
 

@@ -4,6 +4,8 @@
 #include "cli/terminal.h"
 #include "failure.h"
 
+#include <matslice/file.h>
+
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
@@ -81,6 +83,7 @@ int main(int count, char **arguments) {
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)setvbuf(stderr, NULL, _IOLBF, 0);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails, with a message */
+    ms_file_guard_process("matslice");
     if (count < 2) {
         print_overview(stderr);
         return EXIT_WRONG_CALL;

@@ -71,7 +71,7 @@ static void *paint(void *state) {
     struct timespec next = moment_after(QUIET_SECONDS);
     (void)pthread_mutex_lock(&bar->lock);
     while (!bar->ended) {
-        if (pthread_cond_clockwait(&bar->ending, &bar->lock, CLOCK_MONOTONIC, &next) == ETIMEDOUT) {
+        if (pthread_cond_timedwait(&bar->ending, &bar->lock, &next) == ETIMEDOUT) {
             draw(bar);
             next = moment_after(REDRAW_SECONDS);
         }
@@ -82,10 +82,12 @@ static void *paint(void *state) {
 }
 
 void progress_begin(progress *bar, const char *verb, const char *subject) {
-    *bar = (progress){.verb = verb,
-                      .subject = subject,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .ending = PTHREAD_COND_INITIALIZER};
+    *bar = (progress){.verb = verb, .subject = subject, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t steady;
+    (void)pthread_condattr_init(&steady);
+    (void)pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    (void)pthread_cond_init(&bar->ending, &steady);
+    (void)pthread_condattr_destroy(&steady);
     bar->painting = subject && terminal_of(stderr).attached &&
                     pthread_create(&bar->painter, NULL, paint, bar) == 0;
 }

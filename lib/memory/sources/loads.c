@@ -145,6 +145,8 @@ ms_status ms_load_end(ms_loads *loads, ms_load *load, ms_error *error) {
     ms_block *block = load->block;
     const ms_status status = load->status;
     ms_recorder_source_read(memory->recorder, &load->reading);
+    loads->bytes += (double)load->reading.bytes;
+    loads->seconds += load->reading.seconds;
     if (load->uploaded_bytes > 0)
         ms_recorder_upload(memory->recorder, &load->reading, load->uploaded_bytes,
                            load->upload_seconds);

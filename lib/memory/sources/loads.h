@@ -18,6 +18,7 @@ typedef struct {
     int staging_count;
     ms_load *held[MS_MOST_HELD_LOADS]; /* until they are flushed */
     int held_count;
+    double bytes, seconds; /* of the loads that have ended, summed over the threads */
 } ms_loads;
 
 /* Start to read a block that is only in its source, which must outlive the load. Each returns NULL

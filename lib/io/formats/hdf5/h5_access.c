@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/h5_access.h"
 
 #include "io/formats/hdf5/h5_filters.h"
+#include "io/store/guard.h"
 #include "io/store/limits.h"
 
 #include <pthread.h>
@@ -9,6 +10,7 @@ static struct {
     pthread_mutex_t lock;
     H5E_auto2_t report; /* the host program's, to be put back */
     void *report_state;
+    bool entered; /* ever */
 } library = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock(void) {
@@ -26,12 +28,17 @@ __attribute__((constructor)) static void guard_forks(void) {
 
 void ms_h5_enter(void) {
     lock();
+    /* After a damaged file or a failed write, its tidying at exit may crash. */
+    if (ms_guard_is_on() && !library.entered)
+        (void)H5dont_atexit();
+    library.entered = true;
     (void)H5Eget_auto2(H5E_DEFAULT, &library.report, &library.report_state);
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
 void ms_h5_leave(void) {
     (void)H5Eset_auto2(H5E_DEFAULT, library.report, library.report_state);
+    ms_guard_leave();
     unlock();
 }
 

@@ -5,6 +5,7 @@
 #include "io/formats/hdf5/h5_file.h"
 
 #include "io/formats/hdf5/h5_filters.h"
+#include "io/store/guard.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -172,6 +173,7 @@ static herr_t read_file(H5FD_t *opened, H5FD_mem_t kind, hid_t properties, haddr
         return 0;
     }
     current.bytes_read += (int64_t)count;
+    ms_guard_note_read((int64_t)count);
     ms_error error;
     const ms_status status =
         ms_bytes_read(((opening *)opened)->bytes, (int64_t)offset, (int64_t)count, to, &error);
@@ -283,8 +285,13 @@ ms_h5_kept *ms_h5_kept_dataset(int number) {
     return &current.file->kept[number];
 }
 
-hid_t ms_h5_file_enter(ms_h5_file *file) {
+static void enter_guarded(const ms_h5_file *file) {
     ms_h5_enter();
+    ms_guard_enter("the HDF5 library", file->name);
+}
+
+hid_t ms_h5_file_enter(ms_h5_file *file) {
+    enter_guarded(file);
     current.file = file;
     current.status = MS_OK;
     if (file->id <= 0)
@@ -334,7 +341,7 @@ ms_h5_file *ms_h5_file_share(ms_h5_file *file) {
 void ms_h5_file_release(ms_h5_file *file) {
     if (!file || --file->owners > 0)
         return;
-    ms_h5_enter();
+    enter_guarded(file);
     close_in_hdf5(file);
     ms_h5_leave();
     for (other_file *other = file->others, *next = NULL; other; other = next) {
