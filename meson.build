@@ -47,10 +47,10 @@ subdir('java')
 subdir('cmake')
 subdir('test')
 
-# Defined here, so that it is build/matslice. Linked statically, it starts sooner and needs no rpath.
+# Defined here, so that it is build/matslice.
 executable('matslice', program_sources,
   include_directories: tool_includes,
-  dependencies: matslice_static,
+  dependencies: matslice_for_clients,
   link_language: 'cpp',
   install: true,
   install_tag: 'bin')

@@ -15,6 +15,11 @@ subdir('batches')
 subdir('dlpack')
 subdir('apps')
 
+# Old systems lack the C++ runtime of a new compiler.
+if get_option('wheel')
+  library_deps += meson.get_compiler('cpp').find_library('stdc++', static: true)
+endif
+
 exports = meson.current_source_dir() / 'exports.map'
 libraries = both_libraries('matslice', library_sources,
   c_args: library_args,
@@ -36,6 +41,9 @@ matslice_static = declare_dependency(
   include_directories: public_includes,
   link_with: libraries.get_static_lib(),
   dependencies: library_deps)
+# What the program and the package link. Statically, they start sooner and need no rpath, but a wheel
+# would hold the kernels of every GPU twice.
+matslice_for_clients = get_option('wheel') ? [matslice, threads, libm] : [matslice_static]
 meson.override_dependency('matslice', matslice)
 
 import('pkgconfig').generate(libraries.get_shared_lib(),

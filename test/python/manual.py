@@ -23,7 +23,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 # What a new user may follow, each on a machine that has nothing yet: headings, in order.
 ROUTES = {
-    "readme": ["matslice"],
+    "readme": ["matslice", "From Python"],
     "program": ["The program"],
     "c": ["The C library", "The C API"],
     "python": ["Python"],

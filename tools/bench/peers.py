@@ -7,6 +7,7 @@ import functools
 import gc
 import importlib
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The group `sizes`: the bits that an entry takes in each kind of file, as its usual writer makes it.
+"""The group `sizes`: the bits that an entry takes in each kind of file, from its usual writer.
 
 Each figure is what the matrix adds to a file of its shape that has no entries, for AnnData, whose
 files have names too. For a `.matslice` file it is the whole file.
