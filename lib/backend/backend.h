@@ -67,8 +67,7 @@ struct ms_backend {
     ms_status (*copy)(ms_device *device, const ms_copy *copy, ms_error *error);
     /* Copies from page-locked memory to the device in the order of the copy stream, and sleeps
      * until that is done. Any number of threads may call it at any time, with no `enter`. */
-    ms_status (*upload)(ms_device *device, void *to, const void *from, int64_t bytes,
-                        ms_error *error);
+    ms_status (*upload)(ms_device *device, const ms_copy *copies, int count, ms_error *error);
 
     /* Sets job->workspace_bytes. */
     ms_status (*size_workspace)(ms_device *device, ms_job *job, ms_error *error);

@@ -155,14 +155,17 @@ static ms_status await_some(ms_call *call, const ms_loader *loader) {
     return MS_OK;
 }
 
+/* Packing frees room even if every load has ended already, so starting comes first. */
 static ms_status await_loads(ms_call *call, ms_loader *loader, ms_loader *upcoming) {
-    for (bool packs = loader->packer->on; loader->ended < loader->started;) {
-        MS_TRY(await_some(call, loader));
-        end_loads_that_are_done(call, loader);
+    for (const bool packs = loader->packer->on;;) {
         if (packs)
             start_loads(loader, NULL, call->memory, false);
         if (packs && upcoming && loader->started == loader->count)
             start_loads(upcoming, loader, call->memory, true);
+        if (loader->ended == loader->started)
+            break;
+        MS_TRY(await_some(call, loader));
+        end_loads_that_are_done(call, loader);
     }
     loader->ended = loader->started = loader->count;
     return MS_OK;

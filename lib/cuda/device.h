@@ -63,7 +63,6 @@ void ms_cuda_release(ms_device *device, void *memory, int64_t bytes);
 void *ms_cuda_page_lock(ms_device *device, void *memory, int64_t bytes);
 void ms_cuda_page_unlock(ms_device *device, void *memory);
 ms_status ms_cuda_copy(ms_device *device, const ms_copy *copy, ms_error *error);
-ms_status ms_cuda_upload(ms_device *device, void *to, const void *from, int64_t bytes,
-                         ms_error *error);
+ms_status ms_cuda_upload(ms_device *device, const ms_copy *copies, int count, ms_error *error);
 ms_status ms_cuda_size_workspace(ms_device *device, ms_job *job, ms_error *error);
 ms_status ms_cuda_run(ms_device *device, const ms_job *job, ms_error *error);

@@ -74,13 +74,14 @@ ms_status ms_cuda_copy(ms_device *device, const ms_copy *copy, ms_error *error) 
 }
 
 /* The copy stream may be waiting for a long kernel, and waiting for a stream would spin. */
-static cudaError_t upload(const ms_cuda *cuda, void *to, const void *from, int64_t bytes) {
+static cudaError_t upload(const ms_cuda *cuda, const ms_copy *copies, int count) {
     cudaEvent_t done = NULL;
     cudaError_t result =
         cudaEventCreateWithFlags(&done, cudaEventBlockingSync | cudaEventDisableTiming);
     if (result != cudaSuccess)
         return result;
-    result = cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyHostToDevice, cuda->copy_stream);
+    for (int k = 0; k < count && result == cudaSuccess; k++)
+        result = enqueue(&copies[k], cuda->copy_stream);
     if (result == cudaSuccess)
         result = cudaEventRecord(done, cuda->copy_stream);
     if (result == cudaSuccess)
@@ -91,12 +92,11 @@ static cudaError_t upload(const ms_cuda *cuda, void *to, const void *from, int64
     return result;
 }
 
-ms_status ms_cuda_upload(ms_device *device, void *to, const void *from, int64_t bytes,
-                         ms_error *error) {
+ms_status ms_cuda_upload(ms_device *device, const ms_copy *copies, int count, ms_error *error) {
     const ms_cuda *cuda = ms_cuda_of(device);
     enum cudaStreamCaptureMode mode;
     MS_TRY(ms_cuda_borrow_thread(cuda, &mode, error));
-    const ms_status status = ms_cuda_check(upload(cuda, to, from, bytes), "copy", error);
+    const ms_status status = ms_cuda_check(upload(cuda, copies, count), "copy", error);
     ms_cuda_return_thread(cuda, mode);
     return status;
 }

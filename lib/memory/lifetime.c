@@ -11,6 +11,10 @@
 /* Every allocation searches the pool, so it stays short. */
 enum { MOST_POOLED_BUFFERS = 128 };
 
+/* A window of small blocks leaves its buffers to the next. They have few sizes, so a search among
+ * them ends early. */
+enum { MOST_POOLED_WHILE_READING = 2048 };
+
 ms_status ms_block_create(ms_memory *memory, const ms_block_shape *shape, ms_block **block,
                           ms_error *error) {
     ms_block *created = malloc(sizeof *created);
@@ -152,6 +156,8 @@ void ms_memory_collect(ms_memory *memory) {
         ms_blocks_reap(memory);
     ms_host_shrink_cache(memory, 0); /* reading ahead may have held more */
     /* The caller's allocator is a pool already, and has other customers. */
-    ms_pool_trim(memory, memory->allocator.allocate ? 0 : MOST_POOLED_BUFFERS);
+    ms_pool_trim(memory, memory->allocator.allocate ? 0
+                         : memory->readers > 0      ? MOST_POOLED_WHILE_READING
+                                                    : MOST_POOLED_BUFFERS);
     ms_headroom_give_back(memory);
 }

@@ -56,6 +56,7 @@ typedef struct {
     ms_spares spares;
     ms_block *staging[MS_MOST_STAGING_BUFFERS]; /* see staging.h */
     int64_t staging_bytes; /* of each, and the most that a source's block of several rows takes */
+    int readers;           /* of sources, that are open */
 
     ms_block *blocks;
     ms_lru_list lru[MS_LRU_LISTS];

@@ -150,6 +150,7 @@ class MatrixBase:
 
     @property
     def column_names(self) -> Names | None:
+        """Like `row_names`, for the columns."""
         return self._names(COLUMN_NAMES)
 
     @column_names.setter
@@ -163,6 +164,7 @@ class MatrixBase:
 
     @property
     def query_ids(self) -> Names | None:
+        """What follows `qid:` in each row of a LIBSVM file, or None."""
         return self._names(QUERY_IDS)
 
     # Tables

@@ -36,7 +36,8 @@ class Allocator(Protocol):
     def allocate(self, size: int, stream: int, /) -> int | None:
         """An address aligned to 256 bytes. None, or an exception, says that there is no room."""
 
-    def release(self, address: int, size: int, stream: int, /) -> None: ...
+    def release(self, address: int, size: int, stream: int, /) -> None:
+        """Takes back memory, which work that is already on the stream may still use."""
 
 
 def _parse_device(device: object) -> tuple[int, int]:
@@ -57,6 +58,7 @@ def device_count() -> int:
 
 
 def device_info(device: str = "auto") -> DeviceInfo:
+    """The name and the size of a device, such as "cuda:0" or "cpu"."""
     return _device_info(_core.device_describe(*_parse_device(device)))
 
 
@@ -174,9 +176,11 @@ class Context:
         _core.context_trim(self._handle)
 
     def stats(self) -> Stats:
+        """A snapshot of what the context has counted so far."""
         return Stats(_core.context_stats(self._handle))
 
     def reset_stats(self) -> None:
+        """Starts counting again from zero."""
         _core.context_reset_stats(self._handle)
 
     def write_trace(self, path: Path) -> None:

@@ -27,6 +27,7 @@ class ExchangeableMatrix(MatrixBase):
         _core.matrix_pin(self._handle)
 
     def unpin(self) -> None:
+        """Undoes one call of `pin`."""
         _core.matrix_unpin(self._handle)
 
     def evict(self) -> None:

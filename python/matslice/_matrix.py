@@ -311,6 +311,7 @@ class Matrix(ExchangeableMatrix):
         return self.slice(sparse=self.layout != "dense", dtype=dtype)
 
     def copy(self) -> Matrix:
+        """A new matrix of the same layout and type, which shares no memory with this one."""
         return self.astype(None)
 
     def transpose(self) -> Matrix:

@@ -58,6 +58,7 @@ class Names(Sequence[str]):
         return cls._of(_core.names_read(os.fsencode(path)))
 
     def write(self, path: str | os.PathLike[str]) -> None:
+        """Saves the names, one to a line."""
         _core.names_write(self._handle, os.fsencode(path))
 
     def find(self, wanted: Iterable[str]) -> NDArray[np.int64]:

@@ -75,6 +75,7 @@ class Stats:
         return Stats.parse, (self.render("json"),)
 
     def write(self, path: str | os.PathLike[str]) -> None:
+        """Saves them as a dump, for `matslice stats`."""
         _core.stats_write(self._handle, os.fsencode(path))
 
     @property
@@ -83,6 +84,7 @@ class Stats:
 
     @property
     def counters(self) -> dict[str, StatsEntry]:
+        """The figures of transfers, evictions, reads and the like, by their names."""
         return _by_name([_core.stats_counter(self._handle, k) for k in range(_core.COUNTERS)])
 
     @property
@@ -92,6 +94,7 @@ class Stats:
         return _by_name([_core.stats_operation(self._handle, k) for k in range(count)])
 
     def render(self, style: Style = "table") -> str:
+        """The statistics as a table, as the report of `matslice stats`, or as JSON."""
         return _core.stats_render(self._handle, choice("style", style, _STYLES))
 
     def compare(self, after: "Stats", style: Style = "table") -> str:

@@ -150,6 +150,7 @@ TEST_P(Packed, TheSecondEpochOfASourceRunsFromMemory) {
     for (const bool one_pass : {false, true}) {
         auto budgets = sized<ms_context_options>();
         budgets.budget_bytes = budgets.host_budget_bytes = csr_bytes / 3;
+        budgets.threads = 16; // so that loads may end before anybody waits for them
         restart(budgets);
         const Subject subject = make(*this, grid, Form::csr_source);
         auto options = shuffled(4);

@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 from pycparser import c_ast, c_generator, c_parser
@@ -21,7 +22,7 @@ CHANGELOG = ROOT / "CHANGELOG.md"
 DUMP = Path(__file__).with_name("dump-1.json")
 
 # Only the package makes these, so their constructors are no promise.
-HANDED_OUT = {"Batch", "Coloring", "LeasedArray", "Plan", "Selector", "Stats"}
+HANDED_OUT = {"Batch", "Coloring", "LeasedArray", "Plan", "Selector", "Stats", "Table"}
 
 
 def output_of(*command, **options):
@@ -150,6 +151,21 @@ def package_facts(*modules):
             yield from python_facts(f"{module.__name__}.{name}", getattr(module, name))
 
 
+def java_facts(build):
+    """The public classes and their members, as javap prints them."""
+    jar = build / "java/src/matslice.jar"
+    files = [name for name in zipfile.ZipFile(jar).namelist() if name.endswith(".class")]
+    owner = None
+    for line in output_of(
+        "javap", "-public", *(f"jar:file:{jar}!/{x}" for x in files)
+    ).splitlines():
+        line = line.replace("org.matslice.", "").replace("java.lang.", "").rstrip(" {;")
+        if found := re.match(r"(public )?(?:\w+ )*(?:class|interface) (\S+)", line):
+            owner = found[1] and found[2]
+        if owner and "public " in line:
+            yield f"java {owner} has {line.strip()}"
+
+
 def all_facts(build):
     sys.path.insert(0, str(build / "python"))
     import matslice.dask
@@ -157,7 +173,13 @@ def all_facts(build):
 
     program = build / "matslice"
     package = package_facts(matslice, matslice.dask, matslice.torch)
-    return {*c_facts(), *command_facts(program), *output_facts(program), *package}
+    return {
+        *c_facts(),
+        *command_facts(program),
+        *output_facts(program),
+        *package,
+        *java_facts(build),
+    }
 
 
 def least_sizes(facts):

@@ -14,6 +14,7 @@ import numpy as np
 
 CELLS = np.array([[1, 0, 2], [0, 0, 0], [4, 5, 0], [0, 7, 8]])
 ROWS, COLUMNS = ["r0", "r1", "ré", "r3"], ["a", "b", "c"]
+TABLE = {"type": ["B", "T", None, "T"], "age": [31, None, 58, 4], "kept": [True, False] * 2}
 DTYPES = ["float64", "float32", "float16", "bfloat16", "int64", "int32", "uint16", "uint8"]
 
 # The keywords of each loader. Those that begin with "file" read a lazy matrix of several runs.
@@ -24,6 +25,8 @@ LOADERS = {
     "ranks": {"shuffle": True, "rank": 1, "world_size": 3, "drop_last": True},
     "file": {"shuffle": True, "seed": 3},
     "file in windows": {"shuffle": True, "seed": 3, "window_rows": 300},
+    "weighted": {"seed": 5, "weights": np.arange(1000.0) % 7},
+    "file balanced": {"seed": 5, "balance": np.arange(1000) // 900, "window_rows": 300},
 }
 
 
@@ -62,6 +65,11 @@ def objects(matslice, folder):
     path = Path(folder) / "ranked.libsvm"
     path.write_text("+1 qid:3 1:1 3:2\n-1 qid:3\n2,5 qid:4 1:4 2:5\n0 qid:4 2:7 3:8\n")
     yield "labelled", matslice.open(path, "cpu")
+    annotated = named.copy()
+    annotated.row_table = TABLE
+    yield "annotated", annotated
+    yield "table", annotated.row_table
+    yield "packed", matslice.Matrix(file_cells("packed"), "cpu").slice(sparse=True).pack()
 
 
 def states(matslice, folder):
@@ -86,4 +94,5 @@ if __name__ == "__main__":
         for protocol in (2, 5):
             stored = pickle.dumps(dict(objects(matslice, scratch)), protocol)
             (release / f"protocol-{protocol}.pickle").write_bytes(stored)
+        matslice.default_context("cpu").stats().write(release / "dump.json")
         (release / "loaders.json").write_text(json.dumps(dict(states(matslice, scratch))) + "\n")

@@ -85,10 +85,13 @@ def contains(whole, part):
     return whole == part
 
 
-def test_a_dump_of_the_first_version_opens_whole(program):
-    stored = json.loads(DUMP.read_text())
+@pytest.mark.parametrize(
+    "dump", [DUMP, *DUMP.parent.glob("stored-*/dump.json")], ids=lambda path: path.parent.name
+)
+def test_a_dump_of_the_first_version_opens_whole(program, dump):
+    stored = json.loads(dump.read_text())
     assert stored.pop("version") == 1
-    assert contains(json.loads(output_of(program, "stats", DUMP, "--json")), stored)
+    assert contains(json.loads(output_of(program, "stats", dump, "--json")), stored)
 
 
 @pytest.fixture(scope="module")

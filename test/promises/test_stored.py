@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from store import CELLS, COLUMNS, DTYPES, LOADERS, ROWS, file_cells, loader
+from store import CELLS, COLUMNS, DTYPES, ROWS, TABLE, file_cells, loader
 
 pytestmark = pytest.mark.release_build
 
@@ -52,6 +52,14 @@ def test_the_other_objects_open(stored):
     assert stored["csr chunk"][1:3, :].matrix.layout == "csr"
 
 
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_what_was_new_in_the_second_release_opens(matslice, protocol):
+    stored = pickle.loads((HERE / f"stored-0.2/protocol-{protocol}.pickle").read_bytes())
+    for table in (stored["annotated"].row_table, stored["table"]):
+        assert {title: list(column) for title, column in table.items()} == TABLE
+    assert np.array_equal(stored["packed"], file_cells("packed"))
+
+
 @pytest.mark.parametrize("layout", ["dense", "csr", "packed"])
 def test_a_matslice_file_of_version_1_opens(matslice, layout):
     matrix = matslice.open(HERE / f"matslice-1/{layout}.matslice")
@@ -61,10 +69,15 @@ def test_a_matslice_file_of_version_1_opens(matslice, layout):
     assert matrix.row_table.to_pandas()["type"].cat.codes.tolist() == [1, -1, 0, 1]
 
 
-@pytest.mark.parametrize("name", LOADERS)
-@pytest.mark.parametrize("path", sorted(HERE.glob("stored-*/loaders.json")), ids=release_of)
-def test_a_loader_resumes_where_it_was(matslice, tmp_path, path, name):
-    saved = json.loads(path.read_text())[name]
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        pytest.param(name, saved, id=f"{path.parent.name}-{name}")
+        for path in sorted(HERE.glob("stored-*/loaders.json"))
+        for name, saved in json.loads(path.read_text()).items()
+    ],
+)
+def test_a_loader_resumes_where_it_was(matslice, tmp_path, name, saved):
     batches = loader(matslice, name, tmp_path)
     batches.load_state_dict(saved["state"])
     assert saved["rows"]

@@ -3,7 +3,7 @@
 A page starts in a new folder of sample files. Its Python blocks are one script. A C block is a
 whole program, example.c, which a later shell block builds. A `text` block directly below another
 block is what that prints, to a terminal if it is a shell's. Blocks that install are left to
-test_clean_debian.py.
+test_clean_debian.py. The examples of earlier releases' manuals run in the same way.
 """
 
 import os
@@ -19,13 +19,14 @@ from manual import PAGES, ROOT, ROUTES, blocks_of, blocks_of_route, run_on_termi
 pytestmark = pytest.mark.release_build
 needs_sources = pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
 
+EARLIER_PAGES = sorted(ROOT.glob("test/promises/manual-*/*.md"))
 INSTALLS = re.compile(r"(?m)^(sudo|pip|\./dev build)\b")
 
 
 def pages_with(*languages, needing=""):
     return [
-        pytest.param(page, id=page.name)
-        for page in PAGES
+        pytest.param(page, id=page.name if page in PAGES else f"{page.parent.name}-{page.name}")
+        for page in [*PAGES, *EARLIER_PAGES]
         if any(b.language in languages and needing in b.code for b in blocks_of(page.read_text()))
     ]
 

@@ -21,6 +21,7 @@ h5py = pytest.importorskip("h5py")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:(zarr|anndata)")
 
 ROWS = 11
+TEXT_TYPES = [np.dtype(object), pd.Series([""]).dtype, pd.StringDtype()]
 FILES = ["a.h5ad", "2.zarr", "3.zarr"]
 
 
@@ -86,7 +87,13 @@ def load(path):
 
 
 def same(table, expected):
-    pd.testing.assert_frame_equal(table.to_pandas(), expected, check_index_type=False)
+    """pandas has several types for text, and its default differs between versions."""
+
+    def uniform(data):
+        return data.astype({title: "string" for title in data if data[title].dtype in TEXT_TYPES})
+
+    given = table if isinstance(table, pd.DataFrame) else table.to_pandas()
+    pd.testing.assert_frame_equal(uniform(given), uniform(expected), check_index_type=False)
 
 
 @pytest.mark.parametrize("path", FILES)
@@ -107,7 +114,7 @@ def test_a_subset_is_written_with_its_tables(path, compression, rows):
     expected = data.obs.iloc[rows]
     same(matslice.open(path, "cpu").row_table, expected)
     if not path.endswith("zip"):
-        pd.testing.assert_frame_equal(load(path).obs, expected, check_index_type=False)
+        same(load(path).obs, expected)
         assert load(path).var["id"].tolist() == ["Ec", "Ea"]
 
 

@@ -107,8 +107,9 @@ def test_any_kind_of_names(kind, version):
 
 def test_names_that_cannot_be_read_are_pointed_out():
     save_anndata(annotated())
-    edit("a.zarr/obs/_index/zarr.json", lambda array: array["codecs"].append({"name": "rot13"}))
-    with pytest.warns(UserWarning, match="the names are left out: obs/_index: .* codec 'rot13'"):
+    (names,) = [*Path("a.zarr/obs/_index").glob("values")] or [Path("a.zarr/obs/_index")]
+    edit(names / "zarr.json", lambda array: array.update(codecs=[{"name": "rot13"}]))
+    with pytest.warns(UserWarning, match="the names are left out: obs/_index.* codec 'rot13'"):
         matrix = matslice.open("a.zarr", "cpu")
     assert (matrix.row_names, matrix.column_names) == (None, COLUMNS)
 

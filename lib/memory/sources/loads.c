@@ -43,8 +43,11 @@ void ms_block_adopt(ms_memory *memory, ms_block *block, ms_block *copy, int64_t 
 }
 
 static bool open_reader(ms_loads *loads) {
-    if (!loads->reader)
-        loads->reader = ms_reader_create(loads->memory->device, loads->threads);
+    ms_memory *memory = loads->memory;
+    if (!loads->reader) {
+        loads->reader = ms_reader_create(memory->device, loads->threads, memory->staging_bytes);
+        memory->readers += loads->reader != NULL;
+    }
     return loads->reader != NULL;
 }
 
@@ -163,6 +166,8 @@ ms_status ms_load_end(ms_loads *loads, ms_load *load, ms_error *error) {
 }
 
 void ms_loads_close(ms_loads *loads) {
+    if (loads->reader)
+        loads->memory->readers--;
     ms_reader_destroy(loads->reader);
     loads->reader = NULL;
     if (loads->staging_count > 0)

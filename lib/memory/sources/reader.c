@@ -9,7 +9,7 @@
 typedef struct {
     ms_reader *reader;
     pthread_t thread;
-    ms_load *load; /* that it is working on, or NULL */
+    ms_load *loads; /* the list that it is working on, or NULL */
 } worker;
 
 /* A staging buffer that is free begins with the address of the next. */
@@ -23,38 +23,64 @@ struct ms_reader {
     pthread_mutex_t lock;
     pthread_cond_t work_posted, load_done;
     ms_load *queue, **queue_end; /* those that no thread has begun */
-    int64_t unfinished;
+    int64_t queued, unfinished;
     const ms_load *awaited;
     staging_buffer *staging;
+    int64_t staging_bytes; /* of each */
     bool closing;
     int most_workers, worker_count;
     worker workers[];
 };
 
-static ms_status upload(ms_device *device, ms_load *load, const void *staging) {
-    const int64_t bytes = ms_shape_bytes(&load->shape);
-    const double began_seconds = ms_now_seconds();
-    MS_TRY(device->backend->upload(device, load->memory, staging, bytes, &load->error));
-    load->upload_seconds = ms_now_seconds() - began_seconds;
-    load->uploaded_bytes = bytes;
-    return MS_OK;
+/* Waiting for an upload takes longer than reading a small block, so a thread takes up to so many
+ * at once, as far as they fit its staging buffer. */
+enum { MOST_TAKEN = 16, STAGING_ALIGNMENT = 256 };
+
+static int64_t staged_bytes(const ms_load *load) {
+    return ms_round_up(ms_shape_bytes(&load->shape), STAGING_ALIGNMENT);
 }
 
-static ms_status perform(ms_device *device, ms_load *load, void *staging) {
-    MS_TRY(ms_source_read_block(load->block, &load->shape, staging ? staging : load->memory,
-                                &load->reading, &load->error));
-    return staging ? upload(device, load, staging) : MS_OK;
+static void read_load(ms_load *load, void *memory) {
+    load->status =
+        ms_source_read_block(load->block, &load->shape, memory, &load->reading, &load->error);
+}
+
+/* The time of the upload goes to the last of them, which it follows. */
+static void read_and_upload(ms_device *device, ms_load *loads, char *staging) {
+    ms_copy copies[MOST_TAKEN];
+    int count = 0;
+    for (ms_load *load = loads; load; staging += staged_bytes(load), load = load->next) {
+        read_load(load, staging);
+        if (load->status == MS_OK)
+            copies[count++] = (ms_copy){.to = load->memory,
+                                        .from = staging,
+                                        .rows = 1,
+                                        .row_bytes = ms_shape_bytes(&load->shape)};
+    }
+    ms_error error;
+    const double began_seconds = ms_now_seconds();
+    const ms_status status =
+        count > 0 ? device->backend->upload(device, copies, count, &error) : MS_OK;
+    for (ms_load *load = loads; load; load = load->next) {
+        if (load->status == MS_OK && status == MS_OK) {
+            load->uploaded_bytes = ms_shape_bytes(&load->shape);
+            load->upload_seconds = load->next ? 0 : ms_now_seconds() - began_seconds;
+        } else if (load->status == MS_OK) {
+            load->status = status;
+            load->error = error;
+        }
+    }
 }
 
 /* The functions from here to `serve` run under the reader's lock. */
 static void dequeue(ms_reader *reader, ms_load **link) {
+    reader->queued--;
     *link = (*link)->next;
     if (!*link)
         reader->queue_end = link;
 }
 
-static void finish(ms_reader *reader, ms_load *load, ms_status status) {
-    load->status = status;
+static void finish(ms_reader *reader, ms_load *load) {
     load->done = true;
     reader->unfinished--;
     if (load == reader->awaited)
@@ -70,24 +96,41 @@ static bool has_work(const ms_reader *reader) {
     return reader->queue && (!reader->queue->to_device || reader->staging);
 }
 
+/* Returns a list of the first load, and of as many more as leave the other threads their share. */
+static ms_load *take_loads(ms_reader *reader, int thread) {
+    const int64_t share = ms_min(reader->queued / ms_max(reader->most_workers, 1), MOST_TAKEN);
+    ms_load *first = reader->queue, *last = NULL;
+    int64_t count = 0, bytes = 0;
+    do {
+        last = reader->queue;
+        last->reading.thread = thread;
+        bytes += staged_bytes(last);
+        dequeue(reader, &reader->queue);
+    } while (++count < share && first->to_device && reader->queue->to_device &&
+             bytes + staged_bytes(reader->queue) <= reader->staging_bytes);
+    last->next = NULL;
+    return first;
+}
+
 /* `thread` is 0 for the reader's user, and counts its workers from 1. */
 static void work(ms_reader *reader, int thread) {
-    ms_load *load = reader->queue;
-    staging_buffer *staging = load->to_device ? reader->staging : NULL;
-    dequeue(reader, &reader->queue);
+    ms_load *loads = reader->workers[thread].loads = take_loads(reader, thread);
+    staging_buffer *staging = loads->to_device ? reader->staging : NULL;
     if (staging)
         reader->staging = staging->next;
     if (has_work(reader))
         (void)pthread_cond_signal(&reader->work_posted);
-    reader->workers[thread].load = load;
-    load->reading.thread = thread;
     (void)pthread_mutex_unlock(&reader->lock);
-    const ms_status status = perform(reader->device, load, staging);
+    if (staging)
+        read_and_upload(reader->device, loads, (char *)staging);
+    else
+        read_load(loads, loads->memory);
     (void)pthread_mutex_lock(&reader->lock);
-    reader->workers[thread].load = NULL;
+    reader->workers[thread].loads = NULL;
     if (staging)
         push_staging(reader, staging);
-    finish(reader, load, status);
+    for (ms_load *load = loads; load; load = load->next)
+        finish(reader, load);
 }
 
 static void *serve(void *state) {
@@ -121,25 +164,27 @@ static void start_afresh(ms_reader *reader) {
 static void lock(ms_reader *reader) {
     if (reader->forks != ms_fork_count()) {
         for (int k = 1; k <= reader->worker_count; k++) {
-            ms_load *load = reader->workers[k].load;
-            if (!load)
-                continue;
-            if (!(load->next = reader->queue))
-                reader->queue_end = &load->next;
-            reader->queue = load;
+            for (ms_load *load = reader->workers[k].loads, *next = NULL; load; load = next) {
+                next = load->next;
+                if (!(load->next = reader->queue))
+                    reader->queue_end = &load->next;
+                reader->queue = load;
+                reader->queued++;
+            }
         }
         start_afresh(reader);
     }
     (void)pthread_mutex_lock(&reader->lock);
 }
 
-ms_reader *ms_reader_create(ms_device *device, int threads) {
+ms_reader *ms_reader_create(ms_device *device, int threads, int64_t staging_bytes) {
     ms_reader *reader = calloc(1, sizeof *reader + (size_t)(threads + 1) * sizeof(worker));
     if (!reader)
         return NULL;
     reader->device = device;
     reader->queue_end = &reader->queue;
     reader->most_workers = threads;
+    reader->staging_bytes = staging_bytes;
     start_afresh(reader);
     return reader;
 }
@@ -171,6 +216,7 @@ void ms_reader_submit(ms_reader *reader, ms_load *load) {
     load->next = NULL;
     *reader->queue_end = load;
     reader->queue_end = &load->next;
+    reader->queued++;
     const bool short_handed = ++reader->unfinished > reader->worker_count;
     (void)pthread_cond_signal(&reader->work_posted);
     (void)pthread_mutex_unlock(&reader->lock);
@@ -212,7 +258,8 @@ void ms_reader_cancel(ms_reader *reader, ms_load *load) {
         link = &(*link)->next;
     if (*link == load) {
         dequeue(reader, link);
-        finish(reader, load, ms_fail_stopped(&load->error));
+        load->status = ms_fail_stopped(&load->error);
+        finish(reader, load);
         (void)pthread_cond_signal(&reader->work_posted);
     }
     (void)pthread_mutex_unlock(&reader->lock);

@@ -27,13 +27,14 @@ typedef struct ms_load {
 typedef struct ms_reader ms_reader;
 
 /* It starts threads, up to so many, as it gets work. NULL if the host is out of memory. */
-ms_reader *ms_reader_create(ms_device *device, int threads);
+ms_reader *ms_reader_create(ms_device *device, int threads, int64_t staging_bytes);
 
 /* Every load is done. Accepts NULL. */
 void ms_reader_destroy(ms_reader *reader);
 
-/* Lends it page-locked memory that any load to the device fits in, until it is destroyed. It needs
- * one such buffer before the first of them, and can use one for each thread. */
+/* Lends it `staging_bytes` of page-locked memory, until it is destroyed. Any load to the device
+ * fits in that. It needs one such buffer before the first of them, and can use one for each thread.
+ */
 void ms_reader_add_staging(ms_reader *reader, void *buffer);
 
 void ms_reader_submit(ms_reader *reader, ms_load *load);

@@ -183,10 +183,13 @@ class BatchDataset(IterableDataset[Any]):
         raise RuntimeError(_ONE_PROCESS)
 
     def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch of the next loop."""
         self.batches.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, int]:
+        """The position after the last batch that was handed out."""
         return self.batches.state_dict()
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next loop resume at a saved position."""
         self.batches.load_state_dict(state)

@@ -268,12 +268,11 @@ private:
         backend.copy = [](ms_device *device, const ms_copy *copy, ms_error *error) {
             return of(device).enqueue_copy(*copy, error);
         };
-        backend.upload = [](ms_device *device, void *to, const void *from, int64_t bytes,
-                            ms_error *error) {
+        backend.upload = [](ms_device *device, const ms_copy *copies, int count, ms_error *error) {
             InjectedFaults &faults = of(device).faults_;
             if (injects(faults.failing_copy, faults))
                 return ms_fail(error, MS_ERROR_DEVICE, "the copy failed on purpose");
-            std::memcpy(to, from, static_cast<size_t>(bytes));
+            std::for_each(copies, copies + count, [](ms_copy copy) { ms_copy_on_host(&copy); });
             return MS_OK;
         };
         backend.size_workspace = [](ms_device *, ms_job *job, ms_error *) {
