@@ -36,7 +36,9 @@ static ms_status dense_copy_rows(const ms_block_view *from, int64_t first, int64
     const ms_block_shape shape = ms_dense_shape(rows, to_shape->cols, to_shape->dtype);
     ms_block_view rest = *from;
     rest.values = ms_block_row(from, first, shape.cols, ms_width(shape.dtype)).values;
-    ms_host_copy_block(&shape, to, &rest);
+    ms_copy copies[MS_MOST_BLOCK_ARRAYS];
+    (void)dense_copies(&shape, to, &rest, copies);
+    ms_copy_on_host(copies);
     return MS_OK;
 }
 

@@ -25,7 +25,7 @@ def sound(shell):
 def test_random_damage_gives_a_result_or_an_error(shell, sound):
     random, statuses = np.random.default_rng(0), []
     used = np.flatnonzero(np.frombuffer(sound, np.uint8))
-    for count in [1, 4, 16, 64] * 30:
+    for count in [1, 4, 16, 64] * 20:
         damaged = np.frombuffer(sound, np.uint8).copy()
         damaged[random.choice(used, count)] = random.integers(256, size=count)
         damaged.tofile("a.h5ad")

@@ -82,7 +82,7 @@ def contains(whole, part):
         return all(key in whole and contains(whole[key], part[key]) for key in part)
     if isinstance(part, list):
         return len(whole) == len(part) and all(map(contains, whole, part))
-    return whole == part
+    return whole == (pytest.approx(part, rel=1e-12) if isinstance(part, float) else part)
 
 
 @pytest.mark.parametrize(

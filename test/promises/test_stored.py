@@ -56,7 +56,9 @@ def test_the_other_objects_open(stored):
 def test_what_was_new_in_the_second_release_opens(matslice, protocol):
     stored = pickle.loads((HERE / f"stored-0.2/protocol-{protocol}.pickle").read_bytes())
     for table in (stored["annotated"].row_table, stored["table"]):
-        assert {title: list(column) for title, column in table.items()} == TABLE
+        assert list(table) == list(TABLE)
+        for title, column in table.items():
+            assert np.where(column.missing, None, np.asarray(column)).tolist() == TABLE[title]
     assert np.array_equal(stored["packed"], file_cells("packed"))
 
 

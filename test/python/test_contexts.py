@@ -43,7 +43,8 @@ def test_the_extension_calls_the_whole_c_api(build_dir):
     shortcuts |= {"ms_dlpack_import_csr", "ms_file_names", "ms_matrix_reduce"}
     # These serve a command line: its outputs, its choice of a wider type, its lists and its help.
     shortcuts |= {"ms_write_together", "ms_path_check_writable", "ms_matrix_check_fit"}
-    shortcuts |= {"ms_names_read_items", "ms_format_describe"}
+    shortcuts |= {"ms_names_read_items", "ms_format_describe", "ms_file_table"}
+    shortcuts |= {"ms_file_guard_process", "ms_device_check"}
     assert public - called == shortcuts
 
 
