@@ -22,12 +22,12 @@ plugins:
           options:
             filters: ["!^_", "^__(getitem|setitem|iter|len|matmul)__$"]
             heading_level: 2
-            inherited_members: true
-            merge_init_into_class: true
+            members_order: source
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
-            show_root_toc_entry: false
+            show_root_full_path: false
+            show_root_heading: true
             show_signature_annotations: true
             show_source: false
 nav:

@@ -90,19 +90,18 @@ typedef struct {
 
     /* --host-memory: the most that is read from a pipe; by default a context's default */
     int64_t host_budget_bytes;
-    bool saturate; /* cast to `dtype` as ms_vector_cast does, whether or not the values fit */
-
     /* --row-names-from, --column-names-from: the column of that axis's table that gives its names.
      * The names that it had go into the table. */
     const char *row_names_from, *column_names_from;
-    /* A file of 10x Genomics or loom is transposed to AnnData's orientation, as it is in a list. */
-    bool cells_as_rows;
     /* --text-columns, for CSV: more columns that go to the row table, beside those that are mostly
      * text. It has their titles, or their numbers from 1, with commas between them. */
     const char *text_columns;
     /* --bipartite: the file is an edge list from one set to another, such as users and items, and
      * so need not be square. `cols` is then the size of the second set. */
     bool bipartite;
+    /* A file of 10x Genomics or loom is transposed to AnnData's orientation, as it is in a list. */
+    bool cells_as_rows;
+    bool saturate; /* cast to `dtype` as ms_vector_cast does, whether or not the values fit */
 } ms_read_options;
 
 /* The HDF5 library can crash on a damaged file, or loop for ever. After this call, either ends the

@@ -271,7 +271,8 @@ ms_status ms_names_find(const ms_names *names, const char *const *wanted, int64_
     for (int64_t k = 0; k < count; k++) {
         MS_TRY(ms_names_place(names, wanted[k], &indices[k], error));
         if (indices[k] == MS_NAME_MISSING)
-            return ms_fail(error, MS_ERROR_INDEX, "none is named '%.80s'", wanted[k]);
+            return ms_fail(error, MS_ERROR_INDEX, "nothing on that axis is named '%.80s'",
+                           wanted[k]);
         if (indices[k] == MS_NAME_REPEATED)
             return ms_fail(error, MS_ERROR_INDEX, "several are named '%.80s': select by index",
                            wanted[k]);

@@ -88,8 +88,9 @@ static int64_t choose(const ms_top_k_job *job, int64_t i, ms_key_value *cells, i
             order[n].key = (int64_t)order[n].item;
         ms_sort(order, spare, count);
     }
-    for (int64_t n = 0; n < count; n++)
-        order[n].key = falling(ms_value_rank(cells[order[n].item].item, job->transform.to));
+    const ms_dtype dtype = job->transform.to;
+    for (int64_t n = 0; n < count && ms_width(dtype) > 0; n++)
+        order[n].key = falling(ms_value_rank(cells[order[n].item].item, dtype));
     ms_sort(order, spare, count);
     return ms_min(count, job->k);
 }

@@ -84,7 +84,7 @@ static const char *format_of(const ms_column *column) {
     static const char *const signed_formats[] = {"c", "s", "i", "l"};
     static const char *const unsigned_formats[] = {"C", "S", "I", "L"};
     static const char *const real_formats[] = {"", "e", "f", "g"};
-    const int size = ms_bit_width(column->width) - 1;
+    const int size = (column->width > 1) + (column->width > 2) + (column->width > 4);
     switch (column->kind) {
     case MS_BOOLEANS: return "b";
     case MS_STRINGS: return "U";

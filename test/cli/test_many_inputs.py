@@ -42,6 +42,14 @@ def test_columns_are_joined_or_given(shell):
     assert Path("all.tsv").read_text() == "\ta\tb\tc\nx\t1\t2\t0\ny\t4\t3\t0\nz\t0\t6\t5\n"
 
 
+def test_blank_lines_name_no_column_and_no_file(shell):
+    Path("genes.txt").write_text("c\n\na\n  \n\n")
+    Path("list").write_text("other.csv\n \n\n")
+    assert_array_equal(shell.read("@list", "--columns", "genes.txt"), [[5, 0]])
+    Path("genes.txt").write_text("\n")
+    shell.fails("info", "@list", "--columns", "genes.txt", says=["genes.txt", "no columns"])
+
+
 def test_info_counts_the_files(shell):
     np.save("more.npy", [[0.5, 0]])
     info = shell.info("part-*.csv", "more.npy")

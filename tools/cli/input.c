@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "failure.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 ms_status parse_format(const char *text, void *field, ms_error *error) {
@@ -96,12 +97,30 @@ void input_begin_reading(progress *bar, const char *path) {
     progress_begin(bar, "reading", typed ? NULL : input_name(path));
 }
 
+/* Blank lines name no column. */
+static ms_status read_columns(const char *path, ms_names **columns, ms_error *error) {
+    ms_names *lines = NULL;
+    TRY(ms_names_read_items(path, &lines, error));
+    const char **kept = calloc((size_t)ms_names_count(lines) + 1, sizeof *kept);
+    int64_t count = 0;
+    for (int64_t k = 0; kept && k < ms_names_count(lines); k++)
+        if (*ms_names_get(lines, k))
+            kept[count++] = ms_names_get(lines, k);
+    const ms_status status = !kept ? fail_no_memory(error)
+                             : count > 0
+                                 ? ms_names_create(kept, count, columns, error)
+                                 : fail(error, MS_ERROR_FORMAT, "%s: it lists no columns", path);
+    free(kept);
+    ms_names_destroy(lines);
+    return status;
+}
+
 static ms_status open_paths(const path_list *paths, const join_options *join,
                             const ms_read_options *options, ms_file **file, ms_error *error) {
     if (paths->count == 1 && !paths->expanded && !join->join && !join->columns_path)
         return ms_file_open(paths->items[0], options, file, error);
     ms_names *columns = NULL;
-    TRY(join->columns_path ? ms_names_read_items(join->columns_path, &columns, error) : MS_OK);
+    TRY(join->columns_path ? read_columns(join->columns_path, &columns, error) : MS_OK);
     const ms_join_options wanted = {sizeof wanted, join->join, columns};
     const ms_status status = ms_file_open_many((const char *const *)paths->items, paths->count,
                                                options, &wanted, file, error);

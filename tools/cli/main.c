@@ -83,6 +83,7 @@ int main(int count, char **arguments) {
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)setvbuf(stderr, NULL, _IOLBF, 0);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails, with a message */
+    (void)signal(SIGPIPE, SIG_DFL); /* a wheel's launcher is Python, which ignores it */
     ms_file_guard_process("matslice");
     if (count < 2) {
         print_overview(stderr);

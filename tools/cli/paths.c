@@ -75,9 +75,11 @@ static ms_status add_lines(path_list *paths, const char *list, ms_error *error) 
     TRY(ms_names_read(list, &lines, error));
     const int64_t had = paths->count;
     ms_status status = MS_OK;
-    for (int64_t k = 0; status == MS_OK && k < ms_names_count(lines); k++)
-        if (*ms_names_get(lines, k))
-            status = add(paths, ms_names_get(lines, k), "", error);
+    for (int64_t k = 0; status == MS_OK && k < ms_names_count(lines); k++) {
+        const char *line = ms_names_get(lines, k);
+        if (line[strspn(line, " \t")])
+            status = add(paths, line, "", error);
+    }
     ms_names_destroy(lines);
     TRY(status);
     return paths->count > had ? MS_OK : fail(error, MS_ERROR_FORMAT, "%s: it lists no files", list);

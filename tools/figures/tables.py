@@ -49,7 +49,8 @@ def is_missed(record: Record) -> bool:
 def verdict(record: Record) -> list[str]:
     """The baseline, its time, our ratio to it, and the target."""
     ratio = f"**{number(record['ratio'])}**" if is_missed(record) else number(record["ratio"])
-    name = NAMES.get(record["baseline"], record["baseline"]) if record["ratio"] else ""
+    baseline: str = record["baseline"]
+    name = NAMES.get(baseline, baseline) if record["ratio"] else ""
     target = f"{record['must']:g}" if record["must"] else ""
     return [name, number(record["baseline_us"]), ratio, target]
 

@@ -1,6 +1,7 @@
 """Adds to the pages of docs/ what the site has beside them: the README and its neighbours, and the
 reference. Links are written for the repository, so they are redirected to those pages."""
 
+import ast
 import os
 import re
 from pathlib import Path
@@ -12,7 +13,18 @@ from mkdocs.structure.pages import Page
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
 HEADERS = sorted(path for path in (ROOT / "include/matslice").iterdir() if path.stem != "matslice")
-MODULES = ["matslice", "matslice.torch", "matslice.dask"]
+MODULES = {
+    "matslice": "__init__.py",
+    "matslice.torch": "torch/__init__.py",
+    "matslice.dask": "dask.py",
+}
+FIRST_NAMES = ["open", "Matrix", "Transform", "Batches", "BatchOptions", "Batch", "Context"]
+
+# Only the package makes these, so their constructors are not shown.
+HANDED_OUT = {"Batch", "Coloring", "LeasedArray", "Plan", "Selector", "Stats", "Table"}
+
+# The headers have lines of 100 characters, and the tables many columns.
+STYLE = ".md-grid { max-width: 80rem; }\n"
 
 # Where in the site each file outside docs/ goes.
 PLACES = {
@@ -49,8 +61,24 @@ def header_page(header: Path) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def module_page(module: str) -> str:
+    """Its public names, with the most used first. A batch does not repeat the matrix's methods."""
+    tree = ast.parse((ROOT / "python/matslice" / MODULES[module]).read_text())
+    assigned = {ast.unparse(x.targets[0]): x.value for x in tree.body if isinstance(x, ast.Assign)}
+    names: list[str] = ast.literal_eval(assigned["__all__"])
+    parts = [f"# {module}", (ast.get_docstring(tree) or "").partition("\n\n")[0]]
+    for name in dict.fromkeys([x for x in FIRST_NAMES if x in names] + names):
+        options = {
+            "inherited_members": name != "Batch",
+            "merge_init_into_class": name not in HANDED_OUT,
+        }
+        parts.append(f"::: {module}.{name}\n    options: {options}")
+    return "\n\n".join(parts) + "\n"
+
+
 def on_config(config: MkDocsConfig) -> None:
     assert config.nav
+    config.extra_css.append("wide.css")
     config.nav += [
         {"Python reference": [{name: f"python/{name}.md"} for name in MODULES]},
         {"C reference": [{header.name: PLACES[header]} for header in HEADERS]},
@@ -62,8 +90,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         content = header_page(source) if source in HEADERS else source.read_text()
         files.append(File.generated(config, place, content=content))
     for name in MODULES:
-        content = f"# {name}\n\n::: {name}\n"
-        files.append(File.generated(config, f"python/{name}.md", content=content))
+        files.append(File.generated(config, f"python/{name}.md", content=module_page(name)))
+    files.append(File.generated(config, "wide.css", content=STYLE))
 
 
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:

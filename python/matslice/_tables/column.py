@@ -161,7 +161,8 @@ class Column:
         return Names._of(_core.column_to_names(self._handle))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(np.asarray(self).tolist())
+        items: list[Any] = np.asarray(self).tolist()
+        return iter(items)
 
     def __getitem__(self, index: Any) -> Any:
         """One value, or for a slice, a list or a mask another column."""
@@ -174,10 +175,13 @@ class Column:
         self, test: Callable[[NDArray[Any]], Any], per_row: bool = False
     ) -> NDArray[np.bool_]:
         """Categories are tested once each. What is missing fails."""
+        passed: NDArray[np.bool_]
         if self.kind == "category" and not per_row:
-            return np.append(np.asarray(test(self.categories), bool), False)[self.codes]
-        values = np.asarray(self) if self.kind == "category" else self._stored()
-        return np.asarray(test(values), bool) & ~self.missing
+            passed = np.append(np.asarray(test(self.categories), bool), False)[self.codes]
+        else:
+            values = np.asarray(self) if self.kind == "category" else self._stored()
+            passed = np.asarray(test(values), bool) & ~self.missing
+        return passed
 
     def _compare(self, compare: Callable[[Any, Any], Any], other: Any) -> NDArray[np.bool_]:
         if np.ndim(other) > 0:

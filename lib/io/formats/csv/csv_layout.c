@@ -225,7 +225,8 @@ static ms_status mark_words(const ms_sample *seen, int top, ms_dialect *dialect,
         }
     }
     for (int64_t k = 1; k < dialect->fields; k++)
-        dialect->text.data[k] |= columns[k].lead > 0 && !may_be_value(dialect, columns[k].word);
+        if (columns[k].lead > 0 && !may_be_value(dialect, columns[k].word))
+            dialect->text.data[k] = true;
     free(columns);
     return MS_OK;
 }

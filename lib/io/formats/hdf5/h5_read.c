@@ -111,8 +111,10 @@ static ms_status open_axis(ms_contents *contents, ms_names_kind axis, axis_place
                            const ms_observer *observer, ms_error *error) {
     ms_stored_vector index = {.hierarchy = contents->hierarchy,
                               .length = ms_contents_length(contents, axis)};
+    const char *title = NULL;
     for (; *place.names && !contents->names[axis]; place.names++) {
-        index.path = ms_path_below(place.group, *place.names);
+        title = *place.names;
+        index.path = ms_path_below(place.group, title);
         MS_TRY(ms_stored_names_open(&index, observer, &contents->names[axis], error));
     }
     if (!place.has_table)
@@ -122,8 +124,8 @@ static ms_status open_axis(ms_contents *contents, ms_names_kind axis, axis_place
     const ms_status status = ms_stored_columns_add(
         contents->hierarchy, place.group, index.length, index.path.text,
         loom ? NULL : WORDS("id", "gene_ids", "feature_type", "feature_types"), &builder, error);
-    return ms_table_builder_end(&builder, loom && contents->names[axis] ? place.names[-1] : NULL,
-                                status, &contents->tables[axis], error);
+    return ms_table_builder_end(&builder, loom && contents->names[axis] ? title : NULL, status,
+                                &contents->tables[axis], error);
 }
 
 /* Before version 3, Cell Ranger had no group of features. */

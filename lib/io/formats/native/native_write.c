@@ -98,7 +98,8 @@ static ms_status write_run(native_writer *self, int64_t first, int64_t end, ms_e
                               error);
     }
     const ms_row row = ms_band_row(band, first);
-    MS_TRY(write_narrowed(self, row.columns, row.column_width, record.entries, 0,
+    const char *columns = (const char *)band->view.columns + entries[0] * row.column_width;
+    MS_TRY(write_narrowed(self, columns, row.column_width, record.entries, 0,
                           ms_csr_shape(0, band->cols, 0, band->dtype).column_width, error));
     return ms_pages_write(&self->pages, row.values, record.entries * ms_width(band->dtype), error);
 }

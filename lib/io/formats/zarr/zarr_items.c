@@ -127,7 +127,7 @@ static ms_status place_chunk(ms_byte_span decoded, void *state, ms_error *error)
 
 static ms_status place_chunks(assembly *self, ms_array *array, ms_error *error) {
     const ms_zarr_layout *layout = self->layout;
-    int64_t begin[MS_MOST_AXES], end[MS_MOST_AXES], place[MS_MOST_AXES];
+    int64_t begin[MS_MOST_AXES] = {0}, end[MS_MOST_AXES] = {0}, place[MS_MOST_AXES] = {0};
     for (int axis = 0; axis < layout->axes; axis++) {
         place[axis] = begin[axis] = self->begin[axis] / layout->chunk[axis];
         end[axis] = ms_divide_up(self->end[axis], layout->chunk[axis]);
