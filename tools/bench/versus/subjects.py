@@ -4,6 +4,7 @@ import argparse
 import ctypes
 import math
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,24 @@ BLOCK_SIDE = 4
 @lru_cache(maxsize=2)
 def shuffled(length: int) -> NDArray[Any]:
     return np.random.default_rng(1).permutation(length)
+
+
+def call_counts(program: Path, function: str, *arguments: int | NDArray[Any]) -> None:
+    """A function of cases/counts.h."""
+    library = ctypes.CDLL(str(program.resolve().with_name("counts.so")))
+    library[function](*(ctypes.c_int64(x) if isinstance(x, int) else x.ctypes for x in arguments))
+
+
+@lru_cache(maxsize=1)
+def draw_counts(
+    program: Path, height: int, width: int
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The values, columns and offsets of C."""
+    offsets = np.empty(height + 1, np.int32)
+    call_counts(program, "counts_draw_offsets", height, width, offsets)
+    columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+    call_counts(program, "counts_draw_entries", height, width, offsets, columns, values)
+    return values, columns, offsets
 
 
 class Sizes:
@@ -60,19 +79,10 @@ class Subject:
         part.sum_duplicates()
         return self.device.csr(part.data.astype("float32"), part.indices, part.indptr, part.shape)
 
-    def _call(self, function: str, *arguments: int | NDArray[Any]) -> None:
-        """A function of cases/counts.h."""
-        library = ctypes.CDLL(str(self._arguments.program.resolve().with_name("counts.so")))
-        library[function](
-            *(ctypes.c_int64(x) if isinstance(x, int) else x.ctypes for x in arguments)
-        )
-
     def _draw_counts(self, height: int, width: int) -> Any:
-        offsets = np.empty(height + 1, np.int32)
-        self._call("counts_draw_offsets", height, width, offsets)
-        columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
-        self._call("counts_draw_entries", height, width, offsets, columns, values)
-        return self.device.csr(values, columns, offsets, (height, width))
+        """A GPU gets a copy of the arrays, so one draw can serve all its groups."""
+        draw = draw_counts if self.device.gpu else draw_counts.__wrapped__
+        return self.device.csr(*draw(self._arguments.program, height, width), (height, width))
 
     def _uniform(self, *shape: int) -> Any:
         return self.device.xp.random.default_rng(0).random(shape, dtype=np.float32)
@@ -101,7 +111,9 @@ class Subject:
         if self.name != "C":
             return shuffled(self.width)[: self._listed_width]
         columns = np.empty(self._listed_width, np.int32)
-        self._call("counts_draw_listed", self.width, len(columns), columns)
+        call_counts(
+            self._arguments.program, "counts_draw_listed", self.width, len(columns), columns
+        )
         return columns
 
     # Selectors
