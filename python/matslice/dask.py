@@ -13,16 +13,18 @@ from typing import Any, Unpack
 import dask.array
 import numpy as np
 from dask.array.chunk_types import register_chunk_type
+from dask.array.dispatch import numel_lookup
 from dask.utils import parse_bytes
 
 import matslice
-from matslice._chunk import Chunk, context
+from matslice._chunk import Chunk, context, count_cells
 from matslice._export import unnamed_copy
 from matslice._files import Paths, is_one_path, list_paths
 
 __all__ = ["Chunk", "context", "from_matrix", "open", "stats"]
 
 register_chunk_type(Chunk)
+numel_lookup.register(Chunk, count_cells)
 
 # Arithmetic makes a chunk dense, so a sparse row counts as dense, up to this many times its size.
 _MOST_GROWTH = 16

@@ -141,6 +141,13 @@ def test_what_a_slice_would_get_wrong_is_still_right(work, rows_per_chunk, matri
     assert_same(result, work(CELLS))
 
 
+def test_a_variance_takes_one_pass_over_each_chunk(matrix):
+    x = from_matrix(matrix, 5).persist()
+    matrix.context.reset_stats()
+    x.var(0).compute()
+    assert matrix.context.stats().operations["reduce"].count == x.npartitions
+
+
 def test_a_wide_matrix_is_reduced_in_megabytes(device):
     cells = scipy.sparse.eye(2000, 1_000_000, format="csr")
     x = from_matrix(matslice.Matrix(cells, device), 1000)
@@ -236,6 +243,17 @@ def test_a_cluster_slices_what_it_is_sent(client, tmp_path):
         result = da.concatenate([x[rows, 2:], x[5:, :5]]).compute()
         assert result.matrix.layout == "csr"
         assert_same(result, np.concatenate([CELLS[rows, 2:], CELLS[5:, :5]]))
+
+
+def test_a_cluster_keeps_its_work_in_matslice(client):
+    x = from_matrix(matslice.Matrix(scipy.sparse.csr_matrix(CELLS)), 5)
+    results = dask.compute({name: work(x) for name, work in KEPT_IN_MATSLICE.items()})[0]
+    for name, work in KEPT_IN_MATSLICE.items():
+        expected = work(da.from_array(CELLS, (5, 7))).compute(scheduler="sync")
+        np.testing.assert_allclose(np.asarray(results[name]), expected, 2e-5, 1e-6, err_msg=name)
+    before = matslice.dask.stats(client).counters["to_dense"].count
+    dask.compute(x.sum(0), x.var(0), x.mean(1), da.count_nonzero(x), x @ WEIGHTS)
+    assert matslice.dask.stats(client).counters["to_dense"].count == before
 
 
 def test_each_worker_reads_its_own_rows_into_its_one_context(client, counts):

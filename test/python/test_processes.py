@@ -73,6 +73,7 @@ def test_a_context_needs_a_thread(threads):
         matslice.Context("cpu", threads=threads)
 
 
+@pytest.mark.release_build  # a child may inherit the lock of ASan's allocator
 def test_a_child_reads_hdf5_though_another_thread_was_reading(run):
     run("""
 matslice.Matrix(cells, "cpu").write(path)

@@ -32,7 +32,7 @@ def release_peers() -> None:
     """Gives back the device's memory that they keep, so that the next cases have all of it."""
     draw_matrix.cache_clear()
     gc.collect()
-    if cupy := sys.modules.get("cupy"):
+    if (cupy := sys.modules.get("cupy")) and installed("matslice").device_count() > 0:
         cupy.get_default_memory_pool().free_all_blocks()
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()

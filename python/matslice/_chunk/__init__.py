@@ -8,6 +8,7 @@ from typing import Any
 
 import dask.config
 import numpy as np
+from dask.array.dispatch import numel_lookup
 from numpy.typing import DTypeLike, NDArray
 
 from matslice._chunk import work
@@ -20,6 +21,24 @@ from matslice._matrix import Matrix, _rebuild
 
 _contexts: dict[str, Context] = {}
 _contexts_lock = threading.Lock()
+
+
+class _Variance(threading.local):
+    """Dask takes a chunk's variance in steps: it counts the cells, sums them, and subtracts their
+    mean. This carries one pass over the matrix from each step to the next."""
+
+    chunk_id: int | None = None
+    moments: work.Moments | None = None
+
+
+_variance = _Variance()
+
+
+def count_cells(chunk: Chunk, **options: Any) -> Any:
+    """Dask's `numel`, which a mean calls with a type and a variance without."""
+    _variance.chunk_id = None if "dtype" in options else id(chunk)
+    _variance.moments = None
+    return numel_lookup.dispatch(np.ndarray)(chunk, **options)
 
 
 def context() -> Context:
@@ -54,7 +73,6 @@ class Chunk(HasCells, ArrayBuffer):
 
     base = None  # as for an array that is no view
     __array_priority__ = 1.0
-    _summed_over: Axes | None = None  # by the last sum
 
     def __init__(self, matrix: Matrix) -> None:
         if isinstance(matrix.dtype, str):
@@ -126,16 +144,19 @@ class Chunk(HasCells, ArrayBuffer):
         return np.asarray(self).astype(dtype, *more, **options) if result is None else Chunk(result)
 
     def _sum(self, axes: Axes, dtype: np.dtype[Any]) -> NDArray[Any] | None:
-        self._summed_over = axes
-        return work.total(self.matrix, axes, dtype)
+        if _variance.chunk_id != id(self) or dtype.kind != "f" or self.size == 0:
+            return work.total(self.matrix, axes, dtype)
+        _variance.moments = work.Moments(self.matrix, axes)
+        return _variance.moments.total().astype(dtype)
 
     def _deviations(self, mean: Any) -> Deviations | None:
-        """If this may be the step of a variance that follows its sum."""
-        axes = self._summed_over
-        if axes is None or type(mean) is not np.ndarray or mean.dtype.kind != "f":
+        """If this is the step of a variance that follows its sum."""
+        moments = _variance.moments if _variance.chunk_id == id(self) else None
+        _variance.chunk_id = _variance.moments = None
+        if moments is None or type(mean) is not np.ndarray or mean.dtype.kind != "f":
             return None
-        shape = tuple(1 if axis in axes else length for axis, length in enumerate(self.shape))
-        return Deviations(self.matrix, axes, mean.copy()) if mean.shape == shape else None
+        shape = tuple(1 if axis in moments.axes else size for axis, size in enumerate(self.shape))
+        return Deviations(self.matrix, moments, mean.copy()) if mean.shape == shape else None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.matrix.__array__(dtype, copy)

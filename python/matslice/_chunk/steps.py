@@ -129,9 +129,11 @@ class Nonzero(PutOff):
 class Deviations(PutOff):
     """The cells less their mean along some axes, or the squares of that."""
 
-    def __init__(self, matrix: Matrix, axes: Axes, mean: NDArray[Any], power: int = 1) -> None:
+    def __init__(
+        self, matrix: Matrix, moments: work.Moments, mean: NDArray[Any], power: int = 1
+    ) -> None:
         super().__init__(matrix, np.result_type(matrix.dtype, mean.dtype))
-        self._axes, self._mean, self._power = axes, mean, power
+        self._moments, self._mean, self._power = moments, mean, power
 
     def _compute(self, cells: NDArray[Any]) -> NDArray[Any]:
         deviations: NDArray[Any] = (cells - self._mean) ** self._power
@@ -139,10 +141,11 @@ class Deviations(PutOff):
 
     def __pow__(self, power: Any) -> Any:
         if type(power) is int and power == 2 and self._power == 1 and self._cells is None:
-            return Deviations(self._matrix, self._axes, self._mean, power)
+            return Deviations(self._matrix, self._moments, self._mean, power)
         return np.asarray(self) ** power
 
     def _sum(self, axes: Axes, dtype: np.dtype[Any]) -> NDArray[Any] | None:
-        if self._cells is not None or (self._power, axes, dtype.kind) != (2, self._axes, "f"):
+        step = self._power, axes, dtype.kind
+        if self._cells is not None or step != (2, self._moments.axes, "f"):
             return None
-        return work.squares(self._matrix, axes, self._mean).astype(dtype)
+        return self._moments.squares(self._mean).astype(dtype)

@@ -71,14 +71,25 @@ def count(matrix: Matrix, axes: Axes) -> NDArray[Any]:
     return _kept(matrix.reduce("column_count" if axes == (0,) else "row_count"), axes)
 
 
-def squares(matrix: Matrix, axes: Axes, centre: NDArray[Any]) -> NDArray[Any]:
-    """The sum of (cell - centre)², where the centre does not vary along the axes."""
-    lines = matrix.T if axes == (1,) else matrix
-    mean, variance = lines.reduce(["column_mean", "column_variance"])
-    mean -= centre.ravel()
-    variance += np.square(mean, out=mean)
-    variance *= lines.shape[0]
-    return _kept(variance, axes)
+class Moments:
+    """The sums along some axes and the deviations from them, from one pass."""
+
+    def __init__(self, matrix: Matrix, axes: Axes) -> None:
+        lines = matrix.T if axes == (1,) else matrix
+        self._sums, self._variances = lines.reduce(["column_sum", "column_variance"])
+        self._count, self.axes = lines.shape[0], axes
+
+    def total(self) -> NDArray[Any]:
+        return _kept(self._sums, self.axes)
+
+    def squares(self, centre: NDArray[Any]) -> NDArray[Any]:
+        """The sum of (cell - centre)², where the centre does not vary along the axes."""
+        figures = self._sums / self._count
+        figures -= centre.ravel()
+        figures *= figures
+        figures += self._variances
+        figures *= self._count
+        return _kept(figures, self.axes)
 
 
 def cast(matrix: Matrix, dtype: np.dtype[Any]) -> Matrix | None:

@@ -5,6 +5,7 @@ opened afresh for each, and that is not counted. One that is checked comes first
 is that of a second epoch over the same matrix.
 """
 
+import importlib
 import json
 import os
 import statistics
@@ -124,7 +125,7 @@ def time_ours(job: Job) -> Iterator[Record]:
 
 def time_annbatch(job: Job) -> Iterator[Record]:
     """First the loader alone, whose batches are sparse and have all the columns."""
-    annbatch, anndata, zarr = map(installed, ("annbatch", "anndata", "zarr"))
+    annbatch, anndata, zarr = map(importlib.import_module, ("annbatch", "anndata", "zarr"))
     xp = installed("cupy" if job.gpu else "numpy")
     listed = xp.asarray(np.load(job.selection)["listed"])
 
