@@ -160,7 +160,9 @@ TABLES: dict[str, Callable[..., Table]] = {
 
 
 def as_markdown(table: Table) -> str:
-    """Columns of numbers are aligned to the right."""
+    """Columns of numbers are aligned to the right, and those with no figures are left out."""
+    kept = [k for k, (_, *cells) in enumerate(zip(*table, strict=True)) if any(cells) or not cells]
+    table = [[row[k] for k in kept] for row in table]
     heading, *rows = table
     numeric = [
         all(row[k].strip("*")[:1] in "-0123456789" for row in rows) for k in range(len(heading))
