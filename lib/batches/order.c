@@ -65,7 +65,8 @@ static bool starts_run(const ms_slot *slot) {
  * of those make up a run of the usual size. */
 static int64_t source_run_rows(const ms_matrix *matrix, int64_t *per_run) {
     int64_t rows = 0, runs = 0, shares = 0;
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_slot *slot = &matrix->slots[k];
         rows += slot->origin == MS_SLOT_FROM_MEMORY ? 0 : slot->block->shape.rows;
         runs += starts_run(slot);
         shares += slot->origin == MS_SLOT_STARTS_RUN ? SHORT_RUNS_PER_RUN : starts_run(slot);
@@ -80,7 +81,8 @@ static int64_t bound_runs(const ms_matrix *matrix, const ms_axis *rows, int64_t 
                           int64_t *bounds) {
     int64_t count = 0;
     bounds[0] = 0;
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_slot *slot = &matrix->slots[k];
         const bool in_memory = slot->origin == MS_SLOT_FROM_MEMORY;
         const int64_t end =
             slot->first_row + (in_memory ? slot->block->shape.rows : starts_run(slot));

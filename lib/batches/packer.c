@@ -18,10 +18,11 @@ ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int6
     ms_packer packer = {.batches_bytes = batches_bytes};
     if (!wanted || !ms_matrix_streams(memory, matrix))
         return packer;
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
-        const ms_block *kept = ms_block_at_hand(slot->block);
-        const int64_t bytes = ms_shape_bytes(&slot->block->shape);
-        if (kept != slot->block) {
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        ms_block *block = matrix->slots[k].block;
+        const ms_block *kept = ms_block_at_hand(block);
+        const int64_t bytes = ms_shape_bytes(&block->shape);
+        if (kept != block) {
             packer.csr_bytes += bytes;
             packer.packed_bytes += ms_shape_bytes(&kept->shape);
         } else if (kept->in_source && kept->shape.layout == MS_LAYOUT_CSR) {

@@ -213,8 +213,8 @@ static bool spans_meet(const ms_dense *a, const ms_dense *b) {
 bool ms_matrix_overlaps(const ms_matrix *matrix, const ms_dense *array) {
     if (!matrix->exposed || array->rows == 0 || array->cols == 0)
         return false;
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
-        const ms_block *block = slot->block;
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_block *block = matrix->slots[k].block;
         if ((block->kind == MS_BLOCK_OWNED && block->pins == 0) ||
             block->shape.layout == MS_LAYOUT_PACKED)
             continue;

@@ -23,9 +23,10 @@ static ms_status split_slot(ms_call *call, ms_matrix *matrix, int64_t slot, int6
         query.rows =
             ms_selector_of_range(top + pieces->rows, rows * k / count - pieces->rows, matrix->rows);
         MS_TRY(ms_slice_csr(call, &query, false, &piece));
-        for (const ms_slot *made = piece->slots; made < piece->slots + piece->slot_count; made++) {
-            made->block->rebuilds = REBUILDS_BEFORE_SPLIT - 1;
-            MS_TRY(ms_matrix_append_shared(call, pieces, made->block));
+        for (int64_t s = 0; s < piece->slot_count; s++) {
+            ms_block *made = piece->slots[s].block;
+            made->rebuilds = REBUILDS_BEFORE_SPLIT - 1;
+            MS_TRY(ms_matrix_append_shared(call, pieces, made));
         }
     }
     MS_TRY(ms_matrix_split(call, matrix, slot, pieces));

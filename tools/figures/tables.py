@@ -122,7 +122,9 @@ def worst(records: Records, name: str) -> Table:
     losses = [record for record in of_group(records, name) if (record["ratio"] or 0) > 1]
     table = [["Case", "matslice", "Baseline", "Its time", "Ratio"]]
     for record in sorted(losses, key=lambda record: -record["ratio"])[:MOST_LOSSES_SHOWN]:
-        table.append([record["case"], number(record["time_us"]), *verdict(record | {"must": 0})[:3]])
+        table.append(
+            [record["case"], number(record["time_us"]), *verdict(record | {"must": 0})[:3]]
+        )
     return table
 
 

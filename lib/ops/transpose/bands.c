@@ -56,7 +56,8 @@ static ms_status measure(ms_call *call, const ms_matrix *matrix, ms_csr *rows) {
     int64_t *offsets = NULL;
     MS_TRY(ms_scope_host(&call->scope, rows->rows + 1, sizeof *offsets, &offsets, call->error));
     const int64_t mark = ms_call_mark(call);
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++) {
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_slot *slot = &matrix->slots[k];
         MS_TRY(bound_lengths(call, slot->block, offsets + slot->first_row + 1));
         ms_call_unwind(call, mark);
     }
@@ -125,8 +126,10 @@ static ms_status gather_some(const transposition *work, const band *to, int64_t 
     ms_matrix *slice = NULL;
     MS_TRY(ms_slice_csr(call, &some, false, &slice));
     MS_TRY(ms_call_wait(call));
-    for (slot = slice->slots; slot < slice->slots + slice->slot_count; slot++)
-        MS_TRY(decode(call, slot->block, 0, slot->block->shape.rows, to, row));
+    for (int64_t k = 0; k < slice->slot_count; k++) {
+        ms_block *block = slice->slots[k].block;
+        MS_TRY(decode(call, block, 0, block->shape.rows, to, row));
+    }
     return MS_OK;
 }
 

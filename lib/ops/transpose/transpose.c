@@ -68,8 +68,10 @@ static ms_status transpose_csr(ms_call *call, ms_matrix *matrix, ms_matrix **res
 /* Of the blocks that may have to be read. */
 static int64_t source_bytes(const ms_matrix *matrix) {
     int64_t bytes = 0;
-    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++)
-        bytes += slot->block->in_source ? ms_shape_bytes(&slot->block->shape) : 0;
+    for (int64_t k = 0; k < matrix->slot_count; k++) {
+        const ms_block *block = matrix->slots[k].block;
+        bytes += block->in_source ? ms_shape_bytes(&block->shape) : 0;
+    }
     return bytes;
 }
 
