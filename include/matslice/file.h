@@ -64,7 +64,7 @@ typedef enum {
 } ms_choice;
 
 typedef enum {
-    MS_BASE_AUTO = 0, /* in LIBSVM 0 if index 0 occurs, else 1; in edge lists 0 */
+    MS_BASE_AUTO = 0, /* as the file states; else in edge lists 0, in LIBSVM 0 if that occurs */
     MS_BASE_ZERO,
     MS_BASE_ONE,
 } ms_index_base;

@@ -25,16 +25,6 @@ static const char *split_member(char *path) {
     return NULL;
 }
 
-static ms_status refuse_archive(const ms_file_bytes *bytes, ms_error *error) {
-    enum { TAR_MAGIC_OFFSET = 257, TAR_BLOCK_BYTES = 512 };
-    if (bytes->size >= TAR_BLOCK_BYTES && memcmp(bytes->data + TAR_MAGIC_OFFSET, "ustar", 5) == 0 &&
-        memchr(bytes->data, 0, TAR_MAGIC_OFFSET))
-        return ms_fail(error, MS_ERROR_FORMAT,
-                       "it is a tar archive: unpack it with tar xf, and open the file or the "
-                       "folder that it holds");
-    return MS_OK;
-}
-
 /* What a file begins with counts for more than its name. */
 static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *error) {
     const ms_format stated = reading->options.bipartite ? MS_FORMAT_EDGES : reading->options.format,
@@ -57,7 +47,7 @@ static ms_status find_format(ms_reading *reading, ms_format *format, ms_error *e
         return ms_fail(error, MS_ERROR_FORMAT, "it is a folder, and no %s file",
                        ms_format_name(*format));
     MS_TRY(ms_bytes_copy_if_small(&reading->store.bytes, error));
-    MS_TRY(refuse_archive(&reading->store.bytes, error));
+    MS_TRY(stated ? MS_OK : ms_refuse_foreign(&reading->store.bytes, error));
     MS_TRY(ms_text_decode(&reading->store.bytes, error));
     const ms_format seen = ms_format_by_contents(&reading->store, true);
     if (!*format)

@@ -60,6 +60,7 @@ class FileInfo(NamedTuple):
 
 
 def _character(name: str, value: str | None) -> bytes:
+    value = {"tab": "\t", "space": " "}.get(value or "", value)
     if value is not None and len(value.encode()) != 1:
         raise ValueError(f"{name} is one ASCII character, not {value!r}")
     return (value or "\0").encode()

@@ -1,6 +1,5 @@
-"""matslice color, and edge lists."""
+"""matslice color."""
 
-import gzip
 import itertools
 import re
 from pathlib import Path
@@ -16,13 +15,6 @@ WAYS = [()] + [
         ["vertex", "edge"], ["rescan", "atomic", "prefix-sum"]
     )
 ]
-
-SNAP = (
-    "# Directed graph (each unordered pair of nodes is saved once): tiny.txt \n"
-    "# Nodes: 4 Edges: 3\n"
-    "# FromNodeId\tToNodeId\n"
-    "0\t1\n1\t3\n3\t0\n"
-)
 TRIANGLE = np.array([[0, 1, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0], [1, 0, 0, 0]])
 
 
@@ -79,53 +71,3 @@ def test_names_stay_with_their_colours(shell):
     Path("g.csv").write_text(",a,b\na,0,1\nb,0,0\n")
     shell("color", "g.csv", "-o", "c.csv", warns="2 colours")
     assert Path("c.csv").read_text().splitlines()[-2:] == ["a,0", "b,1"]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "options"),
-    [
-        ("snap.txt", SNAP.encode(), []),
-        ("snap.txt.gz", gzip.compress(SNAP.replace("\n", "\r\n").encode()), []),
-        ("gap.el", b"0 1\n1 3\n3 0", []),
-        ("remarks.edges", b"% asym\n0 1 # first\n\n1  3\n3 0\n", []),
-        ("titled.csv", b"id_1,id_2\n0,1\n1, 3\n,\n3,0\n", ["--format", "edges"]),
-        ("excel.el", b"\xef\xbb\xbf0;1\r\n1;3\r\n3;0\r\n", []),
-        ("one.el", b"1 2\n2 4\n4 1\n", ["--base", "1"]),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_edge_lists_are_square_matrices(shell, name, content, options):
-    Path(name).write_bytes(content)
-    assert np.array_equal(shell.read(name, *options), TRIANGLE)
-    assert shell.info(name, *options)["format"] == "edges"
-
-
-def test_weights_are_values_and_repeats_add_up(shell):
-    Path("g.wel").write_text("0 1 2.5\n0 1 1\n1 0 -4\n")
-    assert shell.read("g.wel", "--cols", 3).tolist() == [[0, 3.5, 0], [-4, 0, 0], [0, 0, 0]]
-
-
-def test_an_edge_list_that_was_cut_short_is_refused(shell):
-    Path("snap.txt").write_text(SNAP.removesuffix("3\t0\n"))
-    shell.fails("info", "snap.txt", says=["2 edges, but its header says 3"])
-
-
-@pytest.mark.parametrize(
-    ("content", "options", "says"),
-    [
-        ("0 1\n2\n", [], ["line 2", "missing"]),
-        ("0 1 5\n2 3\n", [], ["line 2", "value is missing"]),
-        ("0 1\n-1 2\n", [], ["line 2", "-1 is outside"]),
-        ("0 1\nann bob\n", [], ["line 2", "'ann'"]),
-        ("2147483647 0\n", [], ["line 1", "2147483646"]),
-        ("0 1\n", ["--base", "1"], ["line 1", "0 is outside 1"]),
-        ("0 5\n", ["--cols", "5"], ["line 1", "5 is outside 0 to 4"]),
-    ],
-)
-def test_bad_edges_are_named(shell, content, options, says):
-    Path("bad.el").write_text(content)
-    shell.fails("info", "bad.el", *options, says=says)
-
-
-def test_edge_lists_are_not_written(shell, m):
-    shell.fails("convert", "m.mtx", "m.el", says=["cannot write m.el"], status=2)

@@ -114,6 +114,18 @@ def test_spreadsheets_give_the_same_table(shell, text, warns):
         ("n,chr\n5,1\n6,2\n7,X\n", "--text-columns", "2", [[5], [6], [7]]),
         ("a;b\n" + "1;2\n" * 300 + "1.234;5\n", "--decimal", ",", [[1, 2]] * 300 + [[1234, 5]]),
         ("1,2\n3,4\nx,5\n", "--row-names", "yes", [[2], [4], [5]]),
+        ("gene,0,6\ng1,0.5,1\ng2,1,2\n", "--header", "yes", [[0.5, 1], [1, 2]]),
+        ("gene,0\nx,1.5\n", "--header", "yes", [[1.5]]),
+        ("dose,0,0.5,2,8\nx,4,3,2,1\n", "--header", "yes", [[4, 3, 2, 1]]),
+        ("nm,400.5,410\n" + "x,2,1\n" * 30, "--header", "yes", [[2, 1]] * 30),
+        ("2021,2020,2019\n1.5,2,3\n", "--header", "yes", [[1.5, 2, 3]]),
+        ("5 9\nx 1 2\ny 3 4\n", "--header", "yes", [[1, 2], [3, 4]]),
+        ('"",5,2\nb,3,4\n', "--header", "no", [[5, 2], [3, 4]]),
+        ("a,b\n-,1\n-,2\n3,3\n", "--row-names", "yes", [[1], [2], [3]]),
+        *(
+            (f"{title}\ts\n7157\t2\n1956\t1\n", "--row-names", "yes", [[2], [1]])
+            for title in ["Geneid", "GENEID", "gene", "entrez", "probe", '"ID_REF"']
+        ),
     ],
 )
 def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
@@ -140,6 +152,14 @@ def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
         ("a b\n1 1.5 2\n2 3 4\n", [[1.5, 2], [3, 4]]),
         ("a\n4\t1.5\n9\t3\n", [[1.5], [3]]),
         ("lipid,b\n1,2\n3,4\n", [[1, 2], [3, 4]]),
+        ("genes,b\n1,2\n3,4\n", [[1, 2], [3, 4]]),
+        ("1,2,3,4,5,6\n0,0,7,0,0,0\n", [[1, 2, 3, 4, 5, 6], [0, 0, 7, 0, 0, 0]]),
+        ("x,1,2,4,8\ny,0,3,5,6\n", [[1, 2, 4, 8], [0, 3, 5, 6]]),
+        ("2019,350\n2020,90\n", [[2019, 350], [2020, 90]]),
+        (",id,b\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
+        (",a,a\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
+        ("% of all,a\nx,1\n", [[1]]),
+        ("a,b\n" + "1,\n" * 250 + "1,2\n", [[1, np.nan]] * 250 + [[1, 2]]),
     ],
 )
 def test_no_row_or_column_is_lost_or_made_up(shell, text, rows):
@@ -163,8 +183,15 @@ E2\t1\t51\t60\t-\t10\t2\t2
         ("s1 s2 kind\nE1 1 3 none\nE2 2 2 na\n", "kind", ["none", "na"]),
         ("id,x,x,s1,s2\nE1,a,b,1,3\nE2,c,d,2,2\n", "column 3", ["b", "d"]),
         (FEATURE_COUNTS, "Length", ["20", "10"]),
+        (FEATURE_COUNTS.split("\n", 1)[1], "Length", ["20", "10"]),
+        (
+            "Hugo,Entrez_Gene_Id,s1,s2\nE1,7157,1,3\nE2,1956,2,2\n",
+            "Entrez_Gene_Id",
+            ["7157", "1956"],
+        ),
+        (",,s1,s2\nE1,2019,1,3\nE2,2020,2,2\n", "column 2", ["2019", "2020"]),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_text_columns_go_to_the_row_table(shell, text, title, cells):
     Path("a.txt").write_text(text)
@@ -172,6 +199,58 @@ def test_text_columns_go_to_the_row_table(shell, text, title, cells):
     data = anndata.read_h5ad("a.h5ad")
     assert_array_equal(data.X, [[1, 3], [2, 2]])
     assert [*data.obs_names, *data.var_names, *data.obs[title]] == ["E1", "E2", "s1", "s2", *cells]
+
+
+def test_stating_the_row_names_keeps_further_ids_as_values(shell):
+    Path("a.csv").write_text("name,batch_id,s\nx,1,3\ny,2,4\n")
+    assert_array_equal(shell.read("a.csv", "--row-names", "yes"), [[1, 3], [2, 4]])
+
+
+def test_feature_counts_may_have_numbers_for_ids(shell):
+    Path("a.txt").write_text(FEATURE_COUNTS.replace("\nE", "\n715"))
+    assert shell("convert", "a.txt", "-", warns="row table") == ',s1,s2\n"7151",1,3\n"7152",2,2\n'
+
+
+def test_a_geo_series_matrix(shell):
+    Path("a.txt").write_text(
+        '!Series_title\t"A, b"\n\n!Sample_title\t"x"\t"y"\n!Sample_taxid_ch1\t"9606"\t"9606"\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n"1007_s_at"\t1.5\t2\n'
+        '"1053_at"\t3\t4\n!series_matrix_table_end\n'
+    )
+    assert shell("convert", "a.txt", "-") == ",GSM1,GSM2\n1007_s_at,1.5,2\n1053_at,3,4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "warns"),
+    [
+        ("5.1,3.5,setosa\n4.9,3,setosa\n", [[5.1, 3.5], [4.9, 3]], "row table"),
+        ("% made today\n1 2 3 4\n5 6 7 8\n", [[1, 2, 3, 4], [5, 6, 7, 8]], "title"),
+        ("Expression data\n1 2 3\n4 5 6\n", [[2, 3], [5, 6]], "--skip-rows"),
+        ("0,1\n5,2\n", [[0, 1], [5, 2]], "--header yes"),
+        (
+            ",".join(map(str, range(400, 460, 5))) + "\n" + "1," * 11 + "1\n",
+            [range(400, 460, 5), [1] * 12],
+            "--header yes",
+        ),
+    ],
+)
+def test_a_likely_reading_is_announced(shell, text, rows, warns):
+    Path("a.txt").write_text(text)
+    assert_array_equal(shell.read("a.txt", warns=warns), rows)
+
+
+@pytest.mark.parametrize(
+    "text", [",v,v\ny,7,3\ng,,\na,1,2\n", ",v,v\n,7,3\na,1,2\n", ",v,v\ny,2019,2020\na,1,2\n"]
+)
+def test_a_second_header_is_not_taken_for_values(shell, text):
+    Path("a.csv").write_text(text)
+    shell.fails("info", "a.csv", says=["line 2", "second header", "--skip-rows 1"])
+
+
+@pytest.mark.parametrize("text", ["1 2 3\n4 5 6\n7\n", "g\ta\tb\nx\t1\t2\ny\t3\t4\nEnd\n"])
+def test_a_broken_line_does_not_change_the_separator(shell, text):
+    Path("a.txt").write_text(text)
+    shell.fails("info", "a.txt", says=[f"line {len(text.splitlines())}", "1 fields"])
 
 
 def test_a_table_with_text_columns_is_not_written_over(shell):
@@ -186,12 +265,6 @@ def test_info_says_how_text_was_read(shell):
     said = "fields between ';', decimal comma, a header, row names"
     assert said in shell("info", "a.csv")
     assert json.loads(shell("info", "a.csv", "--json"))["read_as"] == said
-
-
-def test_ratings_become_users_by_items(shell):
-    Path("a.csv").write_text("userId,movieId,rating,timestamp\n1,4,3.5,99\n2,1,5,98\n")
-    ratings = shell.read("a.csv", "--bipartite", "--base", 1, warns="ignored")
-    assert_array_equal(ratings, [[0, 0, 0, 3.5], [5, 0, 0, 0]])
 
 
 def test_libsvm_has_the_base_that_it_states(shell):

@@ -1,5 +1,5 @@
-/* Edge lists, as SNAP and GAP publish them: a line for each edge, with its two vertices and perhaps
- * a weight. */
+/* Edge lists, as SNAP, KONECT and GAP publish them: a line for each edge, with its two vertices and
+ * perhaps a weight. */
 #include "io/formats/formats.h"
 #include "io/formats/triplets.h"
 
@@ -23,32 +23,101 @@ static ms_text first_entry(ms_text *rest) {
 /* What ends the first field, if it is not a blank. */
 static char separator_of(ms_text line) {
     const ms_text word = ms_text_take_word(&line);
-    return (char)(ms_text_find(word, ';') ? ';' : ms_text_find(word, ',') ? ',' : '\0');
+    for (const char *candidate = ";,:"; *candidate; candidate++)
+        if (ms_text_find(word, *candidate))
+            return *candidate;
+    return '\0';
 }
 
-/* Counts the fields before any comment, and how many of them are numbers. */
-static int count_fields(ms_text line, char separator, int *numbers) {
-    int count = 0;
-    ms_number number;
-    *numbers = 0;
+typedef struct {
+    char separator;
+    int count;   /* up to the last that is not empty, before any comment */
+    int numbers; /* among them */
+    ms_text first;
+} line_fields;
+
+static line_fields split(ms_text line) {
+    enum { MOST_COUNTED = 1000 };
+    line_fields found = {.separator = separator_of(line)};
     line = ms_text_take_until(&line, '#');
-    for (ms_text field; count < 1000 && !ms_text_is_empty(field = ms_take_field(&line, separator));
-         count++)
-        *numbers += ms_number_read(field, &number);
-    return count;
+    for (int k = 0; k < MOST_COUNTED && !ms_text_is_empty(line); k++) {
+        const ms_text field = ms_take_field(&line, found.separator);
+        ms_number number;
+        found.first = k == 0 ? field : found.first;
+        found.count = ms_text_is_empty(field) ? found.count : k + 1;
+        found.numbers += ms_number_read(field, &number);
+    }
+    return found;
 }
 
-/* SNAP begins a file with "# Nodes: 7115 Edges: 103689". 0 if it does not. */
-static int64_t stated_edges(ms_text remarks) {
-    int64_t count = 0;
-    while (!ms_text_is_empty(remarks)) {
-        ms_text line = ms_text_take_until(&remarks, '\n');
-        while (!ms_text_is_empty(line))
-            if (ms_text_is(ms_text_take_word(&line), "Edges:") &&
-                ms_index_read(ms_text_take_word(&line), &count))
-                return count;
+/* pandas puts an empty title above its row numbers, and R none. But someone who wrote two titles by
+ * hand may have left out the weight's. `rest` begins with the first entry. */
+static ms_status find_row_numbers(const line_fields *titles, ms_text rest, bool *numbered,
+                                  ms_error *error) {
+    const line_fields first = split(ms_text_take_until(&rest, '\n'));
+    const bool short_header = titles->count + 1 == first.count;
+    *numbered = titles->count > 2 ? short_header || ms_text_is_empty(titles->first)
+                                  : short_header && first.first.begin[-1] == '"';
+    if (*numbered || !short_header || !ms_text_is(first.first, "1") ||
+        !ms_text_is(split(first_entry(&rest)).first, "2"))
+        return MS_OK;
+    return ms_fail(error, MS_ERROR_FORMAT,
+                   "it has two titles above three fields, the first of which may number the lines: "
+                   "say --row-names yes or --row-names no");
+}
+
+/* What the remarks above the entries state. A number that they leave out is 0. */
+typedef struct {
+    bool undirected; /* each edge is listed once for both directions */
+    bool bipartite, from_one;
+    int64_t rows, cols, edges;
+} statements;
+
+/* SNAP begins a file with "# Undirected graph: name" and "# Nodes: 7115 Edges: 103689". */
+static void read_snap_remark(ms_text line, statements *stated) {
+    stated->undirected |= ms_text_begins_with(line, "# Undirected graph");
+    while (!ms_text_is_empty(line)) {
+        const ms_text word = ms_text_take_word(&line);
+        int64_t *number = ms_text_is(word, "Nodes:")   ? &stated->rows
+                          : ms_text_is(word, "Edges:") ? &stated->edges
+                                                       : NULL;
+        if (number && !ms_index_read(ms_text_take_word(&line), number))
+            *number = 0;
     }
-    return 0;
+}
+
+/* KONECT begins one with its kind and its weights, such as "% sym unweighted", and counts from 1.
+ */
+static bool read_konect_kind(ms_text line, statements *stated) {
+    const ms_text mark = ms_text_take_word(&line), kind = ms_text_take_word(&line),
+                  weights = ms_text_take_word(&line);
+    if (!ms_text_is(mark, "%") || ms_text_is_empty(weights) ||
+        !ms_text_is_empty(ms_text_trim(line)) ||
+        !(ms_text_is(kind, "sym") || ms_text_is(kind, "asym") || ms_text_is(kind, "bip")))
+        return false;
+    *stated = (statements){.undirected = ms_text_is(kind, "sym"),
+                           .bipartite = ms_text_is(kind, "bip"),
+                           .from_one = true};
+    return true;
+}
+
+static statements read_remarks(ms_text remarks) {
+    statements stated = {0};
+    ms_text rest = remarks;
+    if (read_konect_kind(ms_text_take_until(&rest, '\n'), &stated)) {
+        /* The next line may be "% edges rows columns". */
+        ms_text sizes = ms_text_take_until(&rest, '\n');
+        int64_t edges = 0;
+        (void)ms_text_take_word(&sizes);
+        if (!ms_index_read(ms_text_take_word(&sizes), &edges) ||
+            !ms_index_read(ms_text_take_word(&sizes), &stated.rows) ||
+            !ms_index_read(ms_text_take_word(&sizes), &stated.cols))
+            stated.rows = stated.cols = 0;
+        return stated;
+    }
+    while (!ms_text_is_empty(remarks))
+        read_snap_remark(ms_text_take_until(&remarks, '\n'), &stated);
+    return stated;
 }
 
 static bool is_snap_header(ms_text line) {
@@ -58,47 +127,83 @@ static bool is_snap_header(ms_text line) {
 }
 
 bool ms_edges_probe(const ms_store *store) {
-    return ms_lines_begin_like(&store->bytes, is_snap_header);
+    ms_text rest = ms_text_in(&store->bytes);
+    return read_konect_kind(ms_text_take_until(&rest, '\n'), &(statements){0}) ||
+           ms_lines_begin_like(&store->bytes, is_snap_header);
+}
+
+/* Takes the titles of the columns off `rest`, if there are any, and completes the rules. */
+static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_text *rest,
+                             ms_triplet_rules *rules, ms_error *error) {
+    const line_fields titles = split(first_entry(rest));
+    if (titles.count >= 2 && titles.numbers == 0) {
+        (void)ms_text_take_until(rest, '\n');
+        (void)first_entry(rest);
+        if (reading->options.row_names == MS_CHOICE_AUTO)
+            MS_TRY(find_row_numbers(&titles, *rest, &rules->numbered, error));
+    }
+    const ms_text line = first_entry(rest);
+    const line_fields first = split(line);
+    const int fields = first.count - rules->numbered;
+    rules->separator = first.separator;
+    rules->attributes =
+        !first.separator && ms_text_find(line, '{') && ms_text_trim(line).end[-1] == '}';
+    rules->pattern = fields < 3;
+    if (fields <= 3 || may_have_more || rules->attributes)
+        return MS_OK;
+    return ms_error_on_line(
+        &reading->store.bytes, line.begin,
+        ms_fail(error, MS_ERROR_FORMAT,
+                "an edge has two vertices and perhaps a weight, not %d fields: "
+                "--format edges ignores the rest, and --format csv reads a table",
+                fields),
+        error);
+}
+
+/* Vertices that no edge touches count too, unless the caller gave their number. */
+static ms_status obey(const statements *stated, const ms_triplet_rules *rules,
+                      ms_contents *contents, ms_error *error) {
+    const int64_t edges = contents->minor.bytes / (int64_t)sizeof(int32_t);
+    if (edges < stated->edges)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it has %" PRId64 " edges, but its header says %" PRId64
+                       ": some are missing, or the header needs correcting",
+                       edges, stated->edges);
+    if (rules->rows < 0 && rules->square != stated->bipartite)
+        contents->rows = ms_max(contents->rows, stated->rows);
+    if (rules->cols < 0)
+        contents->cols = rules->square ? contents->rows : ms_max(contents->cols, stated->cols);
+    if (stated->undirected && rules->square)
+        ms_triplets_mirror(contents, false);
+    return MS_OK;
 }
 
 ms_status ms_edges_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
     const ms_read_options *options = &reading->options;
-    ms_text rest = ms_text_in(&reading->store.bytes), line = first_entry(&rest);
-    int numbers = 0;
-    if (count_fields(line, separator_of(line), &numbers) >= 2 && numbers == 0) {
-        (void)ms_text_take_until(&rest, '\n'); /* the titles of the columns */
-        line = first_entry(&rest);
-    }
-    const int fields = count_fields(line, separator_of(line), &numbers);
-    if (fields > 3 && options->format != MS_FORMAT_EDGES && !options->bipartite)
-        return ms_error_on_line(
-            &reading->store.bytes, line.begin,
-            ms_fail(error, MS_ERROR_FORMAT,
-                    "an edge has two vertices and perhaps a weight, not %d fields: "
-                    "--format edges ignores the rest, and --format csv reads a table",
-                    fields),
-            error);
     if (options->cols > MS_MAX_COLS)
         return ms_fail(error, MS_ERROR_SHAPE, "a graph has fewer than 2^31 vertices");
+    ms_text rest = ms_text_in(&reading->store.bytes);
+    (void)first_entry(&rest);
+    const statements stated = read_remarks((ms_text){reading->store.bytes.data, rest.begin});
+    const bool bipartite = options->bipartite || stated.bipartite;
     const int64_t vertices = options->cols > 0 ? options->cols : -1;
-    const ms_triplet_rules rules = {.rows = options->bipartite ? -1 : vertices,
-                                    .cols = vertices,
-                                    .square = !options->bipartite,
-                                    .pattern = fields < 3,
-                                    .from_zero = options->base != MS_BASE_ONE,
-                                    .separator = separator_of(line)};
+    ms_triplet_rules rules = {.rows = bipartite ? -1 : vertices,
+                              .cols = vertices,
+                              .square = !bipartite,
+                              .from_zero =
+                                  options->base ? options->base != MS_BASE_ONE : !stated.from_one,
+                              .numbered = options->row_names == MS_CHOICE_YES,
+                              .inferred = true};
+    MS_TRY(find_fields(reading, options->format == MS_FORMAT_EDGES || bipartite || stated.from_one,
+                       &rest, &rules, error));
     MS_TRY(ms_triplets_read(reading, rest.begin, &rules, contents, error));
-    const int64_t edges = contents->minor.bytes / (int64_t)sizeof(int32_t),
-                  stated = stated_edges((ms_text){reading->store.bytes.data, rest.begin});
-    if (edges < stated)
-        return ms_fail(error, MS_ERROR_FORMAT,
-                       "it has %" PRId64 " edges, but its header says %" PRId64
-                       ": some are missing, or the header needs correcting",
-                       edges, stated);
-    if (edges == 0)
+    MS_TRY(obey(&stated, &rules, contents, error));
+    if (contents->minor.bytes == 0)
         ms_warn(&reading->observer, "it lists no edges");
     (void)snprintf(contents->read_as, sizeof contents->read_as,
-                   "vertices count from %d, %s weights", !rules.from_zero,
-                   rules.pattern ? "no" : "with");
+                   "vertices count from %d, %s weights%s%s", !rules.from_zero,
+                   rules.pattern ? "no" : "with",
+                   stated.undirected && rules.square ? ", each edge in both directions" : "",
+                   rules.numbered ? ", after row numbers" : "");
     return MS_OK;
 }

@@ -41,6 +41,9 @@ ms_status ms_format_check(ms_format format, ms_error *error);
 ms_format ms_format_by_name(const char *path);
 ms_format ms_format_by_contents(const ms_store *store, bool text);
 
+/* Fails if the bytes are those of a well-known kind of file that no reader takes. */
+ms_status ms_refuse_foreign(const ms_file_bytes *bytes, ms_error *error);
+
 /* The error for a path that names no format that can be written. */
 ms_status ms_fail_no_output_format(const char *path, ms_error *error);
 

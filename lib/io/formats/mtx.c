@@ -109,27 +109,6 @@ static ms_status check_negatable(const ms_contents *contents, int64_t count, ms_
     return MS_OK;
 }
 
-static uint64_t mirrored(uint64_t bits, symmetry mirror, ms_dtype dtype) {
-    if (mirror != SKEW)
-        return bits;
-    return dtype == MS_F64 ? bits ^ (uint64_t)1 << 63 : -bits;
-}
-
-/* Both kinds of index are i32, since the matrix is square. */
-static void mirror_entries(ms_contents *contents, symmetry mirror, int64_t count) {
-    for (int64_t k = 0; k < count; k++) {
-        const int32_t row = ((int32_t *)contents->major.data)[k],
-                      column = ((int32_t *)contents->minor.data)[k];
-        const uint64_t bits =
-            mirrored(((uint64_t *)contents->values.data)[k], mirror, contents->dtype);
-        if (row == column)
-            continue;
-        ms_buffer_add_index(&contents->major, 4, column);
-        ms_buffer_add_index(&contents->minor, 4, row);
-        ms_buffer_add(&contents->values, &bits, sizeof bits);
-    }
-}
-
 /* The file has the lower triangle, column by column. */
 static void mirror_array(ms_contents *contents, symmetry mirror) {
     const int64_t size = contents->rows;
@@ -142,7 +121,9 @@ static void mirror_array(ms_contents *contents, symmetry mirror) {
         cells[column * size + column] = mirror == SKEW ? 0 : *next++;
         for (int64_t row = column + 1; row < size; row++) {
             cells[row * size + column] = *next;
-            cells[column * size + row] = mirrored(*next++, mirror, contents->dtype);
+            cells[column * size + row] =
+                mirror == SKEW ? ms_bits_negated(*next, contents->dtype) : *next;
+            next++;
         }
     }
     ms_buffer_free(&triangle);
@@ -197,7 +178,7 @@ ms_status ms_mtx_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     if (head.mirror != GENERAL && head.array)
         mirror_array(contents, head.mirror);
     else if (head.mirror != GENERAL)
-        mirror_entries(contents, head.mirror, count);
+        ms_triplets_mirror(contents, head.mirror == SKEW);
     return MS_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "io/formats/triplets.h"
 
+#include "base/arrays.h"
 #include "io/formats/formats.h"
 
 #include <math.h>
@@ -41,16 +42,41 @@ ms_status ms_triplet_value(const ms_triplet_rules *rules, ms_text word, ms_parse
     return MS_OK;
 }
 
+static bool is_remark(ms_text word) {
+    return !ms_text_is_empty(word) && (*word.begin == '%' || *word.begin == '#');
+}
+
+/* Takes a dictionary such as {'weight': 2.5} off the line. NetworkX counts 1 where it has none. */
+static ms_text take_weight(ms_text *line) {
+    static const char key[] = "'weight':";
+    const char *found = memmem(line->begin, (size_t)ms_text_length(*line), key, strlen(key));
+    ms_text rest = {found ? found + strlen(key) : line->end, line->end};
+    line->begin = line->end;
+    rest = ms_text_take_until(&rest, '}');
+    return found ? ms_text_trim(ms_text_take_until(&rest, ',')) : ms_text_of("1");
+}
+
+/* Runs of blanks count as one, but where single tabs separate the fields two enclose an empty one.
+ */
+static ms_text take_value(const ms_triplet_rules *rules, ms_text before, ms_text *line) {
+    if (rules->attributes)
+        return take_weight(line);
+    if (rules->inferred && ms_text_is(before, "\t") && ms_text_begins_with(*line, "\t\t"))
+        return (ms_text){line->begin, line->begin};
+    return ms_take_field(line, rules->separator);
+}
+
 static ms_status parse_line(const void *state, ms_text line, ms_parsed_lines *parsed,
                             ms_error *error) {
     const ms_triplet_rules *rules = state;
     const ms_text whole = line;
+    const ms_text number = rules->numbered ? ms_take_field(&line, rules->separator) : (ms_text){0};
     const ms_text first = ms_take_field(&line, rules->separator),
                   second = ms_take_field(&line, rules->separator);
     if (rules->empty_marker && ms_text_is(first, "0") && ms_text_is(second, "0"))
         return MS_OK;
-    if (ms_text_is_empty(first) ? ms_text_is_empty(second)
-                                : *first.begin == '%' || *first.begin == '#') {
+    if (is_remark(number) || is_remark(first) ||
+        (ms_text_is_empty(first) && ms_text_is_empty(second))) {
         ms_parsed_lines_skip(parsed, whole);
         return MS_OK;
     }
@@ -60,12 +86,16 @@ static ms_status parse_line(const void *state, ms_text line, ms_parsed_lines *pa
     MS_TRY(read_place(first, base, rules->rows < 0 ? most_rows : rules->rows, "row", &row, error));
     MS_TRY(read_place(second, base, rules->cols < 0 ? MS_MAX_COLS : rules->cols, "column", &column,
                       error));
-    MS_TRY(ms_triplet_value(rules, rules->pattern ? second : ms_take_field(&line, rules->separator),
-                            parsed, error));
+    const ms_text gap = {first.end, second.begin};
+    MS_TRY(ms_triplet_value(rules, rules->pattern ? second : take_value(rules, gap, &line), parsed,
+                            error));
     ms_buffer_add_index(&parsed->major, row_width(rules), row);
     ms_buffer_add_index(&parsed->minor, 4, column);
     const ms_text more = ms_take_field(&line, rules->separator);
-    if (!ms_text_is_empty(more) && *more.begin != '%' && *more.begin != '#' && !parsed->warning)
+    ms_number value;
+    if (rules->inferred && rules->pattern && ms_number_read(more, &value))
+        return ms_fail(error, MS_ERROR_FORMAT, "it has a value, which the first entry lacks");
+    if (!ms_text_is_empty(more) && !is_remark(more) && !parsed->warning)
         parsed->warning = more.begin;
     ms_parsed_lines_skip(parsed, more);
     return MS_OK;
@@ -99,6 +129,22 @@ ms_status ms_triplets_read(const ms_reading *reading, const char *begin,
     ms_contents_take_lines(contents, &parsed);
     ms_parsed_lines_free(&parsed);
     return status;
+}
+
+/* Both kinds of index are i32, since the matrix is square. */
+void ms_triplets_mirror(ms_contents *contents, bool negated) {
+    const int64_t count = ms_values_in(contents->values.bytes, contents->dtype);
+    for (int64_t k = 0; k < count; k++) {
+        const int32_t row = ((int32_t *)contents->major.data)[k],
+                      column = ((int32_t *)contents->minor.data)[k];
+        uint64_t bits = ((uint64_t *)contents->values.data)[k];
+        if (row == column)
+            continue;
+        bits = negated ? ms_bits_negated(bits, contents->dtype) : bits;
+        ms_buffer_add_index(&contents->major, 4, column);
+        ms_buffer_add_index(&contents->minor, 4, row);
+        ms_buffer_add(&contents->values, &bits, sizeof bits);
+    }
 }
 
 /* SystemDS's text, when its .mtd file has been lost. */

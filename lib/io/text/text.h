@@ -35,9 +35,19 @@ static inline const char *ms_text_find(ms_text text, char letter) {
     return ms_text_is_empty(text) ? NULL : memchr(text.begin, letter, (size_t)ms_text_length(text));
 }
 
-/* Ignores case. */
+static inline bool ms_text_equals(ms_text a, ms_text b) {
+    return ms_text_length(a) == ms_text_length(b) &&
+           (ms_text_is_empty(a) || memcmp(a.begin, b.begin, (size_t)ms_text_length(a)) == 0);
+}
+
+/* These two ignore case. */
 static inline bool ms_text_is(ms_text text, const char *word) {
     return (size_t)ms_text_length(text) == strlen(word) &&
+           strncasecmp(text.begin, word, strlen(word)) == 0;
+}
+
+static inline bool ms_text_begins_with(ms_text text, const char *word) {
+    return (size_t)ms_text_length(text) >= strlen(word) &&
            strncasecmp(text.begin, word, strlen(word)) == 0;
 }
 

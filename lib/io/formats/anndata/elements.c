@@ -211,11 +211,8 @@ static ms_status read_columns(const ms_element_writer *out, const char *path, co
 
 static bool spells(const ms_column *column, const ms_names *names) {
     bool same = names && column->kind == MS_STRINGS && !column->valid.data;
-    for (int64_t k = 0; same && k < column->count; k++) {
-        const ms_text text = ms_column_string(column, k), name = ms_text_of(ms_names_get(names, k));
-        same = ms_text_length(text) == ms_text_length(name) &&
-               memcmp(text.begin, name.begin, (size_t)ms_text_length(name)) == 0;
-    }
+    for (int64_t k = 0; same && k < column->count; k++)
+        same = ms_text_equals(ms_column_string(column, k), ms_text_of(ms_names_get(names, k)));
     return same;
 }
 

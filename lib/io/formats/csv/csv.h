@@ -43,6 +43,15 @@ ms_cell_kind ms_cell_read(const ms_dialect *dialect, ms_text cell, ms_number *nu
 /* Whether it is text, or a word such as "na" or "none" that is missing only among numbers. */
 bool ms_cell_is_word(const ms_dialect *dialect, ms_text cell);
 
+/* Whether it is a number with a currency's sign or a per cent sign. */
+bool ms_cell_is_amount(const ms_dialect *dialect, ms_text cell);
+
+/* Such as "id", "gene_id" or "GeneID", but not "lipid". */
+bool ms_title_is_of_ids(ms_text title);
+
+/* Those, and words such as "gene" or "sample" that commonly stand above row names. */
+bool ms_title_is_of_names(ms_text title);
+
 /* Whether the line is a comment, or has nothing but separators. */
 bool ms_line_is_idle(ms_text line, char separator);
 
@@ -54,6 +63,13 @@ ms_status ms_dialect_find(const ms_reading *reading, ms_dialect *dialect, ms_err
 
 /* Its second half, for a dialect that has its separator and its decimal mark. */
 ms_status ms_dialect_find_layout(const ms_sample *seen, ms_dialect *dialect, ms_error *error);
+
+/* A part of that, which sets `text`. The sample's rows begin at line `top`. */
+ms_status ms_dialect_find_text_columns(const ms_sample *seen, int top, ms_dialect *dialect,
+                                       ms_error *error);
+
+/* featureCounts gives a gene's id, and five columns that describe it, before the counts. */
+bool ms_header_is_of_feature_counts(const ms_dialect *dialect);
 
 /* `dialect` has its fields from the .mtd file set, if there is one. */
 ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_contents *contents,

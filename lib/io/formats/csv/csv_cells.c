@@ -1,12 +1,15 @@
 /* Reading a cell of a table as a number, and telling the lines that hold none. */
 #include "io/formats/csv/csv.h"
 
+#include <ctype.h>
 #include <math.h>
 
 enum { LONGEST_LOCAL_NUMBER = 64 };
 
-/* #N/A and #1 are cells, if the line has others. */
+/* #N/A and #1 are cells, if the line has others. GEO's series have remarks of their own kind. */
 static bool is_comment(ms_text line) {
+    if (ms_text_begins_with(line, "!Series_") || ms_text_begins_with(line, "!Sample_"))
+        return true;
     if (ms_text_is_empty(line) || *line.begin != '#' || ms_text_is(line, "#N/A"))
         return false;
     return ms_text_length(line) == 1 || strchr(" #", line.begin[1]) ||
@@ -98,6 +101,45 @@ bool ms_cell_is_word(const ms_dialect *dialect, ms_text cell) {
     const ms_cell_kind kind = ms_cell_read(dialect, cell, &number);
     return kind == MS_CELL_TEXT || (kind == MS_CELL_MISSING && *cell.begin == 'n' &&
                                     (ms_text_is(cell, "na") || ms_text_is(cell, "none")));
+}
+
+bool ms_cell_is_amount(const ms_dialect *dialect, ms_text cell) {
+    static const char *const signs[] = {"$", "%", "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5"};
+    for (size_t k = 0; cell.begin && k < sizeof signs / sizeof *signs; k++) {
+        const size_t bytes = strlen(signs[k]);
+        const char *sign = memmem(cell.begin, (size_t)ms_text_length(cell), signs[k], bytes);
+        ms_number number;
+        if (sign && (sign == cell.begin || sign + bytes == cell.end) &&
+            ms_cell_read(dialect,
+                         sign == cell.begin ? (ms_text){sign + bytes, cell.end}
+                                            : (ms_text){cell.begin, sign},
+                         &number) == MS_CELL_NUMBER)
+            return true;
+    }
+    return false;
+}
+
+bool ms_title_is_of_ids(ms_text title) {
+    if (ms_text_length(title) < 2)
+        return false;
+    const char *end = title.end - 2;
+    return ms_text_is((ms_text){end, title.end}, "id") &&
+           (end == title.begin || strchr(" _.-", end[-1]) ||
+            (*end == 'I' && islower((unsigned char)end[-1])));
+}
+
+bool ms_title_is_of_names(ms_text title) {
+    static const char *const words[] = {"barcode",  "cell",   "entrez", "entrezgene", "feature",
+                                        "gene",     "id_ref", "index",  "name",       "probe",
+                                        "probeset", "sample", "symbol", "user"};
+    for (size_t k = 0; k < sizeof words / sizeof *words; k++) {
+        if (!ms_text_begins_with(title, words[k]))
+            continue;
+        const ms_text ending = {title.begin + strlen(words[k]), title.end};
+        if (ms_text_is_empty(ending) || ms_text_is(ending, "id"))
+            return true;
+    }
+    return ms_title_is_of_ids(title);
 }
 
 /* Whether a line that looks idle is a row all the same, since it has just the table's fields.

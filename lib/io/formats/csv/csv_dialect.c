@@ -35,17 +35,26 @@ static bool is_within_text(const ms_sample *seen, char sign) {
     return alike;
 }
 
-/* The first candidate that splits the later half of the sample, where no title is. */
-static char find_separator(const ms_sample *seen, char decimal) {
+/* The first candidate that splits most of the lines from `first` on, or 0. */
+static char separator_from(const ms_sample *seen, int first, char decimal) {
     for (const char *candidate = decimal == ',' ? "\t;| " : "\t;|, "; *candidate; candidate++) {
         int split = 0;
-        for (int k = seen->count / 2; k < seen->count; k++)
+        for (int k = first; k < seen->count; k++)
             split += count_splits(seen->lines[k], *candidate) > 0;
-        if (2 * split > seen->count - seen->count / 2 &&
+        if (2 * split > seen->count - first &&
             (decimal == ',' || *candidate == '\t' || !is_within_text(seen, *candidate)))
             return *candidate;
     }
-    return decimal == ',' ? ';' : ',';
+    return 0;
+}
+
+/* The later half of the sample has no titles, but in a short file a broken line can be much of it.
+ */
+static char find_separator(const ms_sample *seen, char decimal) {
+    char found = separator_from(seen, seen->count / 2, decimal);
+    if (!found)
+        found = separator_from(seen, 0, decimal);
+    return (char)(found ? found : decimal == ',' ? ';' : ',');
 }
 
 typedef struct {

@@ -88,6 +88,9 @@ ms_status ms_type_holding(char kind, int item_bytes, ms_dtype *dtype, ms_error *
     }
     if (kind == 'c')
         return ms_refuse_complex(error);
+    if (kind == 'O' || kind == 'V')
+        return ms_fail(error, MS_ERROR_TYPE, "its values are %s: save them as an array of numbers",
+                       kind == 'O' ? "Python objects" : "records");
     return ms_fail(error, MS_ERROR_TYPE,
                    "its values, of type %c%d, are not numbers that matslice can hold", kind,
                    item_bytes);

@@ -233,13 +233,17 @@ typedef struct {
     ms_contents *contents;
     array parts[PARTS];
     int64_t bytes;
+    bool has_others, is_workbook; /* from the entries that are no arrays */
 } listing;
 
 static ms_status note_array(const char *entry, int64_t bytes, void *state, ms_error *error) {
     (void)error;
     listing *all = state;
-    if (!ms_path_ends_with(entry, ".npy"))
+    if (!ms_path_ends_with(entry, ".npy")) {
+        all->has_others = true;
+        all->is_workbook |= strcmp(entry, "xl/workbook.xml") == 0;
         return MS_OK;
+    }
     const ms_text name = {entry, entry + strlen(entry) - strlen(".npy")};
     ms_buffer_add_name(&all->contents->members, name);
     all->bytes = ms_min(all->bytes + bytes, MS_TOO_LARGE);
@@ -257,7 +261,11 @@ ms_status ms_npz_read(ms_reading *reading, ms_contents *contents, ms_error *erro
     listing all = {.contents = contents};
     MS_TRY(ms_store_for_each(&reading->store, note_array, &all, error));
     if (contents->members.bytes == 0)
-        return ms_fail(error, MS_ERROR_FORMAT, "it is not a whole zip file of .npy arrays");
+        return ms_fail(error, MS_ERROR_FORMAT, "%s",
+                       all.is_workbook  ? "it is an Excel workbook: save the sheet as CSV"
+                       : all.has_others ? "it is a zip file with no .npy arrays: unpack it, and "
+                                          "open the file or the folder that it holds"
+                                        : "it is not a whole zip file of .npy arrays");
     if (all.parts[FORMAT].found && all.parts[SHAPE].found) {
         ms_buffer_free(&contents->members);
         MS_TRY(ms_check_expansion("it", reading->store.bytes.stored_size, all.bytes, error));
