@@ -6,10 +6,11 @@
 #include "base/threads.h"
 #include "io/formats/formats.h"
 #include "io/store/limits.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 #include "table/cast.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -185,12 +186,32 @@ static ms_status rename_axes(ms_file *file, ms_error *error) {
     return MS_OK;
 }
 
+static bool is_zarr_group(const char *folder) {
+    static const char *const markers[] = {"zarr.json", ".zgroup"};
+    char path[PATH_MAX + sizeof "/zarr.json"];
+    for (size_t k = 0; k < sizeof markers / sizeof *markers; k++)
+        if (snprintf(path, sizeof path, "%s/%s", folder, markers[k]) > 0 && access(path, F_OK) == 0)
+            return true;
+    return false;
+}
+
+/* The folder may be a member of a store, which has then been read too. */
+static ms_status note_zarr_folders(const char *folder, ms_contents *contents, ms_error *error) {
+    char path[PATH_MAX];
+    struct stat about;
+    for (bool inside = realpath(folder, path); inside && stat(path, &about) == 0;) {
+        MS_TRY(note_extras(&about, contents, error));
+        *strrchr(path, '/') = '\0';
+        inside = is_zarr_group(path);
+    }
+    return MS_OK;
+}
+
 static ms_status note_input(const ms_store *store, ms_contents *contents, ms_error *error) {
-    struct stat folder;
     if (store->bytes.file.path)
         return note_extras(&store->bytes.file.about, contents, error);
-    return contents->format == MS_FORMAT_ZARR && store->is_folder && stat(store->path, &folder) == 0
-               ? note_extras(&folder, contents, error)
+    return contents->format == MS_FORMAT_ZARR && store->is_folder
+               ? note_zarr_folders(store->path, contents, error)
                : MS_OK;
 }
 

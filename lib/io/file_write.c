@@ -116,6 +116,8 @@ static void find_origin(ms_writing *writing) {
     struct stat read, written;
     writing->origin = contents;
     writing->origin_transposed = file->options.transpose;
+    writing->origin_renamed[MS_ROW_NAMES] = file->options.row_names_from;
+    writing->origin_renamed[MS_COLUMN_NAMES] = file->options.column_names_from;
     writing->replaces_origin = strcmp(contents->members.data, "X") == 0 &&
                                !file->options.transpose && !file->options.row_names_from &&
                                !file->options.column_names_from && stat(file->name, &read) == 0 &&
@@ -156,6 +158,8 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
     ms_write_options *options = &writing->options;
     const ms_names **given[MS_NAMES_KINDS] = {&options->row_names, &options->column_names,
                                               &options->labels, &options->query_ids};
+    for (ms_names_kind axis = MS_ROW_NAMES; axis <= MS_COLUMN_NAMES; axis++)
+        MS_TRY(ms_matrix_table(writing->matrix, axis, &writing->tables[axis], error));
     for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_QUERY_IDS; kind++) {
         MS_TRY(ms_names_check_count(
             *given[kind], kind == MS_COLUMN_NAMES ? writing->info.cols : writing->info.rows,
@@ -163,11 +167,10 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
         if (ms_format_descriptor_of(options->format)->names >> kind & 1 &&
             (!*given[kind] || kind == MS_LABELS))
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
+        if (kind >= MS_LABELS && own[kind] && options->format == MS_FORMAT_LIBSVM)
+            MS_TRY(ms_libsvm_follow_table(writing->tables[MS_ROW_NAMES], kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
     }
-    for (int axis = 0; ms_format_descriptor_of(options->format)->tables && axis < MS_AXES; axis++)
-        MS_TRY(
-            ms_matrix_table(writing->matrix, (ms_names_kind)axis, &writing->tables[axis], error));
     if (writing->drops_row_names)
         options->row_names = NULL;
     if (!options->base &&

@@ -12,7 +12,7 @@
 #include "memory/pool.h"
 #include "memory/sources/source.h"
 #include "memory/sources/staging.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -153,6 +153,10 @@ ms_status ms_context_create(const ms_context_options *options, ms_context **cont
     MS_TRY(ours.backend == MS_BACKEND_CUDA ? ms_cuda_open(ours.device, &device, error)
                                            : ms_cpu_open(&device, error));
     return start(device, &ours, began_seconds, context, error);
+}
+
+int64_t ms_context_host_budget(const ms_context *context) {
+    return context->memory.host_budget_bytes;
 }
 
 int ms_limit_threads_for(const ms_context *context) {

@@ -78,16 +78,17 @@ static ms_status concatenate_values(const ms_column_part *parts, int64_t count, 
     return ms_column_end(to, MS_OK, result, error);
 }
 
-/* `unified` has a code for each category of each part in turn. The order of the categories stands
- * only if every part has the same. */
-static ms_status recode(const ms_column_part *parts, int64_t count, const ms_column *unified,
-                        ms_column **result, ms_error *error) {
+/* `unified` has a code for each of the `leading` categories, and then for those of each part in
+ * turn. The order of the leading ones stands if they are all that there are, and every part agrees
+ * with it. */
+static ms_status recode(const ms_column_part *parts, int64_t count, int64_t leading,
+                        const ms_column *unified, ms_column **result, ms_error *error) {
     const ms_column *categories = unified->categories;
     ms_column *to = NULL;
     MS_TRY(ms_column_begin(MS_SIGNED, ms_code_width(categories->count), count_items(parts, count),
                            &to, error));
-    bool ordered = true;
-    int64_t k = 0, first = 0;
+    bool ordered = leading == categories->count;
+    int64_t k = 0, first = leading;
     for (const ms_column_part *part = parts; part < parts + count; part++) {
         const ms_column *from = part->column;
         for (int64_t place = 0; place < part->count; place++, k++) {
@@ -97,15 +98,18 @@ static ms_status recode(const ms_column_part *parts, int64_t count, const ms_col
         }
         if (!from)
             continue;
-        ordered &= from->ordered && from->categories->count == categories->count;
+        ordered &= from->ordered;
         for (int64_t own = 0; own < from->categories->count; own++, first++)
-            ordered &= ms_column_integer(unified, first) == own;
+            ordered &= own == 0 ||
+                       ms_column_integer(unified, first) > ms_column_integer(unified, first - 1);
     }
     return ms_column_end(to, ms_column_set_categories(to, categories, ordered, error), result,
                          error);
 }
 
-/* `coded` and `lists` have room for each part as codes, and for its categories. */
+/* `coded` has room for each part as codes. `lists` has room for the longest list of ordered
+ * categories, since AnnData drops the unused ones from a subset, and then for those of each part.
+ */
 static ms_status concatenate_codes(const ms_column_part *parts, int64_t count,
                                    ms_column_part *coded, ms_column_part *lists, ms_column **result,
                                    ms_error *error) {
@@ -114,15 +118,19 @@ static ms_status concatenate_codes(const ms_column_part *parts, int64_t count,
         if (!parts[k].column)
             continue;
         MS_TRY(ms_column_categorize(parts[k].column, &coded[k].column, error));
-        lists[k].column = ms_column_share(coded[k].column->categories);
-        lists[k].count = lists[k].column->count;
+        const ms_column *own = coded[k].column->categories;
+        lists[k + 1] = (ms_column_part){.column = ms_column_share(own), .count = own->count};
+        if (coded[k].column->ordered && own->count > lists[0].count) {
+            ms_column_destroy(lists[0].column);
+            lists[0] = (ms_column_part){.column = ms_column_share(own), .count = own->count};
+        }
     }
     ms_column *all = NULL, *unified = NULL;
-    ms_status status = concatenate_values(lists, count, &all, error);
+    ms_status status = concatenate_values(lists, count + 1, &all, error);
     if (status == MS_OK)
         status = ms_column_categorize(all, &unified, error);
     if (status == MS_OK)
-        status = recode(coded, count, unified, result, error);
+        status = recode(coded, count, lists[0].count, unified, result, error);
     ms_column_destroy(all);
     ms_column_destroy(unified);
     return status;
@@ -135,10 +143,10 @@ ms_status ms_columns_concatenate(const ms_column_part *parts, int64_t count, ms_
         has_categories |= parts[k].column && parts[k].column->categories;
     if (!has_categories)
         return concatenate_values(parts, count, result, error);
-    ms_column_part *room = calloc(2 * (size_t)count, sizeof *room);
+    ms_column_part *room = calloc(2 * (size_t)count + 1, sizeof *room);
     const ms_status status =
         room ? concatenate_codes(parts, count, room, room + count, result, error)
              : ms_fail_no_memory(error);
-    ms_column_parts_free(room, 2 * count);
+    ms_column_parts_free(room, 2 * count + 1);
     return status;
 }

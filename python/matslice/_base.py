@@ -182,13 +182,13 @@ class MatrixBase:
 
     @property
     def row_table(self) -> Table:
-        """What describes the rows, as AnnData's `obs`. It can be set to a mapping or a DataFrame,
-        whose rows are taken in their order, or to None."""
+        """What describes the rows, as AnnData's `obs`. It can be set to None, a mapping or a
+        DataFrame. Rows are taken in their order, unless an index has the row names in another."""
         return self._table(ROW_NAMES)
 
     @row_table.setter
     def row_table(self, columns: object) -> None:
-        self._set_table(ROW_NAMES, handle_of(columns))
+        self._set_table(ROW_NAMES, handle_of(columns, lambda: self.row_names))
 
     @property
     def column_table(self) -> Table:
@@ -197,4 +197,4 @@ class MatrixBase:
 
     @column_table.setter
     def column_table(self, columns: object) -> None:
-        self._set_table(COLUMN_NAMES, handle_of(columns))
+        self._set_table(COLUMN_NAMES, handle_of(columns, lambda: self.column_names))

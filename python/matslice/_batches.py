@@ -14,8 +14,10 @@ from matslice import _core
 from matslice._base import MatrixBase
 from matslice._call import Call, Transform
 from matslice._errors import whole_number
+from matslice._names import ROW_NAMES
 from matslice._streams import framework_of, torch_stream
 from matslice._tables.column import Column
+from matslice._tables.convert import in_order_of
 from matslice._tokens import top_k_options
 
 Made = TypeVar("Made")
@@ -57,6 +59,18 @@ class Targets(NamedTuple):
         return {name: take(target) for name, target in self.named.items()} or None
 
 
+def for_rows_of(matrix: MatrixBase, given: Any) -> Any:
+    """A title becomes its column of the row table, and named rows come in the matrix's order."""
+    if isinstance(given, str):
+        return matrix.row_table[given]
+    if isinstance(given, MatrixBase) and len(given) == len(matrix):
+        with Call.on(given):
+            names = _core.matrix_names(matrix._handle, ROW_NAMES)
+            handle = _core.matrix_align(given._handle, ROW_NAMES, names)
+        return given if handle is None else MatrixBase._of(handle, given.context)
+    return in_order_of(lambda: matrix.row_names, given)
+
+
 def _name_targets(matrix: MatrixBase, targets: Any) -> dict[str | None, Any]:
     """A column of the row table becomes its numbers."""
     if targets is None:
@@ -65,7 +79,9 @@ def _name_targets(matrix: MatrixBase, targets: Any) -> dict[str | None, Any]:
         targets = {title: title for title in targets}
     named = dict(targets) if isinstance(targets, Mapping) else {None: targets}
     for name, given in named.items():
-        target = matrix.row_table[given] if isinstance(given, str) else given
+        target = for_rows_of(matrix, given)
+        if hasattr(target, "tocsr"):
+            raise TypeError("to use a sparse matrix as a target, make a matslice.Matrix of it")
         named[name] = target = target._numbers() if isinstance(target, Column) else target
         shape = tuple(getattr(target, "shape", None) or np.shape(target))
         if shape[:1] != matrix.shape[:1]:
@@ -174,9 +190,7 @@ class Epochs:
             top_k_options(top_k, sample, seed)
         elif sample:
             raise ValueError("sample chooses the tokens of top_k, which is not given")
-        weights, balance = (
-            matrix.row_table[x] if isinstance(x, str) else x for x in (weights, balance)
-        )
+        weights, balance = for_rows_of(matrix, weights), for_rows_of(matrix, balance)
         classes = None if balance is None else Column(_on_host(balance))._handle
         order = (
             *(batch_size, shuffle, self._terms["seed"], rank, world_size),

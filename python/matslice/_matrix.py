@@ -292,8 +292,8 @@ class Matrix(ExchangeableMatrix):
 
         A list of figures takes one pass and gives a list; `out` is then one too. `groups` has a
         code from 0 for each selected row, or -1 for none, and a figure of columns then has a row
-        for each code. A `Column` gives its codes. A variance is divided by the number of rows less
-        `ddof`.
+        for each code. It may also be a column of the row table, or its title. A variance is divided
+        by the number of rows less `ddof`.
         """
         several = isinstance(what, list | tuple)
         kinds: Any = what if several else [what]

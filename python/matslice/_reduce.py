@@ -13,6 +13,7 @@ from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
 from matslice._tables.column import Column
+from matslice._tables.convert import from_arrays
 
 # In the order of their enum.
 Reduction: TypeAlias = Literal[
@@ -20,6 +21,15 @@ Reduction: TypeAlias = Literal[
 ]
 
 _REDUCTIONS = get_args(Reduction)
+
+
+def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
+    """A column of a table describes all rows, where other groups describe the selected ones."""
+    column = matrix.row_table[groups] if isinstance(groups, str) else groups
+    if not isinstance(column, Column) or not column._whole or len(column) != len(matrix):
+        return column
+    coded = from_arrays(column.codes, None, from_arrays(column.categories))
+    return Column._of(_core.column_select(coded, rows))
 
 
 def _groups(call: Call, groups: Any) -> tuple[int, Array]:
@@ -58,6 +68,7 @@ def reduce(
     ddof: float,
 ) -> list[Any]:
     """Returns the `out` of each figure, or a new array where that is None."""
+    groups = _of_selected_rows(matrix, selection[0], groups)
     group_count, codes = (0, None) if groups is None else _groups(call, groups)
     results, pairs = [], []
     for kind, given in figures:

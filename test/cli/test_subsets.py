@@ -118,6 +118,29 @@ def test_transforms_touch_only_the_selected_matrix(shell):
     assert_array_equal(ours.X.toarray(), data.layers["counts"][:4].toarray())
 
 
+@pytest.mark.parametrize("member", ["layers/counts", "layers/dense"])
+def test_a_whole_layer_becomes_x_and_stays_a_layer(shell, member):
+    save(data := rich(), "a.h5ad")
+    shell("convert", f"a.h5ad:{member}", "b.h5ad")
+    ours, title = load("b.h5ad"), member.removeprefix("layers/")
+    assert_equal(ours.X, data.layers[title])
+    assert_equal(dict(ours.layers), {**data.layers, "X": data.X})
+
+
+def test_frames_along_an_axis_get_its_new_names(shell):
+    data = rich()
+    data.obs["id"] = [f"n{k}" for k in range(CELLS)]
+    save(data, "a.h5ad")
+    for selection, rows in [(":, :", slice(None)), ("2:5, :", slice(2, 5))]:
+        shell("slice", "a.h5ad", selection, "--row-names-from", "id", "-o", "b.h5ad")
+        assert list(load("b.h5ad").obsm["frame"].index) == list(data.obs["id"][rows])
+
+
+def test_a_join_of_one_file_says_what_it_leaves_out(shell):
+    save(rich(), "a.h5ad")
+    shell("convert", "a.h5ad", "--join", "inner", "-o", "b.h5ad", warns="only X, obs and var")
+
+
 def test_a_transpose_and_another_member_keep_what_fits(shell):
     save(data := rich(), "a.h5ad")
     shell("slice", "a.h5ad", "1:3, [5,0]", "--transpose", "-o", "b.h5ad", warns="raw/X is left out")
@@ -182,8 +205,17 @@ def test_a_selection_can_be_conditions(shell, selection, rows):
     )
 
 
+def test_conditions_are_exact_and_work_in_a_reduction(shell):
+    ids = {"i": [2**53 + 1, 2**53], "u": np.array([2**64 - 1, 2**64 - 2], "u8")}
+    save(anndata.AnnData(np.array([[1.0], [2.0]]), pd.DataFrame(ids, ["a", "b"])), "a.h5ad")
+    for condition in (f"i=={2**53 + 1}", f"i>{2**53}", f"u=={2**64 - 1}"):
+        assert shell("reduce", "a.h5ad", f"{condition}, :", "column-sum") == "1\n"
+
+
 def test_a_wrong_condition_is_explained(shell):
     save(rich(), "a.h5ad")
+    shell.fails("slice", "a.h5ad", "share==nan", says=["missing value"], status=2)
+    shell.fails("slice", "a.h5ad", "type>=T", says=["no order"], status=2)
     shell.fails("slice", "a.h5ad", "kind==T", says=["no column 'kind'", "type, stage"])
     shell.fails("slice", "a.h5ad", "share>much", says=["share", "not a number"])
     shell.fails("slice", "a.h5ad", "stage>x", says=["'x' is none"])

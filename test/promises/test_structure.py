@@ -11,7 +11,7 @@ from interface import ROOT, output_of
 CORE = ["lib/axis", "lib/table", "lib/layout", "lib/backend", "lib/stats", "lib/memory"]
 MATRIX = [*CORE, "lib/cpu/cpu.h", "lib/runtime", "lib/matrix"]
 TEXT = ["lib/axis/names.h", "lib/io/store"]
-FILES = [*TEXT, "lib/axis", "lib/table", "lib/io/text", "lib/runtime/thread_limit.h"]
+FILES = [*TEXT, "lib/axis", "lib/table", "lib/io/text", "lib/runtime/bounds.h"]
 
 # What each folder may include beside itself, lib/base and the public headers. The first that holds
 # a file counts.

@@ -140,6 +140,15 @@ def test_it_is_turned_once_within_the_budget(tight, path, scratch):
     assert files_open_in(scratch) == 0
 
 
+@pytest.mark.parametrize("kib", [256, 400, 512, 1000, 2048])
+def test_a_host_budget_alone_is_enough_to_turn_and_write_it(path, scratch, tmp_path, kib):
+    m = matslice.open(path, matslice.Context("cpu", host_budget_bytes=kib << 10))
+    assert_allclose(m.reduce("row_sum"), A.sum(1), rtol=1e-5)
+    for name in ("b.matslice", "b.h5ad"):
+        m.write(tmp_path / name)
+        assert_array_equal(matslice.open(tmp_path / name, "cpu"), A)
+
+
 def test_an_epoch_has_the_order_of_a_matrix_in_memory(context, tight, path, scratch):
     def epoch(m):
         return np.concatenate([np.asarray(batch) for batch in m.batches(16, shuffle=True, seed=3)])

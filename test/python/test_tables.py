@@ -170,6 +170,43 @@ def test_an_order_of_categories_stands_only_if_all_parts_agree():
     rising, falling = part(["lo", "hi"]), part(["hi", "lo"])
     assert matslice.stack([rising, rising]).row_table["k"].ordered
     assert not matslice.stack([rising, falling]).row_table["k"].ordered
+    merged = matslice.stack([rising, part(["lo", "mid", "hi"])]).row_table["k"]
+    assert (merged.ordered, list(merged.categories)) == (True, ["lo", "mid", "hi"])
+    unsettled = matslice.stack([rising, part(["lo", "mid"])]).row_table["k"]
+    with pytest.raises(TypeError, match="no order"):
+        _ = unsettled >= "mid"
+
+
+def test_what_has_named_rows_is_matched_by_name():
+    m = matslice.Matrix([[1], [2], [3]], "cpu", row_names=list("xyz"))
+    series = pd.Series([3, 1, 2], list("zxy"))
+    m.row_table = series.to_frame("a")
+    m.row_table["b"] = series
+    m.row_table["other"] = series.set_axis(list("pqr"))
+    assert [list(column) for column in m.row_table.values()] == [[1, 2, 3], [1, 2, 3], [3, 1, 2]]
+    (batch,) = m.batches(3, targets={"series": series, "matrix": m[::-1, :]})
+    assert_array_equal(batch.targets["series"], [1, 2, 3])
+    assert_array_equal(batch.targets["matrix"], m)
+    assert set(next(iter(m.batches(3, weights=(series == 1) * 1.0))).rows) == {0}
+
+
+@pytest.mark.parametrize("rows", [[1, 0, 3, 2], [3], slice(None, None, -1)])
+def test_a_column_of_groups_follows_the_selection(rows):
+    cells, kinds = np.arange(8).reshape(4, 2), np.array(list("abab"))
+    m = matslice.Matrix(cells, "cpu")
+    m.row_table["kind"] = kinds
+    expected = [cells[rows][kinds[rows] == kind].sum(0) for kind in "ab"]
+    for groups in ("kind", m.row_table["kind"], (kinds[rows] == "b").astype(int)):
+        assert_array_equal(m.reduce("column_sum", rows, groups=groups), expected)
+
+
+def test_columns_take_what_other_libraries_hand_over():
+    m = matslice.Matrix([[1], [2]], "cpu")
+    m.row_table = pytest.importorskip("polars").DataFrame({"kept": [True, False]})
+    m.row_table.update(word=["a", pd.NA], share=np.float32([0.1, 0.2]))
+    assert_array_equal(~m.row_table["kept"], [False, True])
+    assert_array_equal(m.row_table["word"].missing, [False, True])
+    assert_array_equal(m.row_table["share"].isin([0.1]), [True, False])
 
 
 def test_a_column_of_the_table_can_match_the_columns_of_files():
@@ -346,3 +383,13 @@ def test_the_labels_of_libsvm_are_a_table():
     table = matslice.open("a.libsvm", "cpu").row_table
     assert (list(table["label"]), list(table["qid"])) == ([1, -1], [7, 8])
     assert list(matslice.open("b.libsvm", "cpu").row_table["label"]) == ["1,2", "3"]
+
+
+def test_libsvm_gets_the_labels_of_the_table():
+    Path("a.libsvm").write_text(text := "+1 qid:7 0:2\n-1.0 qid:8 1:3\n")
+    m = matslice.open("a.libsvm", "cpu")
+    m.write("b.libsvm")
+    assert Path("b.libsvm").read_text() == text
+    m.row_table["label"] = [5, 6]
+    m.write("b.libsvm")
+    assert Path("b.libsvm").read_text() == "5 qid:7 0:2\n6 qid:8 1:3\n"

@@ -196,6 +196,25 @@ def test_an_embedding_can_be_part_of_a_compiled_model(device):
     torch.testing.assert_close(modules[0].weight.grad, modules[1].weight.grad)
 
 
+def test_an_embedding_has_the_right_tangent():
+    module, weight = Embedding(3, 2), torch.rand(3, 2)
+
+    def rows(weight):
+        return torch.func.functional_call(module, {"weight": weight}, (torch.tensor([1]),))
+
+    assert torch.equal(torch.func.jvp(rows, (weight,), (2 * weight,))[1], 2 * weight[1:2])
+    assert torch.func.grad(lambda w: rows(w).sum())(weight).tolist() == [[0, 0], [1, 1], [0, 0]]
+
+
+def test_targets_may_be_words_or_run_backwards(matrix):
+    words, numbers = np.array(["b", "a"] * 25), np.arange(50)[::-1]
+    kinds = pytest.importorskip("pandas").Series(words, dtype="category")
+    ((_, targets),) = BatchDataset(matrix, 50, {"w": words, "k": kinds, "n": numbers})
+    assert [x.tolist() for x in targets.values()] == [[1, 0] * 25, [1, 0] * 25, list(numbers)]
+    with pytest.raises(TypeError, match=r"make a matslice\.Matrix"):
+        BatchDataset(matrix, 50, scipy.sparse.csr_matrix(CELLS))
+
+
 def test_an_embedding_refuses_what_it_cannot_do():
     with pytest.raises(NotImplementedError, match="max_norm"):
         Embedding(5, 3, max_norm=1.0)

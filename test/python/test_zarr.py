@@ -342,6 +342,25 @@ def test_no_other_folder_is_replaced(extra):
     assert files_in(".") == before
 
 
+@VERSIONS
+@pytest.mark.parametrize("member", ["X", "layers/counts"])
+def test_a_member_that_is_opened_by_its_path_protects_its_store(version, member):
+    data = annotated()
+    data.layers["counts"] = data.X
+    save_anndata(data, version)
+    before = files_in(".")
+    with pytest.raises(OSError, match="would be lost"):
+        matslice.open(f"a.zarr/{member}", "cpu").write("a.zarr")
+    assert files_in(".") == before
+
+
+def test_missing_offsets_do_not_make_an_empty_matrix():
+    save_anndata(anndata.AnnData(scipy.sparse.csr_matrix(CELLS)), 3)
+    os.remove("a.zarr/X/indptr/c/0")
+    with pytest.raises(ValueError, match="offsets are missing"):
+        matslice.open("a.zarr", "cpu")
+
+
 def test_a_zipped_input_keeps_what_else_it_has():
     matslice.Matrix(CELLS, "cpu").write("a.zarr.zip")
     matslice.open("a.zarr.zip", "cpu")[:5, :].write("a.zarr.zip")

@@ -116,26 +116,27 @@ static ms_status read_columns(const char *path, ms_names **columns, ms_error *er
 }
 
 static ms_status open_paths(const path_list *paths, const join_options *join,
-                            const ms_read_options *options, ms_file **file, ms_error *error) {
-    if (paths->count == 1 && !paths->expanded && !join->join && !join->columns_path)
-        return ms_file_open(paths->items[0], options, file, error);
+                            const ms_read_options *options, input *opened, ms_error *error) {
+    opened->listed = paths->count != 1 || paths->expanded || join->join || join->columns_path;
+    if (!opened->listed)
+        return ms_file_open(paths->items[0], options, &opened->file, error);
     ms_names *columns = NULL;
     TRY(join->columns_path ? read_columns(join->columns_path, &columns, error) : MS_OK);
     const ms_join_options wanted = {sizeof wanted, join->join, columns};
     const ms_status status = ms_file_open_many((const char *const *)paths->items, paths->count,
-                                               options, &wanted, file, error);
+                                               options, &wanted, &opened->file, error);
     ms_names_destroy(columns);
     return status;
 }
 
 static ms_status open_operands(const input_operands *given, const ms_read_options *options,
-                               ms_file **file, ms_error *error) {
+                               input *opened, ms_error *error) {
     path_list paths = {0};
     ms_status status = MS_OK;
     for (int k = 0; status == MS_OK && k < given->count; k++)
         status = paths_add_operand(&paths, given->operands[k], error);
     if (status == MS_OK)
-        status = open_paths(&paths, &given->join, options, file, error);
+        status = open_paths(&paths, &given->join, options, opened, error);
     paths_free(&paths);
     return status;
 }
@@ -149,14 +150,14 @@ ms_status input_open(input *opened, const input_operands *given, const ms_read_o
     ms_read_options observed = *options;
     observed.size = sizeof observed;
     observed.observer = progress_observer(&bar);
-    TRY(progress_end(&bar, open_operands(given, &observed, &opened->file, error)));
+    TRY(progress_end(&bar, open_operands(given, &observed, opened, error)));
     return ms_file_describe(opened->file, &opened->info, error);
 }
 
 bool input_is_anndata(const input *opened) {
     const ms_format format = opened->info.format;
     return format == MS_FORMAT_H5AD ||
-           (format == MS_FORMAT_ZARR && (opened->info.member || opened->info.file_count > 1));
+           (format == MS_FORMAT_ZARR && (opened->info.member || opened->listed));
 }
 
 void input_close(input *opened) {

@@ -31,6 +31,7 @@ typedef struct {
     const char *name; /* for messages */
     ms_file *file;    /* stays open for its names */
     ms_file_info info;
+    bool listed;       /* it was opened as a list of files, which may have just one */
     ms_matrix *matrix; /* once it is loaded */
 } input;
 

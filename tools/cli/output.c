@@ -112,7 +112,7 @@ static ms_status show(ms_matrix *result, const region *origin, ms_error *error) 
 static ms_status write_file(const output_options *options, ms_matrix *result, const region *origin,
                             const input *source, ms_error *error) {
     const bool to_screen = strcmp(path_of(options), "-") == 0 && terminal_of(stdout).attached;
-    const bool tells = source && options->keeps_elements && source->info.file_count > 1 &&
+    const bool tells = source && options->keeps_elements && source->listed &&
                        output_is_anndata(options, source) && input_is_anndata(source);
     progress bar;
     progress_begin(&bar, "writing", to_screen ? NULL : path_of(options));
@@ -122,7 +122,9 @@ static ms_status write_file(const output_options *options, ms_matrix *result, co
         wanted.origin_selection = region_selection(origin);
     TRY(progress_end(&bar, ms_matrix_write(result, path_of(options), &wanted, error)));
     if (tells)
-        say("note: of several files, %s has only X, obs and var", path_of(options));
+        say("note: %s has only X, obs and var, since its input was joined; slice keeps the rest of "
+            "a single file",
+            path_of(options));
     return MS_OK;
 }
 

@@ -2,7 +2,7 @@
 #include "apps/cbow/vector_file.h"
 #include "base/threads.h"
 #include "io/text/lines.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 
 /* `rows` is -1 where no header states it. */
 typedef struct {

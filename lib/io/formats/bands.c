@@ -1,7 +1,7 @@
 #include "io/formats/bands.h"
 
 #include "base/threads.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 
 #include <matslice/batches.h>
 
@@ -9,6 +9,9 @@
 
 /* Values in a band, on average. As text they take about twenty times as many bytes. */
 enum { BAND_VALUES = 1 << 20, PIECES_PER_BAND = 32 };
+
+/* A band is smaller if the host budget has fewer bytes than this for each of its values. */
+enum { BUDGET_BYTES_PER_VALUE = 64 };
 
 typedef struct {
     ms_buffer offsets, columns, values;
@@ -65,7 +68,9 @@ ms_status ms_for_each_band(const ms_writing *writing, ms_layout layout, ms_dtype
                            ms_band_callback *callback, void *state, ms_error *error) {
     const ms_matrix_info *info = &writing->info;
     const int64_t row_values = layout == MS_DENSE ? info->cols : info->nnz / ms_max(info->rows, 1);
-    const int64_t band_rows = ms_max(BAND_VALUES / (row_values + 1), 1);
+    const int64_t budget = ms_context_host_budget(ms_matrix_context(writing->matrix));
+    const int64_t band_values = ms_min(BAND_VALUES, budget / BUDGET_BYTES_PER_VALUE);
+    const int64_t band_rows = ms_max(band_values / (row_values + 1), 1);
     ms_batches *batches = NULL;
     MS_TRY(open_batches(writing, layout, dtype, band_rows, &batches, error));
     const int limit = ms_limit_threads_for(ms_matrix_context(writing->matrix));

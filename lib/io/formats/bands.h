@@ -11,9 +11,9 @@ typedef struct {
     ms_matrix *matrix;
     const ms_selection *selection; /* of what is written, or NULL for all of the matrix */
     ms_matrix_info info;           /* of what is written; of a selection, `nnz` is a guess */
-    ms_table *tables[MS_AXES];     /* if the format has a place for them */
+    ms_table *tables[MS_AXES];     /* the matrix's */
     const ms_contents *origin;     /* the AnnData that the matrix was cut from, or NULL */
-    bool origin_transposed, replaces_origin;
+    bool origin_transposed, origin_renamed[MS_AXES], replaces_origin;
     ms_write_options options;
     ms_compressor compressor; /* for a format with chunks */
     bool drops_row_names;

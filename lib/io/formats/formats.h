@@ -54,6 +54,11 @@ ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_wri
     ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write, ms_native_write;
 ms_folder_check ms_zarr_check_replaceable;
 
+/* Replaces labels or query ids if their column of the row table has been changed. Otherwise they
+ * keep their spelling, such as "+1". */
+ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
+                                 ms_error *error);
+
 /* The separator that ms_csv_write uses. */
 char ms_csv_separator(const ms_writing *writing);
 

@@ -143,6 +143,10 @@ static ms_status column_of(const ms_names *labels, ms_column **column, ms_error 
     return ms_column_end(made, MS_OK, column, error);
 }
 
+static const char *title_of(ms_names_kind kind) {
+    return kind == MS_LABELS ? "label" : "qid";
+}
+
 static ms_status tabulate_labels(ms_contents *contents, ms_error *error) {
     ms_table_builder builder = {0};
     ms_status status = MS_OK;
@@ -151,7 +155,7 @@ static ms_status tabulate_labels(ms_contents *contents, ms_error *error) {
         ms_column *column = NULL;
         status = column_of(contents->names[kind], &column, error);
         if (status == MS_OK)
-            ms_table_builder_add(&builder, kind == MS_LABELS ? "label" : "qid", column);
+            ms_table_builder_add(&builder, title_of((ms_names_kind)kind), column);
     }
     return ms_table_builder_end(&builder, NULL, status, &contents->tables[MS_ROW_NAMES], error);
 }
@@ -197,6 +201,37 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
         ms_buffer_add_value(text, row.values, band->dtype, entry);
     }
     ms_buffer_add_char(text, '\n');
+}
+
+static bool is_same_label(const char *a, const char *b) {
+    ms_number x, y;
+    if (!ms_number_read(ms_text_of(a), &x) || !ms_number_read(ms_text_of(b), &y))
+        return strcmp(a, b) == 0;
+    return x.is_real || y.is_real ? (x.is_real ? x.real : (double)x.integer) ==
+                                        (y.is_real ? y.real : (double)y.integer)
+                                  : x.integer == y.integer;
+}
+
+ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
+                                 ms_error *error) {
+    int64_t place = MS_NAME_MISSING;
+    const char *title = title_of(kind);
+    MS_TRY(table ? ms_names_place(ms_table_titles(table), title, &place, error) : MS_OK);
+    if (place < 0)
+        return MS_OK;
+    ms_column *column = NULL;
+    ms_names *now = NULL;
+    MS_TRY(ms_table_column(table, title, &column, error));
+    const ms_status status = ms_column_to_names(column, &now, error);
+    ms_column_destroy(column);
+    bool same = true;
+    for (int64_t k = 0; same && k < ms_names_count(now); k++)
+        same = is_same_label(ms_names_get(now, k), ms_names_get(*labels, k));
+    if (!same && ms_labels_are_zero_based(*labels))
+        ms_labels_mark_zero_based(now);
+    ms_names_destroy(same ? now : *labels);
+    *labels = same ? *labels : now;
+    return status;
 }
 
 static ms_status check_labels(const ms_names *labels, ms_error *error) {

@@ -5,7 +5,7 @@
 #include "base/threads.h"
 #include "io/join/part.h"
 #include "io/join/row_names.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 #include "table/stack.h"
 
 #include <stdlib.h>

@@ -16,8 +16,9 @@
 /* Larger bands are no faster, and would delay an interrupt. */
 #define MOST_BAND_BYTES (256 * MS_MIB)
 
-/* A band, its strip and the slices that fill it take at most this many times the band's bytes. */
-enum { BANDS_OF_ROOM = 4 };
+/* A band and its strip take two of these shares. A slice that fills the band and the blocks that it
+ * is read from have to fit the rest, with what rounding and staging add, so it is only a part. */
+enum { BANDS_OF_ROOM = 4, SLICES_PER_BAND = 2 };
 
 typedef struct {
     ms_call *call;
@@ -119,7 +120,7 @@ static ms_status gather_some(const transposition *work, const band *to, int64_t 
     if (slot->block->on_host && slot->block->shape.layout != MS_LAYOUT_DENSE)
         return decode(call, slot->block, first, ms_min(slot->block->shape.rows - first, left), to,
                       row);
-    const int64_t limit = ms_min(work->share_bytes, call->context->block_bytes);
+    const int64_t limit = ms_min(work->share_bytes / SLICES_PER_BAND, call->context->block_bytes);
     const ms_query all = ms_query_all(work->matrix, work->matrix->dtype);
     const ms_query some =
         ms_query_rows(&all, *row, ms_min(ms_csr_cut(&work->rows, *row, limit), left));

@@ -51,6 +51,8 @@ class Column:
     mask, in which a missing value is unequal to everything.
     """
 
+    _whole = False  # it is all of a table's column
+
     def __init__(self, values: object) -> None:
         self._adopt(values._handle if isinstance(values, Column) else convert.from_any(values))
 
@@ -175,17 +177,19 @@ class Column:
         self, test: Callable[[NDArray[Any]], Any], per_row: bool = False
     ) -> NDArray[np.bool_]:
         """Categories are tested once each. What is missing fails."""
-        passed: NDArray[np.bool_]
         if self.kind == "category" and not per_row:
-            passed = np.append(np.asarray(test(self.categories), bool), False)[self.codes]
-        else:
-            values = np.asarray(self) if self.kind == "category" else self._stored()
-            passed = np.asarray(test(values), bool) & ~self.missing
-        return passed
+            return np.asarray(np.append(test(self.categories), False)[self.codes], bool)
+        values = np.asarray(self) if self.kind == "category" else self._stored()
+        return np.asarray(np.logical_and(test(values), ~self.missing), bool)
+
+    def _has_unordered_words(self) -> bool:
+        return self.kind == "category" and not self.ordered and self.categories.dtype == object
 
     def _compare(self, compare: Callable[[Any, Any], Any], other: Any) -> NDArray[np.bool_]:
         if np.ndim(other) > 0:
             return self._test(lambda values: compare(values, np.asarray(other)), per_row=True)
+        if compare is not operator.eq and self._has_unordered_words():
+            raise TypeError("the column's categories have no order: choose some with isin")
         if self.ordered and compare is not operator.eq:
             if other not in (categories := self.categories.tolist()):
                 raise ValueError(f"{other!r} is none of the column's ordered categories")
@@ -212,6 +216,11 @@ class Column:
     def __ge__(self, other: object) -> NDArray[np.bool_]:
         return self._compare(operator.ge, other)
 
+    def __invert__(self) -> NDArray[np.bool_]:
+        if self.kind != "boolean":
+            raise TypeError(f"~ takes a boolean column, not one of kind {self.kind}")
+        return self._test(np.logical_not)
+
     __hash__ = object.__hash__
 
     def isin(self, values: Iterable[object]) -> NDArray[np.bool_]:
@@ -219,6 +228,9 @@ class Column:
         if isinstance(values, str):
             raise TypeError("isin takes a list of values, not one str")
         wanted = set(values)
+        if self._info.kind == "f":  # as == does, which rounds to the column's type
+            real = np.dtype(f"f{self._info.width}").type
+            wanted |= {float(real(item)) for item in wanted if isinstance(item, float)}
         return self._test(lambda items: [item in wanted for item in items.tolist()])
 
     def _pandas_array(self) -> Any:

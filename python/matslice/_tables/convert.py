@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,18 @@ def _from_pandas(series: Any) -> _core.Handle:
     )
 
 
+def in_order_of(names: Callable[[], Sequence[str] | None], values: Any) -> Any:
+    """A Series or a DataFrame whose index has an axis's names in another order is put in theirs."""
+    pandas = sys.modules.get("pandas")
+    if not pandas or not isinstance(values, pandas.Series | pandas.DataFrame):
+        return values
+    index = values.index
+    if index.inferred_type != "string" or not index.is_unique or (ours := names()) is None:
+        return values
+    places = index.get_indexer(list(ours))
+    return values.iloc[places] if np.array_equal(np.sort(places), range(len(index))) else values
+
+
 def from_any(values: Any) -> _core.Handle:
     """None, NaN among strings, and whatever pandas or a masked array call missing, are missing."""
     pandas = sys.modules.get("pandas")
@@ -88,5 +101,7 @@ def from_any(values: Any) -> _core.Handle:
         array = np.array(values, object)  # or NaN would become a string
     if array.dtype != object or array.ndim != 1:
         return from_arrays(array)
+    if pandas:
+        return _from_objects(array, pandas.isna(array))
     missing = [item is None or (isinstance(item, float) and np.isnan(item)) for item in array]
     return _from_objects(array, np.array(missing, bool))

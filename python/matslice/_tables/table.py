@@ -9,6 +9,7 @@ from typing import Any
 from matslice import _core
 from matslice._names import Names
 from matslice._tables.column import Column
+from matslice._tables.convert import in_order_of
 
 
 def put(table: _core.Handle | None, title: object, values: object) -> _core.Handle | None:
@@ -17,15 +18,19 @@ def put(table: _core.Handle | None, title: object, values: object) -> _core.Hand
     return _core.table_put(table, title, Column(values)._handle)
 
 
-def handle_of(columns: Any) -> _core.Handle | None:
+def handle_of(columns: Any, names: Callable[[], Names | None]) -> _core.Handle | None:
     """From None, a Table, a mapping or a DataFrame."""
     if isinstance(columns, Table):
         return columns._get()
+    if not hasattr(columns, "items") and hasattr(columns, "to_dict"):  # Polars
+        columns = columns.to_dict()
     if columns is not None and not hasattr(columns, "items"):
         raise TypeError(f"a table is a mapping or a DataFrame, not a {type(columns).__name__}")
-    table = None
+    table, columns = None, in_order_of(names, columns)
     for title, values in () if columns is None else columns.items():
-        table = put(table, str(title), values)
+        table = put(
+            table, str(title), values if hasattr(columns, "iloc") else in_order_of(names, values)
+        )
     return table
 
 
@@ -58,12 +63,14 @@ class Table(MutableMapping[str, Column]):
 
     def __getitem__(self, title: str) -> Column:
         try:
-            return Column._of(_core.table_column(self._get(), str(title)))
+            column = Column._of(_core.table_column(self._get(), str(title)))
         except IndexError as error:
             raise KeyError(str(error)) from None
+        column._whole = True
+        return column
 
     def __setitem__(self, title: str, values: object) -> None:
-        self._set(put(self._get(), title, values))
+        self._set(put(self._get(), title, in_order_of(self._names, values)))
 
     def __delitem__(self, title: str) -> None:
         if title not in self:

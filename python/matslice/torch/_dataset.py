@@ -9,7 +9,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from matslice import _core, _export, _files
 from matslice._arrays import DEVICE, HOST
-from matslice._batches import BatchOptions, Source, Targets
+from matslice._batches import BatchOptions, Source, Targets, for_rows_of
 from matslice._context import device_count
 from matslice._matrix import Batch, Batches, Matrix
 from matslice._tables.column import Column
@@ -119,8 +119,14 @@ class BatchDataset(IterableDataset[Any]):
         if isinstance(targets, Mapping):
             return {name: self._on_device(target) for name, target in targets.items()}
         first = targets[0] if isinstance(targets, list | tuple) and targets else targets
-        if first is None or isinstance(first, str | Column | Matrix):
+        if first is None or isinstance(first, str | Column | Matrix) or hasattr(first, "tocsr"):
             return targets
+        targets = for_rows_of(self.matrix, targets)
+        if isinstance(targets, np.ndarray) or hasattr(targets, "iloc"):
+            array = np.asarray(targets)
+            if array.dtype.kind in "OSU":
+                return Column(targets)
+            targets = array.copy() if min(array.strides, default=0) < 0 else array
         return torch.as_tensor(targets, device=self.matrix.context.device)
 
     def _begin(self) -> None:

@@ -134,6 +134,8 @@ class Embedding(torch.nn.Embedding):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if input.dtype not in (torch.int32, torch.int64):
             raise TypeError(f"indices are int32 or int64, not {input.dtype}")
+        if torch._C._are_functorch_transforms_active():  # our operators have no rule for jvp
+            return super().forward(input)
         padding = -1 if self.padding_idx is None else self.padding_idx
         weight = self.weight
         gather: Any = _Direct.apply if is_plain_call(weight) else embedding

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 import weakref
-from typing import Any, Self, Unpack
+from typing import Any, NoReturn, Self, Unpack
 
 import torch
 
@@ -45,6 +45,9 @@ class _Query:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Slice stays in the process that made it: save the model's state_dict")
 
 
 _queries: weakref.WeakValueDictionary[str, _Query] = weakref.WeakValueDictionary()

@@ -46,12 +46,12 @@ typedef struct {
     row_groups groups;
 } reduction;
 
-/* A figure begins with a letter, and a selection never does. */
+/* A figure begins with a letter, and a selection does so only if it has a condition. */
 static ms_status parse_operands(char *const *operands, reduction *job, selection_terms *terms,
                                 ms_error *error) {
     const char *selection = NULL;
     for (; *operands; operands++) {
-        if (isalpha((unsigned char)**operands))
+        if (isalpha((unsigned char)**operands) && !strpbrk(*operands, "=<>"))
             TRY(figures_parse(*operands, &job->of_rows, &job->of_columns, error));
         else if (selection)
             return fail_wrong_call(error, "'%s' is a second selection; quote ROWS,COLS as one",

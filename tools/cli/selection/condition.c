@@ -11,8 +11,8 @@
 typedef struct {
     const condition *rule;
     char *const *texts;
-    double *numbers;
-    bool *seen; /* whether each has been met in the column */
+    long double *numbers; /* which hold any 64-bit integer */
+    bool *seen;           /* whether each has been met in the column */
 } operands;
 
 static bool is_valid(const ms_column_info *info, int64_t k) {
@@ -34,16 +34,31 @@ static bool holds(comparison kind, int order) {
 }
 
 /* A number is read in the column's own type, so that 0.1 equals what f32 makes of it. */
-static ms_status parse_number(const ms_column_info *info, const char *text, double *number,
+static ms_status parse_number(const ms_column_info *info, const char *text, long double *number,
                               ms_error *error) {
     float narrow = 0;
+    double wide = 0;
     if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
         text = strcasecmp(text, "true") == 0 ? "1" : "0";
-    if (info->kind != MS_REALS || info->width != sizeof narrow)
-        return ms_value_parse(text, MS_F64, number, error);
-    TRY(ms_value_parse(text, MS_F32, &narrow, error));
-    *number = narrow;
-    return MS_OK;
+    const bool is_narrow = info->kind == MS_REALS && info->width == sizeof narrow,
+               is_whole = info->kind != MS_REALS && !text[strspn(text, "+-0123456789")];
+    TRY(is_narrow ? ms_value_parse(text, MS_F32, &narrow, error)
+                  : ms_value_parse(text, MS_F64, &wide, error));
+    *number = is_narrow ? narrow : is_whole ? strtold(text, NULL) : wide;
+    return isnan(*number)
+               ? fail(error, MS_ERROR_ARGUMENT,
+                      "'%s' stands for a missing value, which compares with nothing", text)
+               : MS_OK;
+}
+
+/* `value` is item k as a double, which may have rounded it. */
+static int compare_number(const ms_column_info *info, int64_t k, double value, long double number) {
+    long double exact = value;
+    if (info->kind == MS_SIGNED && info->width == sizeof(int64_t))
+        exact = (long double)((const int64_t *)info->values)[k];
+    else if (info->kind == MS_UNSIGNED && info->width == sizeof(uint64_t))
+        exact = (long double)((const uint64_t *)info->values)[k];
+    return (exact > number) - (exact < number);
 }
 
 static int compare_string(const ms_column_info *info, int64_t k, const char *text) {
@@ -66,9 +81,8 @@ static ms_status test_values(const ms_column *column, const operands *given, dou
     for (int64_t k = 0; k < info.count; k++) {
         for (int64_t j = 0;
              is_valid(&info, k) && (strings || !isnan(values[k])) && j < given->rule->count; j++) {
-            const int order =
-                strings ? compare_string(&info, k, given->texts[j])
-                        : (values[k] > given->numbers[j]) - (values[k] < given->numbers[j]);
+            const int order = strings ? compare_string(&info, k, given->texts[j])
+                                      : compare_number(&info, k, values[k], given->numbers[j]);
             given->seen[j] |= order == 0 || !strings;
             met[k] |= holds(given->rule->kind, order);
         }
@@ -83,6 +97,10 @@ static ms_status test_categories(const ms_column *column, const ms_column_info *
     ms_column_info categories = {.size = sizeof categories};
     TRY(ms_column_describe(info->categories, &categories, error));
     const bool by_place = info->ordered && !is_equality(given->rule->kind);
+    if (!info->ordered && !is_equality(given->rule->kind) && categories.kind == MS_STRINGS)
+        return fail(error, MS_ERROR_ARGUMENT,
+                    "its categories have no order: list those that you want, as in %s==[a, b]",
+                    given->texts[-1]);
     condition rule = *given->rule;
     rule.kind = by_place ? IS_EQUAL : rule.kind;
     bool *chosen = met + info->count;
@@ -132,7 +150,7 @@ static ms_status apply(const term *parsed, const condition *rule, const ms_table
     ms_column *column = NULL;
     TRY(ms_table_column(table, title, &column, error));
     const operands given = {rule, parsed->strings + rule->title + 1,
-                            calloc((size_t)rule->count + 1, sizeof(double)),
+                            calloc((size_t)rule->count + 1, sizeof(long double)),
                             calloc((size_t)rule->count + 1, sizeof(bool))};
     const ms_status status = given.numbers && given.seen ? test_column(column, &given, kept, error)
                                                          : fail_no_memory(error);

@@ -4,7 +4,7 @@
 #include "base/threads.h"
 #include "io/formats/anndata/anndata_read.h"
 #include "io/formats/anndata/copy.h"
-#include "runtime/thread_limit.h"
+#include "runtime/bounds.h"
 
 #include <stdlib.h>
 
@@ -168,6 +168,8 @@ static ms_status open_origin(const ms_writing *writing, origin *from, ms_error *
         cut->selector = axis == 0 ? selection->rows : selection->cols;
         MS_TRY(ms_selector_places(&cut->selector, ms_contents_length(contents, old_axis), noun,
                                   &cut->places, error));
+        if (writing->origin_renamed[axis])
+            cut->new_names = axis == 0 ? writing->options.row_names : writing->options.column_names;
         cut->whole = ms_axis_is_run(&cut->places) && cut->places.count == cut->places.length;
         if (cut->places.count != counts[axis])
             return ms_fail(error, MS_ERROR_SHAPE,

@@ -21,6 +21,11 @@ static bool is_cut(const ms_cut *cut) {
     return cut && !cut->whole;
 }
 
+/* AnnData wants a data frame along an axis to have that axis's names as its index. */
+static const ms_names *new_index(const ms_element_copier *copier) {
+    return copier->rows ? copier->rows->new_names : NULL;
+}
+
 static ms_status leave_out(const element *self, const char *reason, ms_error *error) {
     return ms_element_leave_out(self->copier->out, self->path, reason, error);
 }
@@ -109,7 +114,8 @@ static ms_status copy_frame(const element *self, ms_error *error) {
         status = ms_names_take(all.names, places, &kept.names, error);
     if (status == MS_OK)
         status = ms_table_view(all.table, places, &kept.table, error);
-    const ms_frame_view view = {places ? places->count : length, kept.names, kept.table,
+    const ms_frame_view view = {places ? places->count : length,
+                                new_index(copier) ? new_index(copier) : kept.names, kept.table,
                                 ms_node_text(&self->node, "_index")};
     if (status == MS_OK)
         status = ms_frame_write(copier->out, self->new_path, &view, error);
@@ -227,7 +233,7 @@ static ms_status copy_element(element *self, ms_error *error) {
     if (ms_node_is_sparse(node) ? cut || !ms_node_attribute(node, "encoding-type")
                                 : cut && kind != MS_STRINGS && kind != MS_OPAQUE)
         return copy_matrix(self, error);
-    if ((ms_node_attribute(node, "_index") && (cut || !current)) ||
+    if ((ms_node_attribute(node, "_index") && (cut || !current || new_index(copier))) ||
         strcmp(self->path, "raw.var") == 0)
         return copy_frame(self, error);
     if (node->has_opaque_attributes)

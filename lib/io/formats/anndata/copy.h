@@ -6,8 +6,9 @@
 /* An axis of the origin, and what is kept of it. */
 typedef struct {
     ms_selector selector;
-    ms_axis places; /* the same, on the host */
-    bool whole;     /* all of it is kept, in its order */
+    ms_axis places;            /* the same, on the host */
+    bool whole;                /* all of it is kept, in its order */
+    const ms_names *new_names; /* of what is kept, if the axis was named anew */
 } ms_cut;
 
 typedef struct {

@@ -51,8 +51,14 @@ static void describe_dataset(hid_t dataset, ms_node *node) {
     ms_h5_close(type);
 }
 
-static ms_status describe_object(hid_t file, const char *path, ms_node *node, ms_error *error) {
+/* HDF5 opens a dataset that is open already only with the same properties. */
+static hid_t open_object(hid_t file, const char *path) {
     const hid_t object = H5Oopen(file, spelled(path), H5P_DEFAULT);
+    return object >= 0 ? object : ms_h5_open_dataset(file, spelled(path));
+}
+
+static ms_status describe_object(hid_t file, const char *path, ms_node *node, ms_error *error) {
+    const hid_t object = open_object(file, path);
     const H5I_type_t kind = H5Iget_type(object);
     node->kind = kind == H5I_GROUP ? MS_GROUP : kind == H5I_DATASET ? MS_ARRAY : MS_NO_NODE;
     if (node->kind == MS_ARRAY)

@@ -76,6 +76,9 @@ static ms_status read_offsets(stored_rows *self, int64_t rows, ms_error *error) 
     arrays->offsets = NULL;
     if (offsets[rows] > entries)
         return ms_fail(error, MS_ERROR_FORMAT, "its offsets point past the end of its entries");
+    if (offsets[rows] == 0 && entries > 0 && rows > 0)
+        return ms_fail(error, MS_ERROR_FORMAT,
+                       "it has entries, but its offsets are missing or all 0");
     const ms_csr csr = {
         .rows = rows, .nnz = offsets[rows], .offset_type = MS_I64, .offsets = offsets};
     return ms_offsets_check(&csr, error) == MS_OK ? MS_OK : MS_ERROR_FORMAT;

@@ -1,7 +1,0 @@
-/* A context's bound on threads, for work that is done for it outside its calls. */
-#pragma once
-
-#include <matslice/context.h>
-
-/* ms_limit_threads with the context's number. */
-int ms_limit_threads_for(const ms_context *context);
