@@ -29,7 +29,13 @@ def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     if not isinstance(column, Column) or not column._whole or len(column) != len(matrix):
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))
-    return Column._of(_core.column_select(coded, rows))
+    try:
+        return Column._of(_core.column_select(coded, rows))
+    except ValueError as error:
+        raise ValueError(
+            "a table's column cannot follow rows that are prepared or on a GPU: give groups a code "
+            "for each selected row"
+        ) from error
 
 
 def _groups(call: Call, groups: Any) -> tuple[int, Array]:

@@ -198,6 +198,8 @@ def test_a_column_of_groups_follows_the_selection(rows):
     expected = [cells[rows][kinds[rows] == kind].sum(0) for kind in "ab"]
     for groups in ("kind", m.row_table["kind"], (kinds[rows] == "b").astype(int)):
         assert_array_equal(m.reduce("column_sum", rows, groups=groups), expected)
+    with pytest.raises(ValueError, match="a code for each selected row"):
+        m.reduce("column_sum", m.prepare([1, 0, 3, 2]), groups="kind")
 
 
 def test_columns_take_what_other_libraries_hand_over():
