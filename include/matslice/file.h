@@ -213,7 +213,7 @@ typedef struct {
      * "blosc" for Zarr. Any other name, or format, gives MS_ERROR_ARGUMENT. */
     const char *compression;
     /* --systemds: write text as SystemDS reads it, with a .mtd file and no row names. Its own
-     * formats are always written so, as is a file that has a .mtd file already. */
+     * formats are always written so, as is any file with a .mtd file, but for an input's names. */
     bool systemds;
     /* The file that the matrix was cut from by a selection on the host, or NULL. If both that and
      * the output are AnnData, its other elements are cut to match and written too. */

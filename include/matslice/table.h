@@ -49,7 +49,8 @@ MS_API ms_status ms_column_select(const ms_column *column, const ms_selector *se
                                   ms_column **selected, ms_error *error);
 
 /* Casts numbers, booleans or the codes of categories into a host vector of the column's length. A
- * missing item becomes NaN, or -1 in an integer type. Strings give MS_ERROR_TYPE. */
+ * missing item becomes NaN, or -1 in a signed type; in an unsigned one it gives MS_ERROR_RANGE.
+ * Strings give MS_ERROR_TYPE. */
 MS_API ms_status ms_column_to_vector(const ms_column *column, const ms_vector *vector,
                                      ms_error *error);
 

@@ -133,14 +133,18 @@ static ms_status note_extras(const struct stat *about, ms_contents *contents, ms
         ms_buffer_add_name(&strings,
                            ms_text_length(kept[k]) > MOST_KEPT_BYTES ? (ms_text){0} : kept[k]);
     }
+    const bool has_labels = contents->names[MS_LABELS],
+               has_tables = contents->format == MS_FORMAT_MATSLICE &&
+                            (contents->tables[MS_ROW_NAMES] || contents->tables[MS_COLUMN_NAMES]);
     const ms_status status =
-        strings.failed ? ms_fail_no_memory(error)
-                       : ms_input_note(about, MS_CONTENT_MATRIX,
-                                       &(ms_file_extras){contents->format, contents->separator,
-                                                         contents->decimal, strings.data,
-                                                         strings.data + strlen(strings.data) + 1,
-                                                         contents->unwritable},
-                                       error);
+        strings.failed
+            ? ms_fail_no_memory(error)
+            : ms_input_note(about, MS_CONTENT_MATRIX,
+                            &(ms_file_extras){contents->format, contents->separator,
+                                              contents->decimal, strings.data,
+                                              strings.data + strlen(strings.data) + 1,
+                                              contents->unwritable, has_labels, has_tables},
+                            error);
     ms_buffer_free(&strings);
     return status;
 }
@@ -186,15 +190,6 @@ static ms_status rename_axes(ms_file *file, ms_error *error) {
     return MS_OK;
 }
 
-static bool is_zarr_group(const char *folder) {
-    static const char *const markers[] = {"zarr.json", ".zgroup"};
-    char path[PATH_MAX + sizeof "/zarr.json"];
-    for (size_t k = 0; k < sizeof markers / sizeof *markers; k++)
-        if (snprintf(path, sizeof path, "%s/%s", folder, markers[k]) > 0 && access(path, F_OK) == 0)
-            return true;
-    return false;
-}
-
 /* The folder may be a member of a store, which has then been read too. */
 static ms_status note_zarr_folders(const char *folder, ms_contents *contents, ms_error *error) {
     char path[PATH_MAX];
@@ -202,7 +197,7 @@ static ms_status note_zarr_folders(const char *folder, ms_contents *contents, ms
     for (bool inside = realpath(folder, path); inside && stat(path, &about) == 0;) {
         MS_TRY(note_extras(&about, contents, error));
         *strrchr(path, '/') = '\0';
-        inside = is_zarr_group(path);
+        inside = ms_path_is_zarr_group(path);
     }
     return MS_OK;
 }
@@ -219,6 +214,8 @@ static ms_status open_file(const char *path, const ms_read_options *options, boo
                            ms_file **file, ms_error *error) {
     ms_reading reading = {.options = *options};
     const bool standard = strcmp(path, "-") == 0;
+    char of_store[PATH_MAX];
+    path = !standard && ms_path_as_zarr_member(path, of_store) ? of_store : path;
     ms_file *opened = calloc(1, sizeof *opened);
     if (!opened || !(opened->name = strdup(standard ? "standard input" : path))) {
         free(opened);

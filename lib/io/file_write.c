@@ -5,6 +5,7 @@
 #include "io/formats/formats.h"
 #include "io/formats/systemds/libsvm.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static ms_status fail_lossy(const char *path, const char *what, ms_error *error) {
@@ -64,10 +65,18 @@ static bool makes_folder(const ms_writing *writing) {
 
 static ms_status check_old_folder(const ms_writing *writing, ms_error *error) {
     ms_error reason;
-    if (!makes_folder(writing) || !is_a(writing->path, S_IFDIR) ||
-        ms_format_descriptor_of(writing->options.format)
-                ->check_folder(writing->path, writing->kept.format && !writing->replaces_origin,
-                               &reason) == MS_OK)
+    char parent[PATH_MAX];
+    if (!makes_folder(writing) || !is_a(writing->path, S_IFDIR))
+        return MS_OK;
+    if (snprintf(parent, sizeof parent, "%s/..", writing->path) > 0 &&
+        ms_path_is_zarr_group(parent))
+        return ms_fail(error, MS_ERROR_IO,
+                       "cannot write %s: it is part of a larger Zarr store, which would no longer "
+                       "describe it; name another",
+                       writing->path);
+    if (ms_format_descriptor_of(writing->options.format)
+            ->check_folder(writing->path, writing->kept.format && !writing->replaces_origin,
+                           &reason) == MS_OK)
         return MS_OK;
     return ms_fail(error, MS_ERROR_IO,
                    "cannot write %s: %s would be lost; name another, or remove it first",
@@ -93,7 +102,8 @@ static ms_status settle_systemds(ms_writing *writing, ms_error *error) {
     ms_write_options *options = &writing->options;
     const bool own = options->format == MS_FORMAT_IJV || options->format == MS_FORMAT_SYSTEMDS;
     const bool described = ms_path_has_metadata(writing->path);
-    writing->drops_row_names = options->systemds;
+    /* An input may have had row names, which would be lost. */
+    writing->drops_row_names = options->systemds || (described && !writing->kept.format);
     options->systemds |= own || described;
     if (own || !options->systemds || ms_format_descriptor_of(options->format)->text)
         return MS_OK;
@@ -167,7 +177,7 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
         if (ms_format_descriptor_of(options->format)->names >> kind & 1 &&
             (!*given[kind] || kind == MS_LABELS))
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
-        if (kind >= MS_LABELS && own[kind] && options->format == MS_FORMAT_LIBSVM)
+        if (kind >= MS_LABELS && !*given[kind] && options->format == MS_FORMAT_LIBSVM)
             MS_TRY(ms_libsvm_follow_table(writing->tables[MS_ROW_NAMES], kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
     }
@@ -176,6 +186,16 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
     if (!options->base &&
         (ms_labels_are_zero_based(own[MS_LABELS]) || ms_labels_are_zero_based(options->labels)))
         options->base = MS_BASE_ZERO;
+    return MS_OK;
+}
+
+/* The format has room for these, but the matrix that replaces an input may have none. */
+static ms_status check_annotations(const ms_writing *writing, ms_error *error) {
+    const ms_file_extras *old = &writing->kept;
+    if (old->has_labels && !writing->options.labels)
+        return fail_lossy(writing->path, "its labels", error);
+    if (old->has_tables && !writing->tables[MS_ROW_NAMES] && !writing->tables[MS_COLUMN_NAMES])
+        return fail_lossy(writing->path, "its tables", error);
     return MS_OK;
 }
 
@@ -217,6 +237,8 @@ ms_status ms_matrix_write(ms_matrix *matrix, const char *path, const ms_write_op
     ms_status status = prepare(&writing, options, &old, error);
     if (status == MS_OK)
         status = gather_names(&writing, own, error);
+    if (status == MS_OK)
+        status = check_annotations(&writing, error);
     if (status == MS_OK)
         status = ms_write_together(write_files, &writing, error);
     for (int kind = 0; kind < MS_NAMES_KINDS; kind++)

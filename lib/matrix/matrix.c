@@ -257,8 +257,7 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
                            .dtype = matrix->dtype,
                            .layout = matrix->layout,
                            .nnz = ms_matrix_entries(matrix),
-                           .blocks = matrix->slot_count,
-                           .bytes = matrix->bytes};
+                           .blocks = matrix->slot_count};
     if (ms_matrix_is_unturned(matrix)) {
         const ms_block_shape turned = ms_matrix_transposed_shape(matrix->transpose);
         ours.bytes = ms_shape_bytes(&turned);
@@ -266,6 +265,7 @@ ms_status ms_matrix_describe(ms_matrix *matrix, ms_matrix_info *info, ms_error *
     for (int64_t k = 0; k < matrix->slot_count; k++) {
         const ms_block *block = matrix->slots[k].block;
         const int64_t bytes = ms_shape_bytes(&block->shape);
+        ours.bytes += bytes; /* a block may have shrunk when it was read */
         ours.device_bytes += block->on_device || (shared && block->on_host) ? bytes : 0;
         ours.host_bytes += block->on_host || (shared && block->on_device) ? bytes : 0;
         ours.pinned_bytes += block->pins > 0 ? bytes : 0;

@@ -9,7 +9,8 @@ int64_t ms_host_room(const ms_memory *memory, int64_t enough_bytes);
 
 /* The part of the host budget that reading from sources leaves free, for results and staging. */
 static inline int64_t ms_host_reserve(const ms_memory *memory) {
-    return memory->host_budget_bytes / 4;
+    return ms_clamp(memory->host_batches_bytes, memory->host_budget_bytes / 4,
+                    memory->host_budget_bytes);
 }
 
 /* Whether so many bytes can be read from a source and leave that part free. */

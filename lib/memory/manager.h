@@ -51,6 +51,7 @@ typedef struct {
     ms_headroom headroom;
 
     int64_t host_budget_bytes, host_bytes; /* of blocks */
+    int64_t host_batches_bytes; /* what loops over sources need of that for their batches */
     int64_t cache_bytes; /* the most that idle blocks which are also in their source may take */
     int64_t host_limit_bytes; /* all that the process may use */
     ms_spares spares;

@@ -138,7 +138,12 @@ ms_status ms_column_to_vector(const ms_column *column, const ms_vector *vector, 
                        column->count, vector->count);
     const double missing = ms_is_floating(vector->dtype) ? NAN : -1;
     for (int64_t k = 0; k < column->count; k++) {
-        const double real = ms_column_has(column, k) ? ms_column_real(column, k) : missing;
+        const bool present = ms_column_has(column, k) && !isnan(ms_column_real(column, k));
+        const double real = present ? ms_column_real(column, k) : missing;
+        if (!present && (vector->dtype == MS_U8 || vector->dtype == MS_U16))
+            return ms_fail(error, MS_ERROR_RANGE,
+                           "item %" PRId64 " is missing, which %s cannot tell from 0", k,
+                           ms_dtype_name(vector->dtype));
         const bool rounded = column->kind != MS_REALS && fabs(real) >= 0x1p53;
         if (rounded && vector->dtype == MS_I64 && (real > 0) == (ms_column_integer(column, k) > 0))
             ((int64_t *)vector->data)[k] = ms_column_integer(column, k);

@@ -3,6 +3,7 @@
 #include "axis/selector.h"
 #include "base/options.h"
 #include "base/text/utf8.h"
+#include "table/cast.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -258,6 +259,15 @@ static ms_status copy_arrays(const ms_column_info *info, ms_column *column, ms_e
                : MS_OK;
 }
 
+static ms_status check_distinct(const ms_column *categories, ms_error *error) {
+    ms_column *coded = NULL;
+    MS_TRY(ms_column_categorize(categories, &coded, error));
+    const bool distinct = coded->categories->count == categories->count;
+    ms_column_destroy(coded);
+    return distinct ? MS_OK
+                    : ms_fail(error, MS_ERROR_ARGUMENT, "some categories are equal or missing");
+}
+
 ms_status ms_column_create(const ms_column_info *info, ms_column **column, ms_error *error) {
     MS_REQUIRE(info, error);
     MS_REQUIRE(column, error);
@@ -265,6 +275,7 @@ ms_status ms_column_create(const ms_column_info *info, ms_column **column, ms_er
     ms_column *made = NULL;
     MS_TRY(ms_options_read(&ours, sizeof ours, info, error));
     MS_TRY(check_info(&ours, error));
+    MS_TRY(ours.categories ? check_distinct(ours.categories, error) : MS_OK);
     MS_TRY(ms_column_begin(ours.kind, ours.width, ours.count, &made, error));
     return ms_column_end(made, copy_arrays(&ours, made, error), column, error);
 }

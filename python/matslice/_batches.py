@@ -14,7 +14,7 @@ from matslice import _core
 from matslice._base import MatrixBase
 from matslice._call import Call, Transform
 from matslice._errors import whole_number
-from matslice._names import ROW_NAMES
+from matslice._names import COLUMN_NAMES, ROW_NAMES
 from matslice._streams import framework_of, torch_stream
 from matslice._tables.column import Column
 from matslice._tables.convert import in_order_of
@@ -59,15 +59,18 @@ class Targets(NamedTuple):
         return {name: take(target) for name, target in self.named.items()} or None
 
 
+def _aligned(other: MatrixBase, matrix: MatrixBase, axis: int) -> MatrixBase:
+    with Call.on(other):
+        handle = _core.matrix_align(other._handle, axis, _core.matrix_names(matrix._handle, axis))
+    return other if handle is None else MatrixBase._of(handle, other.context)
+
+
 def for_rows_of(matrix: MatrixBase, given: Any) -> Any:
     """A title becomes its column of the row table, and named rows come in the matrix's order."""
     if isinstance(given, str):
         return matrix.row_table[given]
     if isinstance(given, MatrixBase) and len(given) == len(matrix):
-        with Call.on(given):
-            names = _core.matrix_names(matrix._handle, ROW_NAMES)
-            handle = _core.matrix_align(given._handle, ROW_NAMES, names)
-        return given if handle is None else MatrixBase._of(handle, given.context)
+        return _aligned(given, matrix, ROW_NAMES)
     return in_order_of(lambda: matrix.row_names, given)
 
 
@@ -93,8 +96,12 @@ def _on_host(values: Any) -> Any:
     return values.cpu() if framework_of(values) is torch_stream else values
 
 
-def _is_layer(other: MatrixBase, matrix: MatrixBase) -> bool:
-    return other.shape == matrix.shape and other.column_names == matrix.column_names
+def _as_layer(other: MatrixBase, matrix: MatrixBase) -> MatrixBase | None:
+    """The other matrix with its columns in this one's order, if it has the same ones."""
+    same = other.shape == matrix.shape and sorted(other.column_names or ()) == sorted(
+        matrix.column_names or ()
+    )
+    return _aligned(other, matrix, COLUMN_NAMES) if same else None
 
 
 class _Info(NamedTuple):
@@ -214,9 +221,9 @@ class Epochs:
         self._source.targets = Targets(_name_targets(matrix, targets))
         for name, other in (named := self._source.targets.named).items():
             if isinstance(other, MatrixBase):
-                named[name] = source(
-                    other, columns if _is_layer(other, matrix) else None, False, {}
-                )
+                layer = _as_layer(other, matrix)
+                cut = (other, None) if layer is None else (layer, columns)
+                named[name] = source(*cut, False, {})
         self._begin_at(epoch, start)
 
     def _begin_at(self, epoch: int, start: int) -> None:

@@ -40,6 +40,7 @@ from matslice._streams import (
     torch_stream,
     uncompiled,
 )
+from matslice._tables.convert import in_order_of
 
 _NO_ORDERING = -1  # as a DLPack stream
 
@@ -254,6 +255,13 @@ class Call:
         if isinstance(index, int | np.integer) and not isinstance(index, bool):
             return int(index)
         if not isinstance(index, Array) and gpu_of(index) is None:
+            if (
+                named is not None
+                and hasattr(index, "iloc")
+                and index.ndim == 1
+                and index.dtype == bool
+            ):
+                index = in_order_of(lambda: named._names(axis), index)
             index = as_numpy(index)
             if index.dtype.kind in "UOT" and index.size and isinstance(index.flat[0], str):
                 names = None if named is None else named._names(axis)

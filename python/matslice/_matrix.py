@@ -561,8 +561,16 @@ class Batches(Epochs):
     """From `Matrix.batches`. Each loop over it takes the next epoch, beginning at batch `start` of
     `epoch`. Its length is the number of batches in a whole epoch."""
 
-    def _tokens(self, epoch: int, index: int) -> TokenBatch:
+    def _batch(self, epoch: int, index: int, later: bool) -> Batch:
+        """Targets are taken at once, since nothing tells when they are written to."""
+        if not self._source.targets.named:
+            return Batch(self._source, epoch, index, later)
         batch = Batch(self._source, epoch, index, later=False)
+        _ = batch.targets
+        return batch
+
+    def _tokens(self, epoch: int, index: int) -> TokenBatch:
+        batch = self._batch(epoch, index, later=False)
         k, sample, seed = self._top_k_options(epoch, index)
         tokens = TokenBatch(*batch.top_k(k, sample=sample, seed=seed))
         tokens._batch = batch
@@ -578,7 +586,7 @@ class Batches(Epochs):
         def make(epoch: int, index: int) -> Batch:
             nonlocal later
             later = later and self._source.may_wait()
-            return Batch(self._source, epoch, index, later)
+            return self._batch(epoch, index, later)
 
         return self._loop(make)
 

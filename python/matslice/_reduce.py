@@ -13,7 +13,7 @@ from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
 from matslice._tables.column import Column
-from matslice._tables.convert import from_arrays
+from matslice._tables.convert import from_arrays, in_order_of
 
 # In the order of their enum.
 Reduction: TypeAlias = Literal[
@@ -26,6 +26,8 @@ _REDUCTIONS = get_args(Reduction)
 def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     """A column of a table describes all rows, where other groups describe the selected ones."""
     column = matrix.row_table[groups] if isinstance(groups, str) else groups
+    if isinstance(rows, slice) and rows == slice(None):
+        column = in_order_of(lambda: matrix.row_names, column)
     if not isinstance(column, Column) or not column._whole or len(column) != len(matrix):
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))

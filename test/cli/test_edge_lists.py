@@ -103,6 +103,10 @@ def test_nothing_stands_in_for_a_missing_rating(shell, text, line):
             "# Undirected graph: g\n# Nodes: 3 Edges: 2\n0 1\n1 1\n",
             [[0, 1, 0], [1, 1, 0], [0, 0, 0]],
         ),
+        ("g.el", "# Undirected graph\n0 1\n1 0\n", [[0, 1], [1, 0]]),
+        ("g.el", "\tsource\ttarget\n0\t0\t1\n1\t1\t1\n", [[0, 1], [0, 1]]),
+        ("g.el", ",0,1\n0,0,1\n1,1,1\n", [[0, 1], [0, 1]]),
+        ("g.el", "0,1,{'weight': np.float64(0.5)}\n", [[0, 0.5], [0, 0]]),
         ("out.g", "% sym posweighted\n2 1 2.5\n", [[0, 2.5], [2.5, 0]]),
         ("out.g", "% asym unweighted\n% 1 2 2\n1 1\n", [[1, 0], [0, 0]]),
         ("out.g", "% bip weighted\n% 1 2 3\n1 2 4\n", [[0, 4, 0], [0, 0, 0]]),
@@ -115,11 +119,17 @@ def test_a_graph_is_what_its_file_states(shell, name, text, rows):
     assert shell.read(name).tolist() == rows
 
 
-def test_row_numbers_that_may_be_vertices_are_refused(shell):
-    Path("g.el").write_text("from to\n1 0 1\n2 1 1\n")
+@pytest.mark.parametrize("titles", ["from to", "id from to"])
+def test_row_numbers_that_may_be_vertices_are_refused(shell, titles):
+    Path("g.el").write_text(titles + "\n1 0 1\n2 1 1\n")
     shell.fails("info", "g.el", says=["--row-names yes"])
     assert shell.read("g.el", "--row-names", "yes").tolist() == [[0, 1], [0, 1]]
     assert shell.read("g.el", "--row-names", "no").tolist() == [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
+
+
+def test_a_remark_that_only_resembles_a_header_states_nothing(shell):
+    Path("a.txt").write_text("% sym matrix\n1,2\n2,5\n3,6\n")
+    assert shell.read("a.txt", warns="title").tolist() == [[1, 2], [2, 5], [3, 6]]
 
 
 def test_edge_lists_are_not_written(shell, m):

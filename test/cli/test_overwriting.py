@@ -180,3 +180,24 @@ def is_written_and_nameless(link):
         )
     except FileNotFoundError:
         return False
+
+
+def test_labels_and_tables_are_not_replaced_by_none(shell):
+    Path("a.svm").write_text("1 qid:1 1:2 3:4\n-1 qid:2 2:5\n")
+    shell("convert", "a.svm", "a.matslice")
+    for path in ("a.svm", "a.matslice"):
+        shell.fails("reduce", path, "column-sum", "-o", path, says=["labels would be lost"])
+    Path("b.csv").write_text("id,kind,s\nx,u,1\ny,v,2\n")
+    shell("convert", "b.csv", "b.matslice", warns="row table")
+    shell.fails("reduce", "b.matslice", "column-sum", "-o", "b.matslice", says=["its tables"])
+    shell("assign", "b.matslice", "0,0", 7, "-o", "b.matslice")
+    assert shell.info("b.matslice")["row_table"] == ["kind"]
+
+
+def test_a_mtd_file_is_found_through_a_link_and_keeps_row_names_out(shell, m):
+    Path("named.csv").write_text(",a,b\nx,1,2\n")
+    shell("convert", "m.npy", "real.csv", "--systemds")
+    Path("link.csv").symlink_to("real.csv")
+    shell("convert", "named.csv", "link.csv")
+    assert Path("real.csv").read_text() == "a,b\n1,2\n"
+    assert shell.read("real.csv").tolist() == [[1, 2]]

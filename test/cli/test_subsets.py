@@ -127,6 +127,13 @@ def test_a_whole_layer_becomes_x_and_stays_a_layer(shell, member):
     assert_equal(dict(ours.layers), {**data.layers, "X": data.X})
 
 
+def test_a_scatter_keeps_everything(shell):
+    save(data := rich(), "a.h5ad")
+    np.save("u.npy", np.zeros((1, GENES), "f4"))
+    shell("scatter", "a.h5ad", "[0]", "u.npy", "-o", "b.h5ad")
+    assert_equal(load("b.h5ad"), data)
+
+
 def test_frames_along_an_axis_get_its_new_names(shell):
     data = rich()
     data.obs["id"] = [f"n{k}" for k in range(CELLS)]

@@ -115,6 +115,8 @@ def test_spreadsheets_give_the_same_table(shell, text, warns):
         ("a;b\n" + "1;2\n" * 300 + "1.234;5\n", "--decimal", ",", [[1, 2]] * 300 + [[1234, 5]]),
         ("1,2\n3,4\nx,5\n", "--row-names", "yes", [[2], [4], [5]]),
         ("gene,0,6\ng1,0.5,1\ng2,1,2\n", "--header", "yes", [[0.5, 1], [1, 2]]),
+        (",101,205\n7157,0.5,1\n672,2,3\n", "--header", "yes", [[0.5, 1], [2, 3]]),
+        ("dose,0,1\nx,4,3\n", "--header", "yes", [[4, 3]]),
         ("gene,0\nx,1.5\n", "--header", "yes", [[1.5]]),
         ("dose,0,0.5,2,8\nx,4,3,2,1\n", "--header", "yes", [[4, 3, 2, 1]]),
         ("nm,400.5,410\n" + "x,2,1\n" * 30, "--header", "yes", [[2, 1]] * 30),
@@ -158,6 +160,10 @@ def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
         ("2019,350\n2020,90\n", [[2019, 350], [2020, 90]]),
         (",id,b\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
         (",a,a\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
+        ("r0,2,3\nr1,0,0\nr2,1,2\n", [[2, 3], [0, 0], [1, 2]]),
+        ("r0,1,,,\nr1,1,2,3,1\n", [[1, np.nan, np.nan, np.nan], [1, 2, 3, 1]]),
+        (",a\n5%,1\n95%,3\n", [[1], [3]]),
+        ("%GC\tlen\nx\t0.5\t100\n", [[0.5, 100]]),
         ("% of all,a\nx,1\n", [[1]]),
         ("a,b\n" + "1,\n" * 250 + "1,2\n", [[1, np.nan]] * 250 + [[1, 2]]),
     ],
@@ -209,6 +215,12 @@ def test_stating_the_row_names_keeps_further_ids_as_values(shell):
 def test_feature_counts_may_have_numbers_for_ids(shell):
     Path("a.txt").write_text(FEATURE_COUNTS.replace("\nE", "\n715"))
     assert shell("convert", "a.txt", "-", warns="row table") == ',s1,s2\n"7151",1,3\n"7152",2,2\n'
+
+
+def test_a_first_row_of_gaps_is_not_taken_for_a_header(shell):
+    Path("a.csv").write_text("x,\ny,2\nz,3\n")
+    shell.fails("info", "a.csv", says=["--header"])
+    assert_array_equal(shell.read("a.csv", "--header", "no", warns="NaN"), [[np.nan], [2], [3]])
 
 
 def test_a_geo_series_matrix(shell):

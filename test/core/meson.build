@@ -6,6 +6,7 @@ test_sources += files(
   'batches_test.cc',
   'by_column_test.cc',
   'color_test.cc',
+  'column_test.cc',
   'context_test.cc',
   'cpu_test.cc',
   'create_test.cc',

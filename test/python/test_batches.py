@@ -225,3 +225,14 @@ def test_a_batch_has_the_values_of_the_moment_it_is_handed_out(context, way, pre
         kept.append(batch)
         add_one()
     assert [np.unique(batch).tolist() for batch in kept] == [[0], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("prefetch", [True, False])
+@pytest.mark.parametrize("batches_of_room", [2.5, 3.5, 4.2, 5, 7])
+def test_a_window_leaves_room_for_the_batches(tmp_path, prefetch, batches_of_room):
+    cells = np.arange(4000 * 500, dtype="f4").reshape(4000, 500)
+    np.save(tmp_path / "a.npy", cells)
+    context = matslice.Context("cpu", host_budget_bytes=int(batches_of_room * cells[:500].nbytes))
+    m = matslice.open(tmp_path / "a.npy", context)
+    for batch in m.batches(500, shuffle=True, prefetch=prefetch):
+        assert np.array_equal(batch, cells[batch.rows])

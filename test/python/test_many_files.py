@@ -334,6 +334,19 @@ def test_what_was_left_out_is_not_written(path, context):
     assert_array_equal(matslice.open(path, context), [[1, 3], [6, 0]])
 
 
+@pytest.mark.parametrize("path", ["o.mtx", "o.npz", "o.h5ad", "o.zarr", "o.matslice"])
+def test_a_list_that_was_read_in_part_is_written_whole(path, context):
+    ones = scipy.sparse.csr_matrix(np.ones((2, 3), "f4"))
+    for name in ("a.h5ad", "b.h5ad"):
+        matslice.Matrix(ones, "cpu", column_names=list("xyz")).write(name)
+    m = matslice.open(["a.h5ad", "b.h5ad"], context, columns=["x", "y"])
+    assert_array_equal(m[:1, :], [[1, 1]])
+    m.write(path)
+    assert_array_equal(matslice.open(path, "cpu"), np.ones((4, 2)))
+    if path == "o.zarr":
+        assert pytest.importorskip("zarr").open(path)["X/data"].shape == (8,)
+
+
 def test_it_can_be_changed_and_pickled(context):
     paths = [save("a.h5ad", [[1, 2]], "ab", ["x"]), save("b.h5ad", [[3, 4]], "cb", ["y"])]
     matrix = matslice.open(paths, context, join="outer")

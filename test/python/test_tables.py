@@ -184,6 +184,8 @@ def test_what_has_named_rows_is_matched_by_name():
     m.row_table["b"] = series
     m.row_table["other"] = series.set_axis(list("pqr"))
     assert [list(column) for column in m.row_table.values()] == [[1, 2, 3], [1, 2, 3], [3, 1, 2]]
+    assert_array_equal(m[series == 1, :], [[1]])
+    assert_array_equal(m.reduce("column_sum", groups=series - 1), m)
     (batch,) = m.batches(3, targets={"series": series, "matrix": m[::-1, :]})
     assert_array_equal(batch.targets["series"], [1, 2, 3])
     assert_array_equal(batch.targets["matrix"], m)
@@ -199,7 +201,16 @@ def test_a_column_of_groups_follows_the_selection(rows):
     for groups in ("kind", m.row_table["kind"], (kinds[rows] == "b").astype(int)):
         assert_array_equal(m.reduce("column_sum", rows, groups=groups), expected)
     with pytest.raises(ValueError, match="a code for each selected row"):
-        m.reduce("column_sum", m.prepare([1, 0, 3, 2]), groups="kind")
+        m.reduce("column_sum", m.prepare([1, 0, 3, 2], axis=0), groups="kind")
+
+
+def test_a_layer_is_matched_by_name_and_taken_with_its_batch():
+    m = matslice.Matrix([[1, 2], [3, 4]], "cpu", column_names=["a", "b"])
+    numbers = np.array([5, 6])
+    (batch,) = m.batches(2, columns=["a"], targets={"m": m, "other": m[:, ::-1], "n": numbers})
+    m[:, :] = numbers[:] = 0
+    taken = [np.asarray(target).tolist() for target in batch.targets.values()]
+    assert taken == [[[1], [3]], [[1], [3]], [5, 6]]
 
 
 def test_columns_take_what_other_libraries_hand_over():
@@ -395,3 +406,6 @@ def test_libsvm_gets_the_labels_of_the_table():
     m.row_table["label"] = [5, 6]
     m.write("b.libsvm")
     assert Path("b.libsvm").read_text() == "5 qid:7 0:2\n6 qid:8 1:3\n"
+    m.write("b.h5ad")
+    matslice.open("b.h5ad", "cpu").write("c.libsvm", base=0)
+    assert Path("c.libsvm").read_text() == Path("b.libsvm").read_text()

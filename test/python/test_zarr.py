@@ -354,6 +354,19 @@ def test_a_member_that_is_opened_by_its_path_protects_its_store(version, member)
     assert files_in(".") == before
 
 
+@VERSIONS
+def test_a_member_has_its_names_by_either_spelling(version):
+    save_anndata(annotated(), version)
+    assert matslice.open("a.zarr/X/", "cpu").row_names == ROWS
+
+
+def test_a_part_of_a_larger_store_is_not_replaced():
+    anndata.io.write_elem(zarr.open_group("all.zarr", zarr_format=2), "mod/rna", annotated())
+    assert matslice.open("all.zarr:mod/rna", "cpu").row_names == ROWS
+    with pytest.raises(OSError, match="larger Zarr store"):
+        matslice.Matrix(CELLS, "cpu").write("all.zarr/mod/rna", format="zarr")
+
+
 def test_missing_offsets_do_not_make_an_empty_matrix():
     save_anndata(anndata.AnnData(scipy.sparse.csr_matrix(CELLS)), 3)
     os.remove("a.zarr/X/indptr/c/0")

@@ -75,10 +75,11 @@ ms_status output_drop_unused_names(const output_options *options, const input *s
                                    ms_matrix *matrix, ms_error *error) {
     ms_format_info info;
     TRY(describe_format(options, source, &info, error));
+    const bool has_labels = strcmp(info.extension, ".libsvm") == 0; /* from the row table */
     for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_COLUMN_NAMES; kind++) {
         if (is_plain(options) ? !is_shown(options) : !info.writes_names)
             TRY(ms_matrix_set_names(matrix, kind, NULL, error));
-        if (!info.writes_tables)
+        if (!info.writes_tables && !(kind == MS_ROW_NAMES && has_labels))
             TRY(ms_matrix_set_table(matrix, kind, NULL, error));
     }
     return MS_OK;

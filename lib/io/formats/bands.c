@@ -45,8 +45,15 @@ static ms_status download(ms_matrix *rows, band_arrays *arrays, ms_band *band, m
     const ms_dense dense = {info.rows, info.cols, info.dtype, MS_HOST, band->view.values, 0};
     ms_csr csr = {info.rows, info.cols, info.nnz,           info.dtype,         MS_HOST,
                   MS_I64,    MS_I32,    band->view.offsets, band->view.columns, band->view.values};
-    return info.layout == MS_CSR ? ms_matrix_download_csr(rows, &csr, error)
-                                 : ms_matrix_download_dense(rows, &dense, error);
+    if (info.layout != MS_CSR)
+        return ms_matrix_download_dense(rows, &dense, error);
+    MS_TRY(ms_matrix_download_csr(rows, &csr, error));
+    band->nnz = csr.nnz; /* rows that were still in their source may have had fewer */
+    return MS_OK;
+}
+
+static bool is_in_memory(const ms_matrix_info *info) {
+    return ms_max(info->host_bytes, info->device_bytes) == info->bytes;
 }
 
 /* Batches read a file ahead on many threads. A matrix that is one band as it is needs none. */
@@ -58,7 +65,7 @@ static ms_status open_batches(const ms_writing *writing, ms_layout layout, ms_dt
     const ms_batches_options options = {
         .size = sizeof options, .batch_rows = band_rows, .no_prefetch = true, .one_pass = true};
     if (!writing->selection && band_rows >= info->rows && layout == info->layout &&
-        dtype == info->dtype && info->host_bytes + info->device_bytes >= info->bytes)
+        dtype == info->dtype && is_in_memory(info))
         return MS_OK;
     return ms_batches_create(writing->matrix, writing->selection, &slicing, &options, batches,
                              error);
@@ -106,8 +113,7 @@ static ms_status add_entries(const ms_band *band, void *nnz, ms_error *error) {
 ms_status ms_bands_count(const ms_writing *writing, int64_t *nnz, ms_error *error) {
     const ms_matrix_info *info = &writing->info;
     /* Rows that are still in their source may hold repeats. */
-    const bool known = !writing->selection && info->layout == MS_CSR &&
-                       ms_max(info->host_bytes, info->device_bytes) == info->bytes;
+    const bool known = !writing->selection && info->layout == MS_CSR && is_in_memory(info);
     *nnz = known ? info->nnz : 0;
     return known ? MS_OK : ms_for_each_band(writing, MS_CSR, info->dtype, add_entries, nnz, error);
 }

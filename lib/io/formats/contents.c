@@ -31,6 +31,12 @@ ms_status ms_contents_choose(ms_contents *contents, const char *wanted, const ch
     MS_TRY(ms_names_adopt(&contents->members, &all, error));
     const int64_t count = ms_names_count(all);
     const char *name = wanted ? wanted : usual ? usual : count == 1 ? ms_names_get(all, 0) : NULL;
+    for (int64_t k = 0; wanted && k < count; k++) { /* a group stands for its X */
+        const char *member = ms_names_get(all, k);
+        if (strncmp(member, wanted, strlen(wanted)) == 0 &&
+            strcmp(member + strlen(wanted), "/X") == 0)
+            name = member;
+    }
     bool found = false;
     ms_error list = {""};
     ms_buffer_add_name(&contents->members, ms_text_of(name ? name : ""));
@@ -283,9 +289,10 @@ ms_status ms_contents_download(ms_matrix *matrix, ms_contents *to, ms_error *err
         return ms_matrix_download_dense(
             matrix, &(ms_dense){info.rows, info.cols, info.dtype, MS_HOST, to->values.data, 0},
             error);
-    return ms_matrix_download_csr(matrix,
-                                  &(ms_csr){info.rows, info.cols, info.nnz, info.dtype, MS_HOST,
-                                            MS_I64, MS_I32, to->major.data, to->minor.data,
-                                            to->values.data},
-                                  error);
+    ms_csr csr = {info.rows, info.cols, info.nnz,       info.dtype,     MS_HOST,
+                  MS_I64,    MS_I32,    to->major.data, to->minor.data, to->values.data};
+    MS_TRY(ms_matrix_download_csr(matrix, &csr, error));
+    to->minor.bytes = csr.nnz * (int64_t)sizeof(int32_t); /* `info` may have counted repeats */
+    to->values.bytes = csr.nnz * ms_width(info.dtype);
+    return MS_OK;
 }

@@ -1,5 +1,6 @@
 /* Edge lists, as SNAP, KONECT and GAP publish them: a line for each edge, with its two vertices and
  * perhaps a weight. */
+#include "base/random.h"
 #include "io/formats/formats.h"
 #include "io/formats/triplets.h"
 
@@ -34,11 +35,13 @@ typedef struct {
     int count;   /* up to the last that is not empty, before any comment */
     int numbers; /* among them */
     ms_text first;
+    bool indented;
 } line_fields;
 
 static line_fields split(ms_text line) {
     enum { MOST_COUNTED = 1000 };
-    line_fields found = {.separator = separator_of(line)};
+    line_fields found = {.separator = separator_of(line),
+                         .indented = !ms_text_is_empty(line) && ms_is_blank(*line.begin)};
     line = ms_text_take_until(&line, '#');
     for (int k = 0; k < MOST_COUNTED && !ms_text_is_empty(line); k++) {
         const ms_text field = ms_take_field(&line, found.separator);
@@ -57,13 +60,17 @@ static ms_status find_row_numbers(const line_fields *titles, ms_text rest, bool 
     const line_fields first = split(ms_text_take_until(&rest, '\n'));
     const bool short_header = titles->count + 1 == first.count;
     *numbered = titles->count > 2 ? short_header || ms_text_is_empty(titles->first)
-                                  : short_header && first.first.begin[-1] == '"';
-    if (*numbered || !short_header || !ms_text_is(first.first, "1") ||
-        !ms_text_is(split(first_entry(&rest)).first, "2"))
+                                  : short_header && (first.first.begin[-1] == '"' ||
+                                                     (titles->indented && !first.indented));
+    const bool doubtful = short_header ? ms_text_is(first.first, "1") &&
+                                             ms_text_is(split(first_entry(&rest)).first, "2")
+                                       : titles->count > 2 && (ms_text_is(titles->first, "id") ||
+                                                               ms_text_is(titles->first, "index"));
+    if (*numbered || !doubtful)
         return MS_OK;
     return ms_fail(error, MS_ERROR_FORMAT,
-                   "it has two titles above three fields, the first of which may number the lines: "
-                   "say --row-names yes or --row-names no");
+                   "its first field may be a vertex, or may number the lines: say --row-names yes "
+                   "to leave it out, or --row-names no");
 }
 
 /* What the remarks above the entries state. A number that they leave out is 0. */
@@ -91,8 +98,13 @@ static void read_snap_remark(ms_text line, statements *stated) {
 static bool read_konect_kind(ms_text line, statements *stated) {
     const ms_text mark = ms_text_take_word(&line), kind = ms_text_take_word(&line),
                   weights = ms_text_take_word(&line);
-    if (!ms_text_is(mark, "%") || ms_text_is_empty(weights) ||
-        !ms_text_is_empty(ms_text_trim(line)) ||
+    static const char *const endings[] = {"weighted", "positive", "signed", "dynamic"};
+    bool known = false;
+    for (size_t k = 0; k < sizeof endings / sizeof *endings; k++) {
+        const int64_t bytes = ms_min((int64_t)strlen(endings[k]), ms_text_length(weights));
+        known |= ms_text_is((ms_text){weights.end - bytes, weights.end}, endings[k]);
+    }
+    if (!ms_text_is(mark, "%") || !known ||
         !(ms_text_is(kind, "sym") || ms_text_is(kind, "asym") || ms_text_is(kind, "bip")))
         return false;
     *stated = (statements){.undirected = ms_text_is(kind, "sym"),
@@ -136,7 +148,8 @@ bool ms_edges_probe(const ms_store *store) {
 static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_text *rest,
                              ms_triplet_rules *rules, ms_error *error) {
     const line_fields titles = split(first_entry(rest));
-    if (titles.count >= 2 && titles.numbers == 0) {
+    if (titles.count >= 2 &&
+        (titles.numbers == 0 || (titles.count > 2 && ms_text_is_empty(titles.first)))) {
         (void)ms_text_take_until(rest, '\n');
         (void)first_entry(rest);
         if (reading->options.row_names == MS_CHOICE_AUTO)
@@ -146,8 +159,7 @@ static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_t
     const line_fields first = split(line);
     const int fields = first.count - rules->numbered;
     rules->separator = first.separator;
-    rules->attributes =
-        !first.separator && ms_text_find(line, '{') && ms_text_trim(line).end[-1] == '}';
+    rules->attributes = ms_text_find(line, '{') && ms_text_trim(line).end[-1] == '}';
     rules->pattern = fields < 3;
     if (fields <= 3 || may_have_more || rules->attributes)
         return MS_OK;
@@ -158,6 +170,17 @@ static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_t
                 "--format edges ignores the rest, and --format csv reads a table",
                 fields),
         error);
+}
+
+/* Whether each entry of a square matrix has its mirror image, by a sum of their hashes. */
+static bool lists_both_directions(const ms_contents *contents, int64_t edges) {
+    const int32_t *rows = (const int32_t *)contents->major.data,
+                  *columns = (const int32_t *)contents->minor.data;
+    uint64_t difference = 0;
+    for (int64_t k = 0; k < edges; k++)
+        difference +=
+            ms_draw((uint64_t)rows[k], columns[k] + 1) - ms_draw((uint64_t)columns[k], rows[k] + 1);
+    return difference == 0;
 }
 
 /* Vertices that no edge touches count too, unless the caller gave their number. */
@@ -173,7 +196,7 @@ static ms_status obey(const statements *stated, const ms_triplet_rules *rules,
         contents->rows = ms_max(contents->rows, stated->rows);
     if (rules->cols < 0)
         contents->cols = rules->square ? contents->rows : ms_max(contents->cols, stated->cols);
-    if (stated->undirected && rules->square)
+    if (stated->undirected && rules->square && !lists_both_directions(contents, edges))
         ms_triplets_mirror(contents, false);
     return MS_OK;
 }

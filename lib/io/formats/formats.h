@@ -54,8 +54,8 @@ ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_wri
     ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write, ms_native_write;
 ms_folder_check ms_zarr_check_replaceable;
 
-/* Replaces labels or query ids if their column of the row table has been changed. Otherwise they
- * keep their spelling, such as "+1". */
+/* Replaces labels or query ids, which may be NULL, if their column of the row table differs.
+ * Otherwise they keep their spelling, such as "+1". */
 ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
                                  ms_error *error);
 
@@ -71,6 +71,11 @@ ms_writer ms_metadata_write;
 /* Runs a format's reader, or fails if it has none. */
 ms_status ms_format_open(ms_format format, ms_reading *reading, ms_contents *contents,
                          ms_error *error);
+
+bool ms_path_is_zarr_group(const char *folder);
+
+/* If the folder is an element of an AnnData in Zarr, writes it as STORE:NAME and returns true. */
+bool ms_path_as_zarr_member(const char *folder, char spelled[PATH_MAX]);
 
 typedef struct {
     char text[PATH_MAX + sizeof ".mtd"];

@@ -203,6 +203,14 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
     ms_buffer_add_char(text, '\n');
 }
 
+static ms_status check_labels(const ms_names *labels, ms_error *error) {
+    for (int64_t row = 0; row < ms_names_count(labels); row++)
+        if (!are_labels(ms_text_of(ms_names_get(labels, row))))
+            return ms_fail(error, MS_ERROR_FORMAT,
+                           "LIBSVM's labels are numbers, and that of row %" PRId64 " is not", row);
+    return MS_OK;
+}
+
 static bool is_same_label(const char *a, const char *b) {
     ms_number x, y;
     if (!ms_number_read(ms_text_of(a), &x) || !ms_number_read(ms_text_of(b), &y))
@@ -224,22 +232,15 @@ ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_n
     MS_TRY(ms_table_column(table, title, &column, error));
     const ms_status status = ms_column_to_names(column, &now, error);
     ms_column_destroy(column);
-    bool same = true;
-    for (int64_t k = 0; same && k < ms_names_count(now); k++)
+    /* A matrix that came without labels takes the column only if that holds numbers. */
+    bool same = *labels || !now || check_labels(now, NULL) != MS_OK;
+    for (int64_t k = 0; same && *labels && k < ms_names_count(now); k++)
         same = is_same_label(ms_names_get(now, k), ms_names_get(*labels, k));
     if (!same && ms_labels_are_zero_based(*labels))
         ms_labels_mark_zero_based(now);
     ms_names_destroy(same ? now : *labels);
     *labels = same ? *labels : now;
     return status;
-}
-
-static ms_status check_labels(const ms_names *labels, ms_error *error) {
-    for (int64_t row = 0; row < ms_names_count(labels); row++)
-        if (!are_labels(ms_text_of(ms_names_get(labels, row))))
-            return ms_fail(error, MS_ERROR_FORMAT,
-                           "LIBSVM's labels are numbers, and that of row %" PRId64 " is not", row);
-    return MS_OK;
 }
 
 static ms_status is_empty_column(const ms_writing *writing, int64_t column, bool *empty,

@@ -53,7 +53,10 @@ static ms_text take_weight(ms_text *line) {
     ms_text rest = {found ? found + strlen(key) : line->end, line->end};
     line->begin = line->end;
     rest = ms_text_take_until(&rest, '}');
-    return found ? ms_text_trim(ms_text_take_until(&rest, ',')) : ms_text_of("1");
+    rest = ms_text_take_until(&rest, ',');
+    if (ms_text_find(rest, '(')) /* as in np.float64(2.5) */
+        (void)ms_text_take_until(&rest, '(');
+    return found ? ms_text_trim(ms_text_take_until(&rest, ')')) : ms_text_of("1");
 }
 
 /* Runs of blanks count as one, but where single tabs separate the fields two enclose an empty one.

@@ -24,10 +24,11 @@ typedef enum {
 /* What a matrix's file has beside the matrix and its names. All zeros is nothing. */
 typedef struct {
     ms_format format;
-    char separator, decimal; /* CSV's */
-    const char *preamble;    /* the titles or comments above the values, as whole lines */
-    const char *corner;      /* CSV: the field above the row names, as it was written */
-    const char *unwritable;  /* names something that a writer could not put back */
+    char separator, decimal;     /* CSV's */
+    const char *preamble;        /* the titles or comments above the values, as whole lines */
+    const char *corner;          /* CSV: the field above the row names, as it was written */
+    const char *unwritable;      /* names something that a writer could not put back */
+    bool has_labels, has_tables; /* which a writer puts back only if its matrix has some */
 } ms_file_extras;
 
 /* Notes that a regular file has been read. `extras` may be NULL, and so may its strings. */

@@ -114,8 +114,10 @@ static ms_status scatter(task *work, char *const *operands, ms_error *error) {
     return output_write(&settings->task.output, table->matrix, NULL, table, error);
 }
 
-static ms_status run_scatter(const void *settings, char *const *operands, ms_error *error) {
-    return task_run(settings, true, scatter, operands, error);
+static ms_status run_scatter(const void *given, char *const *operands, ms_error *error) {
+    scatter_settings settings = *(const scatter_settings *)given;
+    settings.task.output.keeps_elements = true;
+    return task_run(&settings.task, true, scatter, operands, error);
 }
 
 const command scatter_command = {

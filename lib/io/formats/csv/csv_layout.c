@@ -73,16 +73,30 @@ static field_counts count_fields(const ms_dialect *dialect, ms_text line) {
 
 /* One text in the first column, above a wider table. */
 static bool is_title(const field_counts *line, const field_counts *next, int64_t fields) {
-    if (line->first != MS_CELL_TEXT)
+    if (line->first != MS_CELL_TEXT ||
+        (line->written == fields && line->numbers > 0 && line->words == 0)) /* a row with gaps */
         return false;
     if (fields == 1)
         return line->fields > 1 ? line->fields > next->written : next->first == MS_CELL_TEXT;
-    if (*line->first_text.begin == '%' && line->fields < fields) /* a comment of MATLAB's */
+    const bool remark = ms_text_is(line->first_text, "%") || /* as MATLAB writes one */
+                        (line->fields == 1 && ms_text_begins_with(line->first_text, "% "));
+    if (remark && line->fields < fields)
         return true;
     /* One text right above two columns may name one of them: R leaves the corner out, and a decimal
      * comma splits a column. */
-    const bool names_one_column = fields == 2 && next->words == 0 && next->numbers > 0;
+    const bool names_one_column = fields == 2 && next->words == 0 && next->fields == 2;
     return line->fields + 1 < fields || (line->fields == 1 && !names_one_column);
+}
+
+static bool begin_with_distinct_integers(const field_counts *lines, int count) {
+    for (int k = 0; k < count; k++) {
+        if (lines[k].first != MS_CELL_NUMBER || lines[k].first_number.is_real)
+            return false;
+        for (int other = 0; other < k; other++)
+            if (lines[other].first_number.integer == lines[k].first_number.integer)
+                return false;
+    }
+    return true;
 }
 
 static ms_status ask_about_header(const ms_sample *seen, int k, ms_error *error) {
@@ -102,7 +116,8 @@ static bool rises_alone(const field_counts *lines, int count, int64_t unlikely_n
         if (lines[k].rises)
             return false;
     return count > 1 && lines->rises &&
-           lines->numbers >= (count > UNLIKELY_LINES ? unlikely_numbers / 2 : unlikely_numbers);
+           lines->numbers >=
+               (count > UNLIKELY_LINES ? ms_max(unlikely_numbers / 2, 2) : unlikely_numbers);
 }
 
 /* Whether the numbers of the first line may be the names of the columns. */
@@ -116,8 +131,9 @@ static bool may_be_labels(const field_counts *lines, int count) {
         return years && is_year(top->first, top->first_number);
     return years || ms_title_is_of_names(top->first_text) ||
            (top->first == MS_CELL_NUMBER && top->written + 1 == below->fields) ||
-           (!top->first_quoted && ((top->counts_up && top->numbers > 1 && !below->counts_up) ||
-                                   rises_alone(lines, count, UNLIKELY_NUMBERS)));
+           (!top->first_quoted &&
+            ((top->counts_up && top->numbers > 2 && !below->counts_up) ||
+             rises_alone(lines, count, top->counts_from_zero ? 2 : UNLIKELY_NUMBERS)));
 }
 
 /* `top` is line `k` of the sample. */
@@ -133,16 +149,17 @@ static ms_status judge_header(const ms_sample *seen, int k, const field_counts *
     const bool like_below = !alone && top->first == MS_CELL_NUMBER && top->first_number.is_real &&
                             below->first == MS_CELL_NUMBER && top->words == below->words &&
                             top->numbers == below->numbers;
+    const bool like_named_row =
+        named_rows && top->fields == 1 && top->written == below->written && top->written > 1;
     *header = true;
     if ((top_quoted && !below_quoted) || (top->words > 0 && top->numbers == 0 && !like_below) ||
-        (top->fields == 1 && top->first == MS_CELL_TEXT) ||
+        (top->fields == 1 && top->first == MS_CELL_TEXT && !like_named_row) ||
         (top->words > top->numbers && below->words == 0) ||
         (corner && (named_rows || ((top->counts_from_zero || top->years) && !alone))))
         return MS_OK;
-    if ((top->words > 0 && !like_below) || may_be_labels(top, seen->count - k) ||
+    if ((top->words > 0 && !like_below) || like_named_row || may_be_labels(top, seen->count - k) ||
         (top->first == MS_CELL_EMPTY &&
-         (named_rows || (below->first == MS_CELL_NUMBER && !below->first_number.is_real &&
-                         below->first_number.integer == 0))) ||
+         (named_rows || (!alone && begin_with_distinct_integers(below, seen->count - k - 1)))) ||
         (top->first == MS_CELL_TEXT && !named_rows && !alone && !below->first_quoted))
         return ask_about_header(seen, k, error);
     *header = false;
@@ -184,17 +201,6 @@ static void warn_if_numbered(const ms_sample *seen, const ms_dialect *dialect, i
                 MS_SHOWN(seen->lines[k]));
 }
 
-static bool begin_with_distinct_integers(const field_counts *lines, int count) {
-    for (int k = 0; k < count; k++) {
-        if (lines[k].first != MS_CELL_NUMBER || lines[k].first_number.is_real)
-            return false;
-        for (int other = 0; other < k; other++)
-            if (lines[other].first_number.integer == lines[k].first_number.integer)
-                return false;
-    }
-    return true;
-}
-
 /* R leaves out the corner above its row numbers. But one column of decimal commas looks the same.
  */
 static bool has_numbered_rows(const ms_dialect *dialect, const field_counts *rows, int count) {
@@ -213,7 +219,10 @@ static ms_status check_first_column(const ms_sample *seen, const ms_dialect *dia
     const bool ids = !dialect->row_names && header && dialect->fields > 1 &&
                      ms_title_is_of_names(header->first_text) && count > 1 &&
                      begin_with_distinct_integers(rows, count);
-    if (!ids && !(dialect->row_names && count > 0 && ms_cell_is_amount(dialect, rows->first_text)))
+    const bool amounts = dialect->row_names && count > 0 &&
+                         !(header && header->first == MS_CELL_EMPTY) &&
+                         ms_cell_is_amount(dialect, rows->first_text);
+    if (!ids && !amounts)
         return MS_OK;
     return ms_error_on_line(
         &seen->reading->store.bytes, rows->first_text.begin,

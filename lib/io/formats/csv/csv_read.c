@@ -183,7 +183,7 @@ ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_cont
     }
     const ms_names *kept = ms_table_titles(contents->tables[MS_ROW_NAMES]);
     if (status == MS_OK && kept && !reading->options.text_columns)
-        ms_warn(&reading->observer, "'%.60s'%s text, and %s to the row table",
+        ms_warn(&reading->observer, "'%.60s'%s text or ids, and %s to the row table",
                 ms_names_get(kept, 0),
                 ms_names_count(kept) > 1 ? " and other columns hold" : " holds",
                 ms_names_count(kept) > 1 ? "go" : "goes");
