@@ -46,6 +46,15 @@ matslice_static = declare_dependency(
 matslice_for_clients = get_option('wheel') ? [matslice, threads, libm] : [matslice_static]
 meson.override_dependency('matslice', matslice)
 
-import('pkgconfig').generate(libraries.get_shared_lib(),
+# Given the library itself, Meson would also list what is loaded on first use. A static link would
+# then need all that those bring, which Debian's libarchive-dev does not even install.
+linked_deps = []
+foreach part : library_deps
+  if part not in loaded_deps
+    linked_deps += part
+  endif
+endforeach
+import('pkgconfig').generate(name: 'matslice',
   description: 'Dense and CSR matrices on a GPU, sliced at the speed of its memory',
-  libraries_private: [library_deps, '-lstdc++'])
+  libraries: ['-L${libdir}', '-lmatslice'],
+  libraries_private: [linked_deps, '-lstdc++'])

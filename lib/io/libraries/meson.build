@@ -2,6 +2,7 @@
 # hdf5_library and archive_library, the dependencies that stand for them.
 generate = [import('python').find_installation(), files('generate.py')]
 stand_ins = []
+loaded_deps = []
 foreach name, library : {
     'hdf5': [hdf5, 'hdf5', ['hdf5.h'], hdf5_sources],
     'archive': [archive, 'libarchive', ['archive.h', 'archive_entry.h'], archive_sources]}
@@ -19,6 +20,7 @@ foreach name, library : {
     library_args += '-I' + meson.current_build_dir()
     if not get_option('link_formats')
       stand_in = stand_in.partial_dependency(compile_args: true, includes: true)
+      loaded_deps += stand_in
     endif
   endif
   set_variable(name + '_library', stand_in)
