@@ -206,7 +206,7 @@ typedef struct {
     ms_format format; /* by default from the extension; CSV for standard output */
     ms_file_observer observer;
     /* Each is as long as its axis, or NULL for the matrix's own. They are written if the format has
-     * a place for them. */
+     * a place for them. The row table's `label` and `qid` outrank the matrix's own in LIBSVM. */
     const ms_names *row_names, *column_names, *labels, *query_ids;
     ms_index_base base; /* LIBSVM: by default that of the labels' file, or else 1 */
     /* --compression, for AnnData: "none", "gzip", "zstd" or "blosc". NULL is "none" for .h5ad and

@@ -25,7 +25,6 @@ struct ms_batches {
     ms_vector row_scale; /* on the host */
     ms_windows windows;
     int64_t csr_batch_bytes; /* on average */
-    int64_t reserved_bytes;  /* its part of the manager's host_batches_bytes */
     bool no_prefetch;
 
     int64_t epoch, next_batch;
@@ -408,12 +407,6 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
     ms_batches *batches = malloc(sizeof *batches);
     if (!batches)
         return ms_fail_no_memory(call->error);
-    /* The blocks of a window cannot be dropped, so they must leave room for the batches. */
-    if (ms_memory_is_shared(call->memory) && draft.windows.order.reads_ahead)
-        draft.reserved_bytes = ms_min(
-            ms_times(batch_bytes(&draft), BATCHES_OF_ROOM_TO_PREFETCH - 1 - draft.no_prefetch),
-            call->memory->host_budget_bytes);
-    call->memory->host_batches_bytes += draft.reserved_bytes;
     *batches = draft;
     ms_call_move_scope(call, &batches->scope);
     *result = batches;
@@ -446,7 +439,6 @@ void ms_batches_destroy(ms_batches *batches) {
     (void)pthread_mutex_destroy(&batches->lock);
     ms_call call;
     ms_call_begin_destructor(&call, batches->query.matrix->context);
-    call.memory->host_batches_bytes -= batches->reserved_bytes;
     ms_scope_unwind(&batches->scope, 0);
     free(batches);
     ms_call_end_destructor(&call);

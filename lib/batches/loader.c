@@ -93,6 +93,16 @@ static void end_loads_that_are_done(ms_call *call, ms_loader *loader) {
     }
 }
 
+/* The blocks of a window cannot be dropped. So while a loop has any, reading leaves room for its
+ * batches, if those are on the host too. */
+static void count_loaders(ms_memory *memory, ms_packer *packer, int change) {
+    const int before = packer->open_loaders > 0;
+    packer->open_loaders += change;
+    if (ms_memory_is_shared(memory))
+        memory->host_batches_bytes += ((packer->open_loaders > 0) - before) *
+                                      ms_min(packer->batches_bytes, memory->host_budget_bytes);
+}
+
 static ms_status keep_blocks(ms_call *call, const ms_loader *draft, ms_resolved_selector *rows,
                              ms_loader **result) {
     ms_rows_per_block per_block;
@@ -113,6 +123,7 @@ static ms_status keep_blocks(ms_call *call, const ms_loader *draft, ms_resolved_
             loader->entries[loader->count++] = (entry){.block = block};
         }
     }
+    count_loaders(call->memory, loader->packer, 1);
     *result = loader;
     return MS_OK;
 }
@@ -210,6 +221,7 @@ void ms_loader_close(ms_loader *loader) {
     ms_call_begin_destructor(&call, loader->matrix->context);
     abandon_loads(&call, loader);
     release_blocks(loader, call.memory);
+    count_loaders(call.memory, loader->packer, -1);
     (void)ms_call_end(&call, MS_OK);
     free(loader);
 }

@@ -10,6 +10,7 @@ typedef struct {
     int64_t left_bytes; /* of the CSR blocks that have no copy yet */
     int64_t csr_bytes, packed_bytes; /* of those that it has measured */
     int64_t batches_bytes;           /* what the batches themselves need */
+    int open_loaders;
 } ms_packer;
 
 /* Whether the matrix fits neither the device nor the host. */

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,7 +11,15 @@ from typing import Any, NamedTuple, Self
 from matslice import _core
 from matslice._arrays import DType, dtype_of
 from matslice._context import Context
-from matslice._names import COLUMN_NAMES, LABELS, QUERY_IDS, ROW_NAMES, Names, names_handle
+from matslice._names import (
+    COLUMN_NAMES,
+    LABELS,
+    QUERY_IDS,
+    ROW_NAMES,
+    Names,
+    names_handle,
+    reordering,
+)
 from matslice._streams import Framework, tell_autograd
 from matslice._tables.table import Table, handle_of
 
@@ -44,6 +53,7 @@ class MatrixBase:
     _tensors: tuple[Callable[[], Any], ...] = ()  # each gives one of PyTorch's that shares memory
     _readers: frozenset[object] = frozenset()  # of the rows that come from `from_source`
     _traced: frozenset[object] = frozenset()  # what PyTorch's graphs need to slice it
+    _matched: tuple[int, Any, Any] | None = None  # an axis, an index of pandas, and its reordering
     _unmade: weakref.WeakValueDictionary[int, Any] | None = None  # batches
 
     @classmethod
@@ -131,7 +141,19 @@ class MatrixBase:
 
     def _set_names(self, kind: int, names: Iterable[str] | None) -> None:
         self._make_batches()
+        self._matched = None
         _core.matrix_set_names(self._handle, kind, names_handle(names))
+
+    def _in_order(self, axis: int, values: Any) -> Any:
+        """A Series or a DataFrame whose index has the axis's names in another order is put in
+        theirs. The last index is remembered, since the columns of a frame share it."""
+        pandas = sys.modules.get("pandas")
+        if not pandas or not isinstance(values, pandas.Series | pandas.DataFrame):
+            return values
+        index, known = values.index, self._matched
+        if known is None or known[0] != axis or not known[1].is_(index):
+            known = self._matched = axis, index, reordering(self._names(axis), index)
+        return values if known[2] is None else values.iloc[known[2]]
 
     def _name(self, lists: Iterable[Iterable[str] | None]) -> None:
         """Sets the names of each kind that is given."""
@@ -178,7 +200,8 @@ class MatrixBase:
 
     def _table(self, axis: int) -> Table:
         get, put = partial(self._get_table, axis), partial(self._set_table, axis)
-        return Table(get, put, partial(self._names, axis))
+        owner = weakref.ref(self) if axis == ROW_NAMES else None
+        return Table(get, put, partial(self._names, axis), partial(self._in_order, axis), owner)
 
     @property
     def row_table(self) -> Table:
@@ -188,7 +211,7 @@ class MatrixBase:
 
     @row_table.setter
     def row_table(self, columns: object) -> None:
-        self._set_table(ROW_NAMES, handle_of(columns, lambda: self.row_names))
+        self._set_table(ROW_NAMES, handle_of(columns, partial(self._in_order, ROW_NAMES)))
 
     @property
     def column_table(self) -> Table:
@@ -197,4 +220,4 @@ class MatrixBase:
 
     @column_table.setter
     def column_table(self, columns: object) -> None:
-        self._set_table(COLUMN_NAMES, handle_of(columns, lambda: self.column_names))
+        self._set_table(COLUMN_NAMES, handle_of(columns, partial(self._in_order, COLUMN_NAMES)))

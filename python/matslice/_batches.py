@@ -17,7 +17,6 @@ from matslice._errors import whole_number
 from matslice._names import COLUMN_NAMES, ROW_NAMES
 from matslice._streams import framework_of, torch_stream
 from matslice._tables.column import Column
-from matslice._tables.convert import in_order_of
 from matslice._tokens import top_k_options
 
 Made = TypeVar("Made")
@@ -71,7 +70,7 @@ def for_rows_of(matrix: MatrixBase, given: Any) -> Any:
         return matrix.row_table[given]
     if isinstance(given, MatrixBase) and len(given) == len(matrix):
         return _aligned(given, matrix, ROW_NAMES)
-    return in_order_of(lambda: matrix.row_names, given)
+    return matrix._in_order(ROW_NAMES, given)
 
 
 def _name_targets(matrix: MatrixBase, targets: Any) -> dict[str | None, Any]:
@@ -85,7 +84,11 @@ def _name_targets(matrix: MatrixBase, targets: Any) -> dict[str | None, Any]:
         target = for_rows_of(matrix, given)
         if hasattr(target, "tocsr"):
             raise TypeError("to use a sparse matrix as a target, make a matslice.Matrix of it")
-        named[name] = target = target._numbers() if isinstance(target, Column) else target
+        if isinstance(target, Column):
+            target = target._numbers()
+        elif isinstance(target, list | tuple | range) or hasattr(target, "iloc"):
+            target = np.asarray(target)
+        named[name] = target
         shape = tuple(getattr(target, "shape", None) or np.shape(target))
         if shape[:1] != matrix.shape[:1]:
             raise ValueError(f"targets of shape {shape} do not match {len(matrix)} rows")

@@ -40,7 +40,6 @@ from matslice._streams import (
     torch_stream,
     uncompiled,
 )
-from matslice._tables.convert import in_order_of
 
 _NO_ORDERING = -1  # as a DLPack stream
 
@@ -261,7 +260,7 @@ class Call:
                 and index.ndim == 1
                 and index.dtype == bool
             ):
-                index = in_order_of(lambda: named._names(axis), index)
+                index = named._in_order(axis, index)
             index = as_numpy(index)
             if index.dtype.kind in "UOT" and index.size and isinstance(index.flat[0], str):
                 names = None if named is None else named._names(axis)

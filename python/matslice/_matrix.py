@@ -562,8 +562,10 @@ class Batches(Epochs):
     `epoch`. Its length is the number of batches in a whole epoch."""
 
     def _batch(self, epoch: int, index: int, later: bool) -> Batch:
-        """Targets are taken at once, since nothing tells when they are written to."""
-        if not self._source.targets.named:
+        """Targets are taken at once, since nothing tells when they are written to. The arrays of
+        other libraries may not convert, so they wait until they are asked for."""
+        targets = self._source.targets.named.values()
+        if not targets or not all(isinstance(target, np.ndarray | Source) for target in targets):
             return Batch(self._source, epoch, index, later)
         batch = Batch(self._source, epoch, index, later=False)
         _ = batch.targets

@@ -97,3 +97,14 @@ class Names(Sequence[str]):
 
 def names_handle(names: Iterable[str] | None) -> _core.Handle | None:
     return None if names is None else Names(names)._handle
+
+
+def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
+    """The place of each name in an index of pandas, if that has just these in another order."""
+    if names is None or len(names) != len(index) or index.inferred_type != "string":
+        return None
+    ours = list(names)
+    if ours == index.tolist() or not index.is_unique:
+        return None
+    places: NDArray[np.intp] = index.get_indexer(ours)
+    return places if np.array_equal(np.sort(places), np.arange(len(index))) else None

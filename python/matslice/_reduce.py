@@ -12,8 +12,9 @@ from matslice._arrays import Array, as_numpy
 from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
+from matslice._names import ROW_NAMES
 from matslice._tables.column import Column
-from matslice._tables.convert import from_arrays, in_order_of
+from matslice._tables.convert import from_arrays
 
 # In the order of their enum.
 Reduction: TypeAlias = Literal[
@@ -24,11 +25,11 @@ _REDUCTIONS = get_args(Reduction)
 
 
 def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
-    """A column of a table describes all rows, where other groups describe the selected ones."""
+    """A column of its own table describes all rows. Other groups describe the selected ones."""
     column = matrix.row_table[groups] if isinstance(groups, str) else groups
     if isinstance(rows, slice) and rows == slice(None):
-        column = in_order_of(lambda: matrix.row_names, column)
-    if not isinstance(column, Column) or not column._whole or len(column) != len(matrix):
+        column = matrix._in_order(ROW_NAMES, column)
+    if not isinstance(column, Column) or not column._rows_of or column._rows_of() is not matrix:
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))
     try:

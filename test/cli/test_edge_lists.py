@@ -65,6 +65,11 @@ def test_bad_edges_are_named(shell, content, options, says):
     ("text", "warns"),
     [
         ("userId,movieId,rating,timestamp\n1,4,3.5,99\n2,1,5,98\n", "ignored"),
+        ("user id,movie id,rating,timestamp\n1,4,3.5,99\n2,1,5,98\n", "ignored"),
+        ("user\titem\trating\n1\t4\t3.5\t99\n1\t1\t0\t99\n2\t1\t5\t98\n", "ignored"),
+        ("user item\n1 4 3.5\n2 1 5\n", None),
+        ("1 4 3.5 # {x}\n2 1 5\n", None),
+        ("user item rating\n1 4 {\"weight\": 3.5}\n2 1 {'weight': 5}\n", None),
         ("1::4::3.5::99\n2::1::5::98\n", "ignored"),
         ("1\t\t4\t\t3.5\n2\t\t1\t\t5\n", None),
         ('"user","item","rating"\n"1","4",3.5\n"2","1",5\n', None),

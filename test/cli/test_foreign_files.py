@@ -27,7 +27,7 @@ def zip_with(entry):
         ("a.parquet", TABLE.to_parquet, "Parquet"),
         ("a.feather", TABLE.to_feather, "Feather"),
         ("a.json", TABLE.to_json, "JSON"),
-        ("b.json", lambda path: TABLE.to_json(path, orient="values"), "JSON"),
+        ("b.json", lambda path: TABLE.to_json(path, orient="records"), "JSON"),
         ("a.pkl", lambda path: path.write_bytes(pickle.dumps(np.eye(2))), "pickle"),
         ("a.mat", lambda path: scipy.io.savemat(path, {"a": np.eye(2)}), "MAT-file"),
         ("a.rds", lambda path: path.write_bytes(gzip.compress(b"X\n\0\0\0\3\0\4\3\1")), "R's"),

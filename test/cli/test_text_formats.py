@@ -117,6 +117,7 @@ def test_spreadsheets_give_the_same_table(shell, text, warns):
         ("gene,0,6\ng1,0.5,1\ng2,1,2\n", "--header", "yes", [[0.5, 1], [1, 2]]),
         (",101,205\n7157,0.5,1\n672,2,3\n", "--header", "yes", [[0.5, 1], [2, 3]]),
         ("dose,0,1\nx,4,3\n", "--header", "yes", [[4, 3]]),
+        ("land,1500,1700\nx,5.5,7\n", "--header", "yes", [[5.5, 7]]),
         ("gene,0\nx,1.5\n", "--header", "yes", [[1.5]]),
         ("dose,0,0.5,2,8\nx,4,3,2,1\n", "--header", "yes", [[4, 3, 2, 1]]),
         ("nm,400.5,410\n" + "x,2,1\n" * 30, "--header", "yes", [[2, 1]] * 30),
@@ -157,7 +158,7 @@ def test_doubt_names_the_flag_that_settles_it(shell, text, flag, choice, rows):
         ("genes,b\n1,2\n3,4\n", [[1, 2], [3, 4]]),
         ("1,2,3,4,5,6\n0,0,7,0,0,0\n", [[1, 2, 3, 4, 5, 6], [0, 0, 7, 0, 0, 0]]),
         ("x,1,2,4,8\ny,0,3,5,6\n", [[1, 2, 4, 8], [0, 3, 5, 6]]),
-        ("2019,350\n2020,90\n", [[2019, 350], [2020, 90]]),
+        ("2019,1350\n2020,90\n", [[2019, 1350], [2020, 90]]),
         (",id,b\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
         (",a,a\nx,1,2\ny,3,4\n", [[1, 2], [3, 4]]),
         ("r0,2,3\nr1,0,0\nr2,1,2\n", [[2, 3], [0, 0], [1, 2]]),
@@ -215,6 +216,12 @@ def test_stating_the_row_names_keeps_further_ids_as_values(shell):
 def test_feature_counts_may_have_numbers_for_ids(shell):
     Path("a.txt").write_text(FEATURE_COUNTS.replace("\nE", "\n715"))
     assert shell("convert", "a.txt", "-", warns="row table") == ',s1,s2\n"7151",1,3\n"7152",2,2\n'
+
+
+def test_feature_counts_may_have_numbers_for_samples(shell):
+    Path("a.txt").write_text(FEATURE_COUNTS.replace("\ts", "\t"))
+    read = shell.read("a.txt", "--header", "yes", warns="row table")
+    assert read.tolist() == [[1, 3], [2, 2]]
 
 
 def test_a_first_row_of_gaps_is_not_taken_for_a_header(shell):

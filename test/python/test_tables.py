@@ -198,7 +198,9 @@ def test_a_column_of_groups_follows_the_selection(rows):
     m = matslice.Matrix(cells, "cpu")
     m.row_table["kind"] = kinds
     expected = [cells[rows][kinds[rows] == kind].sum(0) for kind in "ab"]
-    for groups in ("kind", m.row_table["kind"], (kinds[rows] == "b").astype(int)):
+    codes = (kinds[rows] == "b").astype(int)
+    m.row_table["class"] = pd.Categorical(kinds)
+    for groups in ("kind", m.row_table["kind"], m[rows, :].row_table["class"], codes):
         assert_array_equal(m.reduce("column_sum", rows, groups=groups), expected)
     with pytest.raises(ValueError, match="a code for each selected row"):
         m.reduce("column_sum", m.prepare([1, 0, 3, 2], axis=0), groups="kind")
@@ -399,7 +401,7 @@ def test_the_labels_of_libsvm_are_a_table():
 
 
 def test_libsvm_gets_the_labels_of_the_table():
-    Path("a.libsvm").write_text(text := "+1 qid:7 0:2\n-1.0 qid:8 1:3\n")
+    Path("a.libsvm").write_text(text := "+1 qid:7 0:2\nnan qid:8 1:3\n")
     m = matslice.open("a.libsvm", "cpu")
     m.write("b.libsvm")
     assert Path("b.libsvm").read_text() == text

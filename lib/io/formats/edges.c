@@ -30,43 +30,56 @@ static char separator_of(ms_text line) {
     return '\0';
 }
 
+static ms_text without_comment(ms_text line) {
+    return ms_text_take_until(&line, '#');
+}
+
 typedef struct {
-    char separator;
-    int count;   /* up to the last that is not empty, before any comment */
+    int count;   /* up to the last that is not empty */
     int numbers; /* among them */
-    ms_text first;
-    bool indented;
+    ms_text first, last;
 } line_fields;
 
-static line_fields split(ms_text line) {
+static line_fields split(ms_text line, char separator) {
     enum { MOST_COUNTED = 1000 };
-    line_fields found = {.separator = separator_of(line),
-                         .indented = !ms_text_is_empty(line) && ms_is_blank(*line.begin)};
-    line = ms_text_take_until(&line, '#');
+    line_fields found = {0};
+    line = without_comment(line);
     for (int k = 0; k < MOST_COUNTED && !ms_text_is_empty(line); k++) {
-        const ms_text field = ms_take_field(&line, found.separator);
+        const ms_text field = ms_take_field(&line, separator);
         ms_number number;
         found.first = k == 0 ? field : found.first;
-        found.count = ms_text_is_empty(field) ? found.count : k + 1;
+        if (ms_text_is_empty(field))
+            continue;
+        found.count = k + 1;
+        found.last = field;
         found.numbers += ms_number_read(field, &number);
     }
     return found;
 }
 
-/* pandas puts an empty title above its row numbers, and R none. But someone who wrote two titles by
- * hand may have left out the weight's. `rest` begins with the first entry. */
-static ms_status find_row_numbers(const line_fields *titles, ms_text rest, bool *numbered,
+/* pandas puts an empty title above its row numbers, and R none, but it quotes them. A title may
+ * also just be missing at the end. `rest` begins with the first entry. */
+static ms_status find_row_numbers(ms_text title_line, ms_text rest, ms_triplet_rules *rules,
                                   ms_error *error) {
-    const line_fields first = split(ms_text_take_until(&rest, '\n'));
-    const bool short_header = titles->count + 1 == first.count;
-    *numbered = titles->count > 2 ? short_header || ms_text_is_empty(titles->first)
-                                  : short_header && (first.first.begin[-1] == '"' ||
-                                                     (titles->indented && !first.indented));
-    const bool doubtful = short_header ? ms_text_is(first.first, "1") &&
-                                             ms_text_is(split(first_entry(&rest)).first, "2")
-                                       : titles->count > 2 && (ms_text_is(titles->first, "id") ||
-                                                               ms_text_is(titles->first, "index"));
-    if (*numbered || !doubtful)
+    const ms_text line = ms_text_take_until(&rest, '\n');
+    const line_fields titles = split(title_line, rules->separator),
+                      first = split(line, rules->separator),
+                      second = split(first_entry(&rest), rules->separator);
+    if (first.count < 3 || rules->attributes || ms_text_equals(first.first, second.first))
+        return MS_OK;
+    const bool short_header = titles.count + 1 == first.count;
+    rules->numbered = short_header
+                          ? *line.begin == '"' || (*title_line.begin == '\t' && *line.begin != '\t')
+                          : ms_text_is_empty(titles.first);
+    int64_t number = 0, next = 0, vertex = 0;
+    const bool counts = ms_index_read(first.first, &number) &&
+                        number == !ms_is_blank(*title_line.begin) &&
+                        ms_index_read(second.first, &next) && next == number + 1 &&
+                        ms_index_read(first.last, &vertex);
+    const bool doubtful = short_header
+                              ? titles.count > 2 || counts
+                              : ms_text_is(titles.first, "id") || ms_text_is(titles.first, "index");
+    if (rules->numbered || !doubtful)
         return MS_OK;
     return ms_fail(error, MS_ERROR_FORMAT,
                    "its first field may be a vertex, or may number the lines: say --row-names yes "
@@ -147,19 +160,18 @@ bool ms_edges_probe(const ms_store *store) {
 /* Takes the titles of the columns off `rest`, if there are any, and completes the rules. */
 static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_text *rest,
                              ms_triplet_rules *rules, ms_error *error) {
-    const line_fields titles = split(first_entry(rest));
-    if (titles.count >= 2 &&
-        (titles.numbers == 0 || (titles.count > 2 && ms_text_is_empty(titles.first)))) {
+    const ms_text top = first_entry(rest);
+    const line_fields titles = split(top, separator_of(top));
+    const bool titled = titles.count >= 2 && (titles.numbers == 0 ||
+                                              (titles.count > 2 && ms_text_is_empty(titles.first)));
+    if (titled)
         (void)ms_text_take_until(rest, '\n');
-        (void)first_entry(rest);
-        if (reading->options.row_names == MS_CHOICE_AUTO)
-            MS_TRY(find_row_numbers(&titles, *rest, &rules->numbered, error));
-    }
-    const ms_text line = first_entry(rest);
-    const line_fields first = split(line);
-    const int fields = first.count - rules->numbered;
-    rules->separator = first.separator;
-    rules->attributes = ms_text_find(line, '{') && ms_text_trim(line).end[-1] == '}';
+    const ms_text line = first_entry(rest), content = ms_text_trim(without_comment(line));
+    rules->separator = separator_of(line);
+    rules->attributes = ms_text_find(content, '{');
+    if (titled && reading->options.row_names == MS_CHOICE_AUTO)
+        MS_TRY(find_row_numbers(top, *rest, rules, error));
+    const int fields = split(line, rules->separator).count - rules->numbered;
     rules->pattern = fields < 3;
     if (fields <= 3 || may_have_more || rules->attributes)
         return MS_OK;

@@ -9,7 +9,7 @@ enum { TAR_SIGNATURE_OFFSET = 257 };
 static const struct {
     const char *refusal;
     int offset;
-    ms_text signatures[4];
+    ms_text signatures[3];
 } kinds[] = {
     {"a tar archive: unpack it with tar xf, and open the file or the folder that it holds",
      TAR_SIGNATURE_OFFSET,
@@ -28,7 +28,7 @@ static const struct {
     {"an Office document: save the sheet as CSV", 0, {SIGNATURE("\xd0\xcf\x11\xe0")}},
     {"JSON: save the values as CSV or .npy",
      0,
-     {SIGNATURE("{\""), SIGNATURE("[{\""), SIGNATURE("[["), SIGNATURE("{\n")}},
+     {SIGNATURE("{\""), SIGNATURE("[{\""), SIGNATURE("{\n")}},
 };
 
 static bool has_at(const ms_file_bytes *bytes, int offset, ms_text signature) {

@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+#include <math.h>
+
 static bool are_labels(ms_text word) {
     ms_number number;
     while (!ms_text_is_empty(word))
@@ -211,13 +213,18 @@ static ms_status check_labels(const ms_names *labels, ms_error *error) {
     return MS_OK;
 }
 
+/* NaN for an empty label too, which is how a column prints it. */
+static bool read_label(const char *label, double *value) {
+    ms_number number = {.is_real = true, .real = NAN};
+    const bool read = !*label || ms_number_read(ms_text_of(label), &number);
+    *value = number.is_real ? number.real : (double)number.integer;
+    return read;
+}
+
 static bool is_same_label(const char *a, const char *b) {
-    ms_number x, y;
-    if (!ms_number_read(ms_text_of(a), &x) || !ms_number_read(ms_text_of(b), &y))
-        return strcmp(a, b) == 0;
-    return x.is_real || y.is_real ? (x.is_real ? x.real : (double)x.integer) ==
-                                        (y.is_real ? y.real : (double)y.integer)
-                                  : x.integer == y.integer;
+    double x = 0, y = 0;
+    return read_label(a, &x) && read_label(b, &y) ? x == y || (isnan(x) && isnan(y))
+                                                  : strcmp(a, b) == 0;
 }
 
 ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,

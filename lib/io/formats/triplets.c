@@ -48,8 +48,10 @@ static bool is_remark(ms_text word) {
 
 /* Takes a dictionary such as {'weight': 2.5} off the line. NetworkX counts 1 where it has none. */
 static ms_text take_weight(ms_text *line) {
-    static const char key[] = "'weight':";
-    const char *found = memmem(line->begin, (size_t)ms_text_length(*line), key, strlen(key));
+    static const char key[] = "'weight':", as_json[] = "\"weight\":";
+    const size_t bytes = (size_t)ms_text_length(*line);
+    const char *found = memmem(line->begin, bytes, key, strlen(key));
+    found = found ? found : memmem(line->begin, bytes, as_json, strlen(as_json));
     ms_text rest = {found ? found + strlen(key) : line->end, line->end};
     line->begin = line->end;
     rest = ms_text_take_until(&rest, '}');
@@ -62,7 +64,7 @@ static ms_text take_weight(ms_text *line) {
 /* Runs of blanks count as one, but where single tabs separate the fields two enclose an empty one.
  */
 static ms_text take_value(const ms_triplet_rules *rules, ms_text before, ms_text *line) {
-    if (rules->attributes)
+    if (rules->attributes && ms_text_begins_with(ms_text_trim(*line), "{"))
         return take_weight(line);
     if (rules->inferred && ms_text_is(before, "\t") && ms_text_begins_with(*line, "\t\t"))
         return (ms_text){line->begin, line->begin};

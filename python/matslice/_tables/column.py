@@ -51,7 +51,7 @@ class Column:
     mask, in which a missing value is unequal to everything.
     """
 
-    _whole = False  # it is all of a table's column
+    _rows_of: Callable[[], object] | None = None  # the matrix whose row table has it, held weakly
 
     def __init__(self, values: object) -> None:
         self._adopt(values._handle if isinstance(values, Column) else convert.from_any(values))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,18 +72,6 @@ def _from_pandas(series: Any) -> _core.Handle:
         if nullable
         else from_arrays(np.asarray(array))
     )
-
-
-def in_order_of(names: Callable[[], Sequence[str] | None], values: Any) -> Any:
-    """A Series or a DataFrame whose index has an axis's names in another order is put in theirs."""
-    pandas = sys.modules.get("pandas")
-    if not pandas or not isinstance(values, pandas.Series | pandas.DataFrame):
-        return values
-    index = values.index
-    if index.inferred_type != "string" or not index.is_unique or (ours := names()) is None:
-        return values
-    places = index.get_indexer(list(ours))
-    return values.iloc[places] if np.array_equal(np.sort(places), range(len(index))) else values
 
 
 def from_any(values: Any) -> _core.Handle:

@@ -9,7 +9,6 @@ from typing import Any
 from matslice import _core
 from matslice._names import Names
 from matslice._tables.column import Column
-from matslice._tables.convert import in_order_of
 
 
 def put(table: _core.Handle | None, title: object, values: object) -> _core.Handle | None:
@@ -18,7 +17,7 @@ def put(table: _core.Handle | None, title: object, values: object) -> _core.Hand
     return _core.table_put(table, title, Column(values)._handle)
 
 
-def handle_of(columns: Any, names: Callable[[], Names | None]) -> _core.Handle | None:
+def handle_of(columns: Any, in_order: Callable[[Any], Any]) -> _core.Handle | None:
     """From None, a Table, a mapping or a DataFrame."""
     if isinstance(columns, Table):
         return columns._get()
@@ -26,11 +25,9 @@ def handle_of(columns: Any, names: Callable[[], Names | None]) -> _core.Handle |
         columns = columns.to_dict()
     if columns is not None and not hasattr(columns, "items"):
         raise TypeError(f"a table is a mapping or a DataFrame, not a {type(columns).__name__}")
-    table, columns = None, in_order_of(names, columns)
+    table, columns = None, in_order(columns)
     for title, values in () if columns is None else columns.items():
-        table = put(
-            table, str(title), values if hasattr(columns, "iloc") else in_order_of(names, values)
-        )
+        table = put(table, str(title), values if hasattr(columns, "iloc") else in_order(values))
     return table
 
 
@@ -45,8 +42,11 @@ class Table(MutableMapping[str, Column]):
         get: Callable[[], _core.Handle | None],
         set: Callable[[_core.Handle | None], None],
         names: Callable[[], Names | None],
+        in_order: Callable[[Any], Any] = lambda values: values,
+        rows_of: Callable[[], object] | None = None,
     ) -> None:
         self._get, self._set, self._names = get, set, names
+        self._in_order, self._rows_of = in_order, rows_of
 
     def _titles(self) -> list[str]:
         handle = _core.table_titles(self._get())
@@ -66,11 +66,11 @@ class Table(MutableMapping[str, Column]):
             column = Column._of(_core.table_column(self._get(), str(title)))
         except IndexError as error:
             raise KeyError(str(error)) from None
-        column._whole = True
+        column._rows_of = self._rows_of
         return column
 
     def __setitem__(self, title: str, values: object) -> None:
-        self._set(put(self._get(), title, in_order_of(self._names, values)))
+        self._set(put(self._get(), title, self._in_order(values)))
 
     def __delitem__(self, title: str) -> None:
         if title not in self:

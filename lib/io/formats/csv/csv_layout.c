@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { FIRST_YEAR = 1800, LAST_YEAR = 2100 };
+enum { FIRST_YEAR = 1000, LAST_YEAR = 2999 };
 
 /* What a line holds. The counts leave out its first field. */
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     bool repeats;          /* two neighbours have the same text */
     ms_text first_text;
     ms_number first_number;
+    double last; /* of the numbers after its first field */
 } field_counts;
 
 /* Quotes that the field's text did not call for mark it as a name. */
@@ -67,6 +68,7 @@ static field_counts count_fields(const ms_dialect *dialect, ms_text line) {
             previous_text = fields.text;
         }
     }
+    found.last = previous;
     found.years &= found.numbers > 0;
     return found;
 }
@@ -122,13 +124,15 @@ static bool rises_alone(const field_counts *lines, int count, int64_t unlikely_n
 
 /* Whether the numbers of the first line may be the names of the columns. */
 static bool may_be_labels(const field_counts *lines, int count) {
-    enum { UNLIKELY_NUMBERS = 4 };
+    enum { UNLIKELY_NUMBERS = 4, YEARS_PER_COLUMN = 10 };
     if (count < 2)
         return false;
     const field_counts *top = lines, *below = lines + 1;
     const bool years = top->years && !below->years;
     if (below->first != MS_CELL_TEXT)
-        return years && is_year(top->first, top->first_number);
+        return years && is_year(top->first, top->first_number) &&
+               fabs(top->last - (double)top->first_number.integer) <=
+                   (double)(YEARS_PER_COLUMN * top->numbers);
     return years || ms_title_is_of_names(top->first_text) ||
            (top->first == MS_CELL_NUMBER && top->written + 1 == below->fields) ||
            (!top->first_quoted &&

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { FEATURE_COUNTS_FIELDS = 6 };
+
 /* The field that the header's first title stands above. A short header lacks the corner. */
 static int64_t first_titled(const ms_dialect *dialect) {
     int64_t first = dialect->fields;
@@ -81,13 +83,14 @@ static void mark_further_names(ms_dialect *dialect) {
 }
 
 bool ms_header_is_of_feature_counts(const ms_dialect *dialect) {
-    static const char *const expected[] = {"Geneid", "Chr", "Start", "End", "Strand", "Length"};
+    static const char *const expected[FEATURE_COUNTS_FIELDS] = {"Geneid", "Chr",    "Start",
+                                                                "End",    "Strand", "Length"};
     ms_fields titles = ms_fields_of(dialect->header, dialect->separator);
-    for (size_t k = 0; k < sizeof expected / sizeof *expected; k++)
+    for (size_t k = 0; k < FEATURE_COUNTS_FIELDS; k++)
         if (!dialect->header.begin || !ms_fields_next(&titles) ||
             !ms_text_is(titles.text, expected[k]))
             return false;
-    return true;
+    return dialect->fields >= FEATURE_COUNTS_FIELDS;
 }
 
 ms_status ms_dialect_find_text_columns(const ms_sample *seen, int top, ms_dialect *dialect,
@@ -100,7 +103,7 @@ ms_status ms_dialect_find_text_columns(const ms_sample *seen, int top, ms_dialec
     memset(dialect->text.data, 0, (size_t)dialect->fields);
     MS_TRY(mark_words(seen, top, dialect, error));
     if (ms_header_is_of_feature_counts(dialect))
-        (void)mark_titles(dialect, "2,3,4,5,6", NULL);
+        memset(dialect->text.data + 1, true, FEATURE_COUNTS_FIELDS - 1);
     if (dialect->row_names && reading->options.row_names == MS_CHOICE_AUTO)
         mark_further_names(dialect);
     /* A table of nothing but text is no matrix, and is refused by its first cell. */

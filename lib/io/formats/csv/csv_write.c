@@ -11,7 +11,8 @@ static bool is_plain_number(const char *name) {
 static void add_name(ms_buffer *text, const char *name, char separator) {
     ms_number number;
     const ms_text whole = ms_text_of(name);
-    const bool quoted = name[strcspn(name, "\",;|\t\r\n #")] || strchr(name, separator) ||
+    const bool quoted = name[strcspn(name, "\",;|\t\r\n #")] || *name == '!' ||
+                        strchr(name, separator) ||
                         ms_cell_read(&(ms_dialect){.decimal = '.'}, whole, &number) != MS_CELL_TEXT;
     ms_buffer_add_text(text, quoted ? "\"" : "");
     ms_buffer_add_text(text, ms_name_needs_guard(whole) && !is_plain_number(name) ? "'" : "");
