@@ -122,7 +122,8 @@ class MatrixBase:
 
     @property
     def nnz(self) -> int:
-        """The values that are stored, zeros included."""
+        """The values that are stored, zeros included. Until a lazy matrix has been read, it also
+        counts repeats and the entries of columns that a join leaves out."""
         return self.info.nnz
 
     @property

@@ -17,6 +17,9 @@ typedef struct deferred_end {
  * refused, and what the garbage collector finds meanwhile ends when any call has next returned. */
 static deferred_end *deferred; /* guarded by the interpreter's lock */
 
+/* What a row source raised on one of the library's reading threads, until a call next returns. */
+static PyObject *stray_exception; /* guarded by the interpreter's lock */
+
 static _Thread_local struct {
     bool in_callback;
     library_call *call; /* the innermost that is in progress */
@@ -102,7 +105,12 @@ bool call_end(library_call *call, ms_status status) {
     PyEval_RestoreThread(call->thread);
     this_thread.call = call->outer;
     end_deferred();
-    PyObject *exception = call->exception;
+    PyObject *exception = call->exception, *stray = stray_exception;
+    stray_exception = NULL;
+    if (status != MS_OK && !exception && strstr(call->error.message, SOURCE_RAISED))
+        exception = stray;
+    else
+        Py_XDECREF(stray);
     if (status != MS_OK && !exception)
         exception = exception_for(status, &call->error);
     if (status != MS_OK && exception)
@@ -119,10 +127,11 @@ static void set_exception_aside(void) {
         (void)PyException_SetTraceback(value, traceback);
     Py_XDECREF(type);
     Py_XDECREF(traceback);
-    if (this_thread.call && !this_thread.call->exception)
-        this_thread.call->exception = value;
-    else
+    PyObject **first = this_thread.call ? &this_thread.call->exception : &stray_exception;
+    if (*first)
         Py_XDECREF(value);
+    else
+        *first = value;
 }
 
 bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *result,

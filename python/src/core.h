@@ -46,6 +46,9 @@ bool call_end(library_call *call, ms_status status);
 bool call_back(PyObject *function, int (*convert)(PyObject *, void *), void *result,
                const char *format, ...);
 
+/* The message by which a call knows that it failed for an exception on another thread. */
+#define SOURCE_RAISED "the row source raised an exception"
+
 /* A context's `interrupted`. It runs Python's signal handlers as a callback, so that Ctrl-C stops a
  * long call with KeyboardInterrupt. */
 bool signal_handler_raised(void *unused);

@@ -98,7 +98,7 @@ static ms_status read_rows(void *args, int64_t first_row, int64_t rows, int64_t 
                   (Py_ssize_t)columns, (Py_ssize_t)values))
         return MS_OK;
     if (error)
-        (void)snprintf(error->message, sizeof error->message, "the row source raised an exception");
+        (void)snprintf(error->message, sizeof error->message, SOURCE_RAISED);
     return MS_ERROR_IO;
 }
 

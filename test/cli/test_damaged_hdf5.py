@@ -51,3 +51,12 @@ def test_any_other_crash_stays_one(shell):
     with subprocess.Popen([shell.program, "info", "pipe.csv"]) as process, open("pipe.csv", "w"):
         process.send_signal(signal.SIGABRT)
         assert process.wait() == -signal.SIGABRT
+
+
+def test_closing_a_file_uses_no_freed_memory(shell, m, monkeypatch):
+    """A sanitizer does not see into HDF5, but glibc can overwrite what is freed."""
+    shell("convert", "m.mtx", "m.h5ad")
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
+    shell("convert", "m.h5ad", "m.h5ad", "-o", "twice.npy")
+    assert shell.read("twice.npy").tolist() == 2 * m.tolist()

@@ -161,6 +161,18 @@ def test_a_sources_failure_reaches_the_caller(context):
         dense_source(context, lambda start, stop: other[start:stop])[:, :]
 
 
+def test_a_sources_failure_on_a_reading_thread_reaches_the_caller(device):
+    context = matslice.Context(device, block_bytes=256)
+    m = Matrix.from_source(lambda start, stop: 1 / 0, (200, 10), "float32", context)
+    for use in (
+        lambda: m[:, :],
+        lambda: m.reduce("row_sum"),
+        lambda: next(iter(m.batches(50))).rows,
+    ):
+        with pytest.raises(ZeroDivisionError):
+            use()
+
+
 def test_objects_may_end_inside_a_callback(context):
     kept = Matrix(A, context)
     doomed = [Matrix(A, context), kept.__dlpack__(), kept.lease()]

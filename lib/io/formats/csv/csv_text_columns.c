@@ -75,8 +75,9 @@ static void mark_further_names(ms_dialect *dialect) {
         return;
     const bool untitled = ms_text_is_empty(titles.text);
     for (int64_t k = 1; k + 1 < dialect->fields && ms_fields_next(&titles); k++) {
-        dialect->text.data[k] |= untitled ? ms_text_is_empty(titles.text) && !titles.quoted
-                                          : ms_title_is_of_ids(titles.text);
+        if (untitled ? ms_text_is_empty(titles.text) && !titles.quoted
+                     : ms_title_is_of_ids(titles.text))
+            dialect->text.data[k] = true;
         if (!dialect->text.data[k])
             return;
     }

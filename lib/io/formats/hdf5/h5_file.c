@@ -23,7 +23,8 @@ typedef struct other_file {
 
 struct ms_h5_file {
     atomic_int owners;
-    hid_t id; /* 0 or less while it is closed */
+    hid_t id;     /* 0 or less while it is closed */
+    hid_t driver; /* it outlives the file, since HDF5 1.10 lets go of a driver before its `close` */
     ms_h5_kept kept[MS_H5_KEPT_DATASETS];
     ms_file_bytes bytes;
     other_file *others;
@@ -213,14 +214,12 @@ static const H5FD_class_t driver = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
-/* The property list and the file each hold the driver for as long as they need it. */
 hid_t ms_h5_open_other(const char *path) {
-    const hid_t registered = H5FDregister(&driver), access = H5Pcreate(H5P_FILE_ACCESS);
-    const hid_t file = H5Pset_driver(access, registered, NULL) >= 0
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    const hid_t file = H5Pset_driver(access, current.file->driver, NULL) >= 0
                            ? H5Fopen(path, H5F_ACC_RDONLY, access)
                            : H5I_INVALID_HID;
     ms_h5_close(access);
-    (void)H5FDunregister(registered);
     return file;
 }
 
@@ -261,7 +260,9 @@ static void close_in_hdf5(ms_h5_file *file) {
         file->kept[k].id = 0;
     }
     ms_h5_close(file->id);
-    file->id = 0;
+    if (file->driver > 0)
+        (void)H5FDunregister(file->driver);
+    file->id = file->driver = 0;
 }
 
 static void open_in_hdf5(ms_h5_file *file) {
@@ -270,6 +271,8 @@ static void open_in_hdf5(ms_h5_file *file) {
     if (*slot)
         close_in_hdf5(*slot);
     ms_h5_add_filters();
+    if (file->driver <= 0)
+        file->driver = H5FDregister(&driver);
     file->id = ms_h5_open_other(ms_h5_own_path());
     if (file->id > 0)
         *slot = file;
