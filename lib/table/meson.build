@@ -3,6 +3,7 @@ library_sources += files(
   'cast.c',
   'column.c',
   'concatenate.c',
+  'create.c',
   'stack.c',
   'table.c',
 )
