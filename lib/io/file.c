@@ -5,12 +5,12 @@
 #include "base/options.h"
 #include "base/threads.h"
 #include "io/formats/formats.h"
+#include "io/formats/zarr/zarr_path.h"
 #include "io/store/limits.h"
 #include "runtime/bounds.h"
 #include "table/cast.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

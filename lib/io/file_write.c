@@ -4,6 +4,7 @@
 #include "io/file.h"
 #include "io/formats/formats.h"
 #include "io/formats/systemds/libsvm.h"
+#include "io/formats/zarr/zarr_path.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,9 +130,10 @@ static void find_origin(ms_writing *writing) {
     writing->origin_renamed[MS_ROW_NAMES] = file->options.row_names_from;
     writing->origin_renamed[MS_COLUMN_NAMES] = file->options.column_names_from;
     writing->replaces_origin = strcmp(contents->members.data, "X") == 0 &&
-                               !file->options.transpose && !file->options.row_names_from &&
-                               !file->options.column_names_from && stat(file->name, &read) == 0 &&
-                               stat(writing->path, &written) == 0 && ms_same_file(&read, &written);
+                               !file->options.transpose && !writing->origin_renamed[MS_ROW_NAMES] &&
+                               !writing->origin_renamed[MS_COLUMN_NAMES] &&
+                               stat(file->name, &read) == 0 && stat(writing->path, &written) == 0 &&
+                               ms_same_file(&read, &written);
 }
 
 /* Settles all that follows from the path and the options. `*old` is as for choose_format. */

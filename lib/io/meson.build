@@ -39,6 +39,7 @@ library_sources += files(
   'formats/tenx_folder.c',
   'formats/triplets.c',
   'formats/unpacked_rows.c',
+  'formats/zarr/zarr_path.c',
   'join/by_column.c',
   'join/columns.c',
   'join/list.c',

@@ -138,9 +138,9 @@ ms_status ms_column_to_vector(const ms_column *column, const ms_vector *vector, 
                        column->count, vector->count);
     const double missing = ms_is_floating(vector->dtype) ? NAN : -1;
     for (int64_t k = 0; k < column->count; k++) {
-        const bool present = ms_column_has(column, k) && !isnan(ms_column_real(column, k));
-        const double real = present ? ms_column_real(column, k) : missing;
-        if (!present && (vector->dtype == MS_U8 || vector->dtype == MS_U16))
+        const double item = ms_column_has(column, k) ? ms_column_real(column, k) : NAN;
+        const double real = isnan(item) ? missing : item;
+        if (isnan(item) && (vector->dtype == MS_U8 || vector->dtype == MS_U16))
             return ms_fail(error, MS_ERROR_RANGE,
                            "item %" PRId64 " is missing, which %s cannot tell from 0", k,
                            ms_dtype_name(vector->dtype));

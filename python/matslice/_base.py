@@ -63,6 +63,9 @@ class MatrixBase:
         matrix._handle, matrix.context = handle, context
         return matrix
 
+    def _derive(self, handle: _core.Handle) -> MatrixBase:
+        return MatrixBase._of(handle, self.context)
+
     def _share_with(self, frameworks: Iterable[Framework]) -> None:
         if self.context._gpu is not None:
             self._frameworks = tuple(dict.fromkeys((*self._frameworks, *frameworks)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from matslice import _core
 from matslice._base import MatrixBase
-from matslice._call import Call, Transform
+from matslice._call import Call, Transform, aligned
 from matslice._errors import whole_number
 from matslice._names import COLUMN_NAMES, ROW_NAMES
 from matslice._streams import framework_of, torch_stream
@@ -58,18 +58,12 @@ class Targets(NamedTuple):
         return {name: take(target) for name, target in self.named.items()} or None
 
 
-def _aligned(other: MatrixBase, matrix: MatrixBase, axis: int) -> MatrixBase:
-    with Call.on(other):
-        handle = _core.matrix_align(other._handle, axis, _core.matrix_names(matrix._handle, axis))
-    return other if handle is None else MatrixBase._of(handle, other.context)
-
-
 def for_rows_of(matrix: MatrixBase, given: Any) -> Any:
     """A title becomes its column of the row table, and named rows come in the matrix's order."""
     if isinstance(given, str):
         return matrix.row_table[given]
     if isinstance(given, MatrixBase) and len(given) == len(matrix):
-        return _aligned(given, matrix, ROW_NAMES)
+        return aligned(given, matrix, ROW_NAMES)
     return matrix._in_order(ROW_NAMES, given)
 
 
@@ -101,10 +95,13 @@ def _on_host(values: Any) -> Any:
 
 def _as_layer(other: MatrixBase, matrix: MatrixBase) -> MatrixBase | None:
     """The other matrix with its columns in this one's order, if it has the same ones."""
-    same = other.shape == matrix.shape and sorted(other.column_names or ()) == sorted(
-        matrix.column_names or ()
-    )
-    return _aligned(other, matrix, COLUMN_NAMES) if same else None
+    if other.shape != matrix.shape:
+        return None
+    theirs, ours = other.column_names, matrix.column_names
+    if theirs == ours:
+        return other
+    same = sorted(theirs or ()) == sorted(ours or ())
+    return aligned(other, matrix, COLUMN_NAMES) if same else None
 
 
 class _Info(NamedTuple):

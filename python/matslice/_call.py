@@ -323,3 +323,12 @@ class Selector:
 
     def __len__(self) -> int:
         return self._count
+
+
+def aligned(other: MatrixBase, like: MatrixBase, *axes: int) -> MatrixBase:
+    """The other matrix, or a copy of it that has these axes in the order of the names of `like`."""
+    for axis in axes:
+        with Call.on(other):
+            handle = _core.matrix_align(other._handle, axis, _core.matrix_names(like._handle, axis))
+        other = other if handle is None else other._derive(handle)
+    return other

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from matslice import _core, _create, _export, _indexing, _reduce, _tokens, _write
 from matslice._arrays import F64, HOST, Array, DType, as_numpy, convert, dtype_code
 from matslice._batches import BatchOptions, Epochs, Source
-from matslice._call import Call, Selector, Transform, other_streams
+from matslice._call import Call, Selector, Transform, aligned, other_streams
 from matslice._context import Context, Path, as_context
 from matslice._errors import choice
 from matslice._exchange import ExchangeableMatrix
@@ -147,16 +147,6 @@ class Matrix(ExchangeableMatrix):
             return "<matslice.Matrix: closed>"
         size = "{} x {}".format(*self.shape)
         return f"<matslice.Matrix: {size} {self.dtype}, {self.layout}, on {self.context.device}>"
-
-    def _aligned(self, other: Matrix, *axes: int) -> Matrix:
-        """The other matrix, or a copy of it in the order of this one's names."""
-        for axis in axes:
-            with Call.on(other):
-                handle = _core.matrix_align(
-                    other._handle, axis, _core.matrix_names(self._handle, axis)
-                )
-            other = other if handle is None else other._derive(handle)
-        return other
 
     # Reading
 
@@ -366,12 +356,12 @@ class Matrix(ExchangeableMatrix):
         if rows.ndim != 1 or rows.boolean:
             raise IndexError("a scatter takes one list of integers")
         self._note_write()
-        aligned = self._aligned(updates, COLUMN_NAMES) if isinstance(updates, Matrix) else updates
-        if aligned is not updates and call.in_place:
+        ordered = aligned(updates, self, COLUMN_NAMES) if isinstance(updates, Matrix) else updates
+        if ordered is not updates and call.in_place:
             raise ValueError(
                 "a plan reads its updates in place, but their columns are in another order"
             )
-        values = call.array(aligned)
+        values = call.array(ordered)
         if values.location == HOST:
             values = convert(values, self._code)
         if values.ndim == 1 and self.shape[1] == 1:
@@ -441,7 +431,7 @@ class Matrix(ExchangeableMatrix):
         if not isinstance(other, Matrix):
             return other
         axes = [axis for axis in (0, 1) if other.shape[axis] == self.shape[axis]]
-        return np.asarray(self._aligned(other, *axes))
+        return np.asarray(aligned(other, self, *axes))
 
     def __eq__(self, other: object) -> Any:
         """Downloads it, and compares cell by cell. A named matrix is matched by name."""

@@ -28,7 +28,7 @@ def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     """A column of its own table describes all rows. Other groups describe the selected ones."""
     column = matrix.row_table[groups] if isinstance(groups, str) else groups
     if isinstance(rows, slice) and rows == slice(None):
-        column = matrix._in_order(ROW_NAMES, column)
+        return matrix._in_order(ROW_NAMES, column)
     if not isinstance(column, Column) or not column._rows_of or column._rows_of() is not matrix:
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))

@@ -71,9 +71,9 @@ static ms_status find_row_numbers(ms_text title_line, ms_text rest, ms_triplet_r
     rules->numbered = short_header
                           ? *line.begin == '"' || (*title_line.begin == '\t' && *line.begin != '\t')
                           : ms_text_is_empty(titles.first);
+    const int64_t start = ms_is_blank(*title_line.begin) ? 0 : 1; /* as pandas counts, or R */
     int64_t number = 0, next = 0, vertex = 0;
-    const bool counts = ms_index_read(first.first, &number) &&
-                        number == !ms_is_blank(*title_line.begin) &&
+    const bool counts = ms_index_read(first.first, &number) && number == start &&
                         ms_index_read(second.first, &next) && next == number + 1 &&
                         ms_index_read(first.last, &vertex);
     const bool doubtful = short_header
@@ -166,9 +166,9 @@ static ms_status find_fields(const ms_reading *reading, bool may_have_more, ms_t
                                               (titles.count > 2 && ms_text_is_empty(titles.first)));
     if (titled)
         (void)ms_text_take_until(rest, '\n');
-    const ms_text line = first_entry(rest), content = ms_text_trim(without_comment(line));
+    const ms_text line = first_entry(rest);
     rules->separator = separator_of(line);
-    rules->attributes = ms_text_find(content, '{');
+    rules->attributes = ms_text_find(without_comment(line), '{');
     if (titled && reading->options.row_names == MS_CHOICE_AUTO)
         MS_TRY(find_row_numbers(top, *rest, rules, error));
     const int fields = split(line, rules->separator).count - rules->numbered;

@@ -72,11 +72,6 @@ ms_writer ms_metadata_write;
 ms_status ms_format_open(ms_format format, ms_reading *reading, ms_contents *contents,
                          ms_error *error);
 
-bool ms_path_is_zarr_group(const char *folder);
-
-/* If the folder is an element of an AnnData in Zarr, writes it as STORE:NAME and returns true. */
-bool ms_path_as_zarr_member(const char *folder, char spelled[PATH_MAX]);
-
 typedef struct {
     char text[PATH_MAX + sizeof ".mtd"];
 } ms_metadata_path;

@@ -6,9 +6,8 @@
 
 #include <matslice/slice.h>
 
-#include <stdio.h>
-
 #include <math.h>
+#include <stdio.h>
 
 static bool are_labels(ms_text word) {
     ms_number number;
@@ -227,6 +226,16 @@ static bool is_same_label(const char *a, const char *b) {
                                                   : strcmp(a, b) == 0;
 }
 
+/* A matrix that came without labels takes a column only if that holds numbers. */
+static bool replaces(const ms_names *column, const ms_names *labels) {
+    if (!labels)
+        return check_labels(column, NULL) == MS_OK;
+    for (int64_t k = 0; k < ms_names_count(column); k++)
+        if (!is_same_label(ms_names_get(column, k), ms_names_get(labels, k)))
+            return true;
+    return false;
+}
+
 ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
                                  ms_error *error) {
     int64_t place = MS_NAME_MISSING;
@@ -239,15 +248,16 @@ ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_n
     MS_TRY(ms_table_column(table, title, &column, error));
     const ms_status status = ms_column_to_names(column, &now, error);
     ms_column_destroy(column);
-    /* A matrix that came without labels takes the column only if that holds numbers. */
-    bool same = *labels || !now || check_labels(now, NULL) != MS_OK;
-    for (int64_t k = 0; same && *labels && k < ms_names_count(now); k++)
-        same = is_same_label(ms_names_get(now, k), ms_names_get(*labels, k));
-    if (!same && ms_labels_are_zero_based(*labels))
+    MS_TRY(status);
+    if (!replaces(now, *labels)) {
+        ms_names_destroy(now);
+        return MS_OK;
+    }
+    if (ms_labels_are_zero_based(*labels))
         ms_labels_mark_zero_based(now);
-    ms_names_destroy(same ? now : *labels);
-    *labels = same ? *labels : now;
-    return status;
+    ms_names_destroy(*labels);
+    *labels = now;
+    return MS_OK;
 }
 
 static ms_status is_empty_column(const ms_writing *writing, int64_t column, bool *empty,

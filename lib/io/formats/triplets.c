@@ -97,11 +97,11 @@ static ms_status parse_line(const void *state, ms_text line, ms_parsed_lines *pa
     ms_buffer_add_index(&parsed->major, row_width(rules), row);
     ms_buffer_add_index(&parsed->minor, 4, column);
     const ms_text more = ms_take_field(&line, rules->separator);
-    ms_number value;
-    if (rules->inferred && rules->pattern && ms_number_read(more, &value))
-        return ms_fail(error, MS_ERROR_FORMAT, "it has a value, which the first entry lacks");
-    if (!ms_text_is_empty(more) && !is_remark(more) && !parsed->warning)
-        parsed->warning = more.begin;
+    if (!ms_text_is_empty(more) && !is_remark(more)) {
+        if (rules->inferred && rules->pattern && ms_number_read(more, &(ms_number){0}))
+            return ms_fail(error, MS_ERROR_FORMAT, "it has a value, which the first entry lacks");
+        parsed->warning = parsed->warning ? parsed->warning : more.begin;
+    }
     ms_parsed_lines_skip(parsed, more);
     return MS_OK;
 }

@@ -46,6 +46,9 @@ bool ms_cell_is_word(const ms_dialect *dialect, ms_text cell);
 /* Whether it is a number with a currency's sign or a per cent sign. */
 bool ms_cell_is_amount(const ms_dialect *dialect, ms_text cell);
 
+/* The field that the header's first title stands above. A short header lacks the corner. */
+int64_t ms_first_titled_field(const ms_dialect *dialect);
+
 /* Such as "id", "gene_id" or "GeneID", but not "lipid". */
 bool ms_title_is_of_ids(ms_text title);
 

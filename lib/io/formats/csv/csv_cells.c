@@ -1,4 +1,4 @@
-/* Reading a cell of a table as a number, and telling the lines that hold none. */
+/* Telling what a cell, a title or a line of a table is, and reading a cell as a number. */
 #include "io/formats/csv/csv.h"
 
 #include <ctype.h>
@@ -117,6 +117,14 @@ bool ms_cell_is_amount(const ms_dialect *dialect, ms_text cell) {
             return true;
     }
     return false;
+}
+
+int64_t ms_first_titled_field(const ms_dialect *dialect) {
+    int64_t first = dialect->fields;
+    ms_fields titles = ms_fields_of(dialect->header, dialect->separator);
+    while (dialect->header.begin && first > 0 && ms_fields_next(&titles))
+        first--;
+    return first;
 }
 
 bool ms_title_is_of_ids(ms_text title) {

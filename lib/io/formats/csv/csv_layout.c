@@ -208,11 +208,8 @@ static void warn_if_numbered(const ms_sample *seen, const ms_dialect *dialect, i
 /* R leaves out the corner above its row numbers. But one column of decimal commas looks the same.
  */
 static bool has_numbered_rows(const ms_dialect *dialect, const field_counts *rows, int count) {
-    int64_t names = 0;
-    for (ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
-         ms_fields_next(&fields);)
-        names++;
-    return names + 1 == dialect->fields && (names > 1 || dialect->separator != ',') &&
+    return ms_first_titled_field(dialect) == 1 &&
+           (dialect->fields > 2 || dialect->separator != ',') &&
            begin_with_distinct_integers(rows, count);
 }
 

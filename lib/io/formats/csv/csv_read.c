@@ -57,10 +57,7 @@ static ms_status parse_line(const void *rules, ms_text line, ms_parsed_lines *pa
 static ms_status read_header(const ms_reading *reading, const ms_dialect *dialect,
                              ms_contents *contents, ms_names **titles, ms_error *error) {
     const int64_t cols = dialect->fields - dialect->row_names;
-    int64_t count = 0;
-    ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
-    while (count < dialect->fields && ms_fields_next(&fields))
-        count++;
+    const int64_t count = dialect->fields - ms_first_titled_field(dialect);
     if (count < cols)
         return ms_error_on_line(&reading->store.bytes, dialect->header.begin,
                                 ms_fail(error, MS_ERROR_FORMAT,
@@ -69,7 +66,7 @@ static ms_status read_header(const ms_reading *reading, const ms_dialect *dialec
                                         count, cols),
                                 error);
     ms_buffer names = {0}, of_text = {0};
-    fields = ms_fields_of(dialect->header, dialect->separator);
+    ms_fields fields = ms_fields_of(dialect->header, dialect->separator);
     for (int64_t k = dialect->fields - count; k < dialect->fields && ms_fields_next(&fields); k++) {
         if (k >= dialect->row_names)
             ms_fields_add_name(&fields, ms_field_is_text(dialect, k) ? &of_text : &names);

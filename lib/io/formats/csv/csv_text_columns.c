@@ -5,19 +5,10 @@
 
 enum { FEATURE_COUNTS_FIELDS = 6 };
 
-/* The field that the header's first title stands above. A short header lacks the corner. */
-static int64_t first_titled(const ms_dialect *dialect) {
-    int64_t first = dialect->fields;
-    ms_fields titles = ms_fields_of(dialect->header, dialect->separator);
-    while (dialect->header.begin && first > 0 && ms_fields_next(&titles))
-        first--;
-    return first;
-}
-
 /* Marks the fields whose titles are among those in a list with commas between them. */
 static ms_status mark_titles(ms_dialect *dialect, const char *list, ms_error *error) {
     const ms_fields header = ms_fields_of(dialect->header, dialect->separator);
-    const int64_t first = first_titled(dialect);
+    const int64_t first = ms_first_titled_field(dialect);
     for (ms_fields wanted = ms_fields_of(ms_text_of(list), ','); ms_fields_next(&wanted);) {
         int64_t place = -1, k = first;
         for (ms_fields titles = header; k < dialect->fields && ms_fields_next(&titles); k++)
@@ -71,7 +62,7 @@ static ms_status mark_words(const ms_sample *seen, int top, ms_dialect *dialect,
  * levels of a pandas index, which like the outer one have no title. */
 static void mark_further_names(ms_dialect *dialect) {
     ms_fields titles = ms_fields_of(dialect->header, dialect->separator);
-    if (first_titled(dialect) != 0 || !ms_fields_next(&titles))
+    if (ms_first_titled_field(dialect) != 0 || !ms_fields_next(&titles))
         return;
     const bool untitled = ms_text_is_empty(titles.text);
     for (int64_t k = 1; k + 1 < dialect->fields && ms_fields_next(&titles); k++) {
