@@ -210,7 +210,7 @@ class MatrixBase:
     @property
     def row_table(self) -> Table:
         """What describes the rows, as AnnData's `obs`. It can be set to None, a mapping or a
-        DataFrame. Rows are taken in their order, unless an index has the row names in another."""
+        DataFrame. That is matched by name if its index holds just the row names."""
         return self._table(ROW_NAMES)
 
     @row_table.setter
