@@ -93,8 +93,8 @@ static void end_loads_that_are_done(ms_call *call, ms_loader *loader) {
     }
 }
 
-/* The blocks of a window cannot be dropped. So while a loop has any, reading leaves room for its
- * batches, if those are on the host too. */
+/* A block that a window loses is read again row by row. So while a loop has any window, reading
+ * leaves room for its batches, if those are on the host too. */
 static void count_loaders(ms_memory *memory, ms_packer *packer, int change) {
     const int before = packer->open_loaders > 0;
     packer->open_loaders += change;
@@ -118,7 +118,7 @@ static ms_status keep_blocks(ms_call *call, const ms_loader *draft, ms_resolved_
         ms_block *block = draft->matrix->slots[per_block.first_slot + k].block;
         if (per_block.rows[k] > 0 && block->in_source) {
             block->owners++;
-            block->host_pins++;
+            block->windows++;
             loader->bytes += ms_shape_bytes(&block->shape);
             loader->entries[loader->count++] = (entry){.block = block};
         }
@@ -204,7 +204,7 @@ static void release_blocks(const ms_loader *loader, ms_memory *memory) {
     const bool fits_host = ms_host_could_cache(memory, loader->matrix->bytes);
     for (int64_t k = 0; k < loader->count; k++) {
         ms_block *block = loader->entries[k].block;
-        const bool idle = --block->host_pins == 0 && block->pins == 0;
+        const bool idle = --block->windows == 0 && block->pins == 0;
         if (idle && block->in_source && !fits_host && !memory->capturing) {
             if (block->device_buffer && ms_matrix_streams(memory, loader->matrix))
                 (void)ms_block_evict(memory, block, MS_EVENT_EVICTION_BUDGET, NULL);

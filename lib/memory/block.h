@@ -56,6 +56,7 @@ struct ms_block {
     int64_t pins;      /* while there are any it stays where it is */
     int64_t writers;   /* the pins through which it may change at any time */
     int64_t host_pins; /* the owners for whom it keeps its host memory */
+    int64_t windows;   /* of batches, for which it keeps that unless there is no other room */
 
     const void *user; /* the matrix that last used it */
     uint64_t last_use, uses;

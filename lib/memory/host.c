@@ -3,30 +3,43 @@
 #include "base/error.h"
 #include "memory/lru.h"
 
-static bool droppable(const ms_block *block) {
+/* Whether the blocks that windows of batches want are dropped too. */
+typedef enum { SPARE_WINDOWS, TAKE_WINDOWS } urgency;
+
+static bool droppable(const ms_block *block, urgency need) {
     return block->host_memory && block->host_pins == 0 &&
+           (block->windows == 0 || need == TAKE_WINDOWS) &&
            (block->on_device || (block->in_source && block->pins == 0));
 }
 
 /* The next block of a list, from `block` on, that can be dropped. One that is on both lists
  * counts as cached. */
-static ms_block *next_droppable(ms_lru_kind kind, ms_block *block) {
-    while (block && !(droppable(block) && block->in_source == (kind == MS_LRU_CACHE)))
+static ms_block *next_droppable(ms_lru_kind kind, ms_block *block, urgency need) {
+    while (block && !(droppable(block, need) && block->in_source == (kind == MS_LRU_CACHE)))
         block = block->lru_nodes[kind].newer;
     return block;
 }
 
-static ms_block *oldest_droppable(const ms_memory *memory, ms_lru_kind kind) {
-    return next_droppable(kind, memory->lru[kind].oldest);
+static ms_block *oldest_droppable(const ms_memory *memory, ms_lru_kind kind, urgency need) {
+    return next_droppable(kind, memory->lru[kind].oldest, need);
+}
+
+static int64_t count_room(const ms_memory *memory, int64_t enough_bytes, urgency need) {
+    int64_t room = memory->host_budget_bytes - memory->host_bytes;
+    for (ms_lru_kind kind = 0; kind < MS_LRU_LISTS && room < enough_bytes; kind++)
+        for (ms_block *block = oldest_droppable(memory, kind, need); block && room < enough_bytes;
+             block = next_droppable(kind, block->lru_nodes[kind].newer, need))
+            room += ms_block_host_bytes(block);
+    return room;
 }
 
 int64_t ms_host_room(const ms_memory *memory, int64_t enough_bytes) {
-    int64_t room = memory->host_budget_bytes - memory->host_bytes;
-    for (ms_lru_kind kind = 0; kind < MS_LRU_LISTS && room < enough_bytes; kind++)
-        for (ms_block *block = oldest_droppable(memory, kind); block && room < enough_bytes;
-             block = next_droppable(kind, block->lru_nodes[kind].newer))
-            room += ms_block_host_bytes(block);
-    return room;
+    return count_room(memory, enough_bytes, TAKE_WINDOWS);
+}
+
+bool ms_host_can_load(const ms_memory *memory, int64_t bytes) {
+    const int64_t needed = bytes + ms_host_reserve(memory);
+    return needed <= count_room(memory, needed, SPARE_WINDOWS);
 }
 
 ms_status ms_host_check_room(const ms_memory *memory, int64_t bytes, ms_error *error) {
@@ -44,10 +57,16 @@ int64_t ms_host_cache_room(const ms_memory *memory) {
     return memory->cache_bytes - (limited ? memory->lru[MS_LRU_CACHE].bytes : 0);
 }
 
-static ms_block *least_recent_droppable(const ms_memory *memory) {
-    ms_block *cached = oldest_droppable(memory, MS_LRU_CACHE),
-             *uploaded = oldest_droppable(memory, MS_LRU_DEVICE);
+static ms_block *least_recent_droppable(const ms_memory *memory, urgency need) {
+    ms_block *cached = oldest_droppable(memory, MS_LRU_CACHE, need),
+             *uploaded = oldest_droppable(memory, MS_LRU_DEVICE, need);
     return !uploaded || (cached && cached->last_use < uploaded->last_use) ? cached : uploaded;
+}
+
+static void make_room(ms_memory *memory, int64_t bytes, urgency need) {
+    for (ms_block *victim = NULL; memory->host_bytes + bytes > memory->host_budget_bytes &&
+                                  (victim = least_recent_droppable(memory, need));)
+        ms_block_drop_host(memory, victim);
 }
 
 /* Blocks in use go to the back, a few at a time: one call may hold thousands, and looking at each
@@ -57,7 +76,7 @@ void ms_host_shrink_cache(ms_memory *memory, int64_t bytes) {
     const ms_lru_list *cache = &memory->lru[MS_LRU_CACHE];
     for (int passed = 0;
          ms_host_cache_room(memory) < bytes && cache->oldest && passed < MOST_PASSED_OVER;) {
-        if (droppable(cache->oldest)) {
+        if (droppable(cache->oldest, SPARE_WINDOWS)) {
             ms_block_drop_host(memory, cache->oldest);
         } else {
             ms_lru_rotate(memory, MS_LRU_CACHE);
@@ -75,9 +94,8 @@ ms_status ms_block_allocate_host(ms_memory *memory, ms_block *block, ms_error *e
         return MS_OK;
     const int64_t bytes = ms_block_host_bytes(block);
     MS_TRY(ms_host_check_room(memory, bytes, error));
-    for (ms_block *victim = NULL; memory->host_bytes + bytes > memory->host_budget_bytes &&
-                                  (victim = least_recent_droppable(memory));)
-        ms_block_drop_host(memory, victim);
+    make_room(memory, bytes, SPARE_WINDOWS);
+    make_room(memory, bytes, TAKE_WINDOWS);
     if (block->in_source)
         ms_host_shrink_cache(memory, bytes);
 

@@ -13,11 +13,9 @@ static inline int64_t ms_host_reserve(const ms_memory *memory) {
                     memory->host_budget_bytes);
 }
 
-/* Whether so many bytes can be read from a source and leave that part free. */
-static inline bool ms_host_can_load(const ms_memory *memory, int64_t bytes) {
-    const int64_t needed = bytes + ms_host_reserve(memory);
-    return needed <= ms_host_room(memory, needed);
-}
+/* Whether so many bytes can be read from a source, and leave that part free and every window of
+ * batches its blocks. */
+bool ms_host_can_load(const ms_memory *memory, int64_t bytes);
 
 /* Whether the blocks of a source, of so many bytes, could all stay on the host. */
 static inline bool ms_host_could_cache(const ms_memory *memory, int64_t bytes) {

@@ -135,7 +135,7 @@ void ms_block_release(ms_memory *memory, ms_block *block) {
 void ms_block_unpin(ms_memory *memory, ms_block *block) {
     if (--block->pins == 0 && block->kind == MS_BLOCK_BORROWED_HOST && !block->prefetched)
         ms_block_drop_device(memory, block); /* its owner may change the original */
-    if (block->pins == 0 && block->passing && block->host_pins == 0)
+    if (block->pins == 0 && block->passing && block->host_pins == 0 && block->windows == 0)
         (void)ms_block_evict(memory, block, MS_EVENT_EVICTION_BUDGET, NULL);
     end_if_unused(memory, block);
 }

@@ -135,7 +135,8 @@ ms_status ms_block_write_back(ms_memory *memory, ms_block *block, ms_error *erro
 ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause, ms_error *error) {
     const ms_span span = ms_span_on_host();
     /* One that is about to be used again is worth keeping, but need not be. */
-    const bool kept = !block->in_source || block->host_pins > 0;
+    const bool kept = !block->in_source || block->host_pins > 0 ||
+                      (block->windows > 0 && ms_host_can_load(memory, ms_block_host_bytes(block)));
     const ms_status status = kept ? ms_block_write_back(memory, block, error) : MS_OK;
     if (status != MS_OK && !block->in_source) {
         ms_recorder_cancel(memory->recorder, span);

@@ -123,6 +123,19 @@ TEST_P(Windows, KeepAMatrixThatFits) {
     EXPECT_EQ(disk->reads, run_count);
 }
 
+// One window has every row, and the results need the room that its blocks already take.
+TEST_P(Windows, GiveUpTheirBlocksWhenNothingElseHasRoom) {
+    open(2 * MiB, 32 * MiB);
+    options.window_rows = total;
+    options.no_prefetch = true;
+    const Batches source = batches_of(matrix, options);
+    std::vector<Batch> kept(16);
+    for (Batch &batch : kept)
+        take_next(source, batch).ok();
+    for (const Batch &batch : kept)
+        EXPECT_EQ(download(batch.matrix).value(0, 0), batch.rows[0]);
+}
+
 TEST_P(Windows, HaveOneOrderUnderEveryBudget) {
     open();
     const Indices expected = epoch(batches());
