@@ -25,8 +25,8 @@ MS_API ms_status ms_matrix_evict(ms_matrix *matrix, ms_error *error);
 /* Packs the matrix's CSR rows where that makes them smaller: about five times for counts. No value
  * changes, and the layout stays MS_CSR. Rows are read from their source for it, and borrowed ones
  * are copied. A write unpacks the blocks that it touches, and a lease all of them. Waits. Fails
- * with MS_ERROR_STATE if a plan or a writable lease relies on the matrix. After a failure, some of
- * the rows may be packed. */
+ * with MS_ERROR_STATE if a plan or a writable lease relies on the matrix. After a failure, rows
+ * from a source are left there, and some of the others may be packed. */
 MS_API ms_status ms_matrix_pack(ms_matrix *matrix, ms_error *error);
 
 /* Gives the memory that is kept for reuse back to the driver, the allocator or the system.

@@ -128,9 +128,7 @@ static void replace_by_copy(ms_memory *memory, ms_block *block, ms_block *copy) 
     block->packed_copy = copy;
     copy->owners++;
     copy->user = block->user;
-    ms_block_drop_device(memory, block);
-    ms_block_set_wanted(memory, block, false);
-    ms_block_drop_host(memory, block);
+    ms_block_unload(memory, block);
 }
 
 static ms_status pack_group(ms_call *call, ms_packer *packer, const ms_loads *loads,

@@ -101,9 +101,7 @@ static void leave_external_owner(ms_memory *memory, const ms_block *block) {
 }
 
 static void end(ms_memory *memory, ms_block *block) {
-    ms_block_drop_device(memory, block);
-    ms_block_set_wanted(memory, block, false);
-    ms_block_drop_host(memory, block);
+    ms_block_unload(memory, block);
     leave_external_owner(memory, block);
     if (block->next)
         block->next->previous = block->previous;

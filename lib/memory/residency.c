@@ -158,6 +158,12 @@ void ms_block_drop_device(ms_memory *memory, ms_block *block) {
     ms_lru_update(memory, block);
 }
 
+void ms_block_unload(ms_memory *memory, ms_block *block) {
+    ms_block_drop_device(memory, block);
+    ms_block_set_wanted(memory, block, false);
+    ms_block_drop_host(memory, block);
+}
+
 void ms_block_mark_written(ms_memory *memory, ms_block *block) {
     block->in_source = block->passing = false;
     ms_lru_update(memory, block);

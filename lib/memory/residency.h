@@ -39,5 +39,8 @@ ms_status ms_block_evict(ms_memory *memory, ms_block *block, ms_event_kind cause
 /* Frees its device memory, whatever is in it. */
 void ms_block_drop_device(ms_memory *memory, ms_block *block);
 
+/* Frees all its memory, whatever is in it. */
+void ms_block_unload(ms_memory *memory, ms_block *block);
+
 /* Keeps count of what a larger budget would hold, for the statistics. */
 void ms_block_set_wanted(ms_memory *memory, ms_block *block, bool wanted);

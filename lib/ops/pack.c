@@ -47,7 +47,29 @@ typedef struct {
     ms_matrix *matrix;
     ms_admission admission;
     bool always;
+    ms_block **originals; /* for each slot, a block that was replaced and is in its source */
 } request;
+
+/* The original takes no memory meanwhile, unless somebody else has a use for it. */
+static void replace_slot(ms_call *call, request *work, int64_t place, ms_block *packed) {
+    ms_block *original = work->matrix->slots[place].block;
+    if (original->in_source && work->matrix->pin_count == 0) {
+        work->originals[place] = original;
+        original->owners++;
+    }
+    ms_matrix_replace(work->matrix, place, packed);
+    if (work->originals[place] && original->owners == 1 && original->pins == 1)
+        ms_block_unload(call->memory, original);
+}
+
+/* Packed rows cannot be dropped, so those of a failed attempt would leave no room for any work. */
+static void release_originals(ms_call *call, const request *work, bool restore) {
+    for (int64_t k = 0; k < work->matrix->slot_count; k++) {
+        if (work->originals[k] && restore)
+            ms_matrix_replace(work->matrix, k, work->originals[k]);
+        ms_block_release(call->memory, work->originals[k]);
+    }
+}
 
 static ms_status pack_slot(ms_call *call, const ms_slot *slot, void *state) {
     request *work = state;
@@ -64,7 +86,7 @@ static ms_status pack_slot(ms_call *call, const ms_slot *slot, void *state) {
                 call->memory, packing.shapes, &packed, call->error));
         MS_TRY(ms_scope_keep(&call->scope, packed, call->error));
         MS_TRY(ms_packing_write(call, &packing, 0, packed));
-        ms_matrix_replace(work->matrix, place, packed);
+        replace_slot(call, work, place, packed);
     }
     ms_call_unwind(call, mark);
     return MS_OK;
@@ -73,17 +95,21 @@ static ms_status pack_slot(ms_call *call, const ms_slot *slot, void *state) {
 /* Borrowed arrays are the caller's again once the kernels are done. */
 ms_status ms_pack(ms_call *call, ms_matrix *matrix, bool always) {
     MS_TRY(ms_matrix_turn(call, matrix));
-    request work = {matrix, ms_admission_begin(call, matrix), always};
+    request work = {matrix, ms_admission_begin(call, matrix), always, NULL};
     ms_rows_per_block wanted = {.slot_count = matrix->slot_count};
     MS_TRY(ms_scope_host(&call->scope, wanted.slot_count, sizeof *wanted.rows, &wanted.rows,
                          call->error));
+    MS_TRY(ms_scope_host(&call->scope, wanted.slot_count, sizeof(ms_block *), &work.originals,
+                         call->error));
     for (int64_t k = 0; k < matrix->slot_count; k++) {
+        work.originals[k] = NULL;
         const ms_block_shape *shape = &matrix->slots[k].block->shape;
         wanted.rows[k] = shape->layout == MS_LAYOUT_CSR ? shape->rows : 0;
     }
     const ms_status status =
         ms_for_each_slot(call, matrix, &wanted, &work.admission, pack_slot, &work);
     const ms_status waited = ms_memory_wait(call->memory, status == MS_OK ? call->error : NULL);
+    release_originals(call, &work, status != MS_OK);
     return status == MS_OK ? waited : status;
 }
 

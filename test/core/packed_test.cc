@@ -143,6 +143,21 @@ TEST_P(Packed, APlanKeepsTheMatrixAsItIs) {
     check_same(out.read(), subject.grid);
 }
 
+TEST_P(Packed, ASourceThatIsTooLargeToPackLeavesTheBudgetsFree) {
+    Random random(5);
+    const Grid grid = counts(random, 1200, 2000);
+    auto budgets = sized<ms_context_options>();
+    budgets.budget_bytes = budgets.host_budget_bytes = count_of(entries_of(grid).columns) / 4;
+    restart(budgets);
+    const Subject subject = make(*this, grid, Form::csr_source);
+    call(ms_matrix_pack, subject).fails(MS_ERROR_MEMORY, {"budget"});
+    EXPECT_GT(counter(context(), MS_COUNTER_PACKED).bytes, 0);
+    EXPECT_EQ(describe(subject).packed_bytes, 0);
+    take_rest(batches_of(subject, shuffled(4)), [&](Batch &batch) {
+        check_same(download(batch.matrix), take(grid, {list(batch.rows), {}}));
+    });
+}
+
 TEST_P(Packed, TheSecondEpochOfASourceRunsFromMemory) {
     Random random(3);
     const Grid grid = counts(random, 1200, 2000);
