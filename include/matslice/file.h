@@ -125,8 +125,9 @@ typedef struct {
     const char *member; /* which matrix of the file this is, or NULL if it can hold only one */
     const char *const *others; /* the file's other matrices, each as it would follow `FILE:` */
     int64_t other_count;
-    /* Follows from the sizes and times of the files that were opened. Two processes that get the
-     * same have the same matrix. It is 0 for a pipe. */
+    /* Follows from the sizes and times of the files that were opened. Two processes that open
+     * the same paths with the same options, and get the same stamp, have the same matrix. It is 0
+     * for a pipe. */
     uint64_t stamp;
     /* How many files there are, and the rows of each. A list has no `member` or `others`, is `lazy`
      * if any of its files is, and has the format MS_FORMAT_AUTO if theirs differ. */
@@ -216,7 +217,8 @@ typedef struct {
      * formats are always written so, as is any file with a .mtd file, but for an input's names. */
     bool systemds;
     /* The file that the matrix was cut from by a selection on the host, or NULL. If both that and
-     * the output are AnnData, its other elements are cut to match and written too. */
+     * the output are AnnData, its other elements are cut to match and written too. A list from
+     * ms_file_open_many has no other elements. */
     const ms_file *origin;
     ms_selection origin_selection;
 } ms_write_options;
@@ -241,8 +243,9 @@ MS_API ms_status ms_matrix_write(ms_matrix *matrix, const char *path,
                                  const ms_write_options *options, ms_error *error);
 
 /* Calls `writes`. The files that matslice writes on this thread meanwhile all appear when it
- * returns MS_OK, and none does if it or any of them fails. Streams are still written at once. Two
- * files of one name give MS_ERROR_ARGUMENT. Calls may be nested. */
+ * returns MS_OK. None does if it returns a failure, as it should when a write fails, or if one of
+ * them cannot be put in its place. Streams are still written at once. Two files of one name give
+ * MS_ERROR_ARGUMENT. Calls may be nested. */
 MS_API ms_status ms_write_together(ms_status (*writes)(void *state, ms_error *error), void *state,
                                    ms_error *error);
 

@@ -361,7 +361,8 @@ def test_a_member_has_its_names_by_either_spelling(version):
 
 
 def test_a_part_of_a_larger_store_is_not_replaced():
-    anndata.io.write_elem(zarr.open_group("all.zarr", zarr_format=2), "mod/rna", annotated())
+    modalities = zarr.open_group("all.zarr", zarr_format=2).create_group("mod")
+    anndata.io.write_elem(modalities, "rna", annotated())
     assert matslice.open("all.zarr:mod/rna", "cpu").row_names == ROWS
     with pytest.raises(OSError, match="larger Zarr store"):
         matslice.Matrix(CELLS, "cpu").write("all.zarr/mod/rna", format="zarr")
