@@ -43,22 +43,27 @@ static ms_status name_stack(ms_call *call, ms_matrix *stack, ms_matrix *const *p
     return MS_OK;
 }
 
-static ms_status stack_row_tables(ms_call *call, ms_matrix *stack, ms_matrix *const *parts,
-                                  int64_t count) {
+/* The parts have their columns in one order. */
+static ms_status join_tables(ms_call *call, ms_matrix *stack, ms_matrix *const *parts,
+                             int64_t count) {
     ms_table_part *tables = NULL;
     MS_TRY(ms_scope_host(&call->scope, count, sizeof *tables, &tables, call->error));
     for (int64_t k = 0; k < count; k++)
-        tables[k] = (ms_table_part){parts[k]->tables[MS_ROW_NAMES], parts[k]->rows};
+        tables[k] = (ms_table_part){parts[k]->tables[MS_ROW_NAMES], parts[k]->rows, NULL};
     MS_TRY(ms_tables_stack(tables, count, &stack->tables[MS_ROW_NAMES], call->error));
     ms_table_settle(stack->tables[MS_ROW_NAMES]);
-    return MS_OK;
+    for (int64_t k = 0; k < count; k++)
+        tables[k] = (ms_table_part){parts[k]->tables[MS_COLUMN_NAMES], stack->cols, NULL};
+    return ms_tables_merge(tables, count, stack->cols, &stack->tables[MS_COLUMN_NAMES],
+                           call->error);
 }
 
 /* The first part that has real names for its columns sets their order. */
 static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t count,
                              ms_matrix **result) {
-    ms_matrix *stack = NULL;
+    ms_matrix *stack = NULL, **aligned = NULL;
     ms_names *columns = NULL;
+    MS_TRY(ms_scope_host(&call->scope, count, sizeof(ms_matrix *), &aligned, call->error));
     MS_TRY(ms_matrix_begin(call, parts[0]->cols, parts[0]->dtype, parts[0]->layout, &stack));
     for (int64_t k = 0; k < count; k++) {
         char what[32];
@@ -71,11 +76,10 @@ static ms_status stack_parts(ms_call *call, ms_matrix *const *parts, int64_t cou
         MS_TRY(ms_matrix_append_all(call, stack, part));
         if (part->names[MS_COLUMN_NAMES] && (!columns || ms_names_are_numbering(columns)))
             MS_TRY(ms_selected_names(call, part->names[MS_COLUMN_NAMES], NULL, &columns));
-        if (!stack->tables[MS_COLUMN_NAMES])
-            stack->tables[MS_COLUMN_NAMES] = ms_table_share(part->tables[MS_COLUMN_NAMES]);
+        aligned[k] = part;
     }
     MS_TRY(name_stack(call, stack, parts, count, columns));
-    MS_TRY(stack_row_tables(call, stack, parts, count));
+    MS_TRY(join_tables(call, stack, aligned, count));
     return ms_matrix_hand_over(stack, result);
 }
 

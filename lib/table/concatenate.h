@@ -9,7 +9,8 @@ typedef struct {
 } ms_column_part;
 
 /* At least one part has a column. The result has categories if any part has, in the order in which
- * they first appear. Types that differ are promoted, and with strings among them become strings. */
+ * they first appear. Types that differ are promoted, and with strings among them become strings,
+ * of which a NaN is a missing one. */
 ms_status ms_columns_concatenate(const ms_column_part *parts, int64_t count, ms_column **result,
                                  ms_error *error);
 

@@ -36,8 +36,8 @@ static void close_stacked(void *state) {
 
 static ms_status find_part(const ms_table *table, const char *title, ms_column **column,
                            ms_error *error) {
-    int64_t place = MS_NAME_MISSING;
-    MS_TRY(table ? ms_names_place(ms_table_titles(table), title, &place, error) : MS_OK);
+    int64_t place = 0;
+    MS_TRY(ms_table_find(table, title, &place, error));
     return place < 0 ? MS_OK : ms_table_column_at(table, place, column, error);
 }
 
@@ -63,10 +63,83 @@ static ms_status stack_column(const ms_table_part *parts, int64_t count, const c
     return status;
 }
 
-/* Adds the columns of part k that no part before it has. */
-static ms_status add_columns(const ms_table_part *parts, int64_t count, int64_t k,
-                             ms_word_table *seen, ms_table_builder *builder, ms_error *error) {
-    const ms_names *titles = ms_table_titles(parts[k].table);
+/* Tables, and how a column of the result is made from theirs. */
+typedef struct combination {
+    const ms_table_part *parts;
+    int64_t count;
+    ms_status (*make)(const struct combination *self, const char *title, ms_column **column,
+                      ms_error *error);
+    int64_t rows;          /* of a merge */
+    ms_table_part *chosen; /* its scratch, with room for each part */
+    int64_t *sources;      /* and for each row */
+} combination;
+
+static ms_status make_stacked(const combination *self, const char *title, ms_column **column,
+                              ms_error *error) {
+    return stack_column(self->parts, self->count, title, column, error);
+}
+
+/* Sets `chosen` to the parts that give some row its item of a column, and `sources` to the row of
+ * their stack for each, or -1. */
+static ms_status choose_parts(const combination *self, const char *title, int64_t *count,
+                              ms_error *error) {
+    int64_t first = 0, missing = self->rows;
+    for (int64_t j = 0; j < self->rows; j++)
+        self->sources[j] = -1;
+    for (int64_t k = 0; k < self->count && (missing > 0 || *count == 0); k++) {
+        const ms_table_part *part = &self->parts[k];
+        const int64_t before = missing;
+        int64_t own = 0;
+        MS_TRY(ms_table_find(part->table, title, &own, error));
+        for (int64_t j = 0; own >= 0 && j < part->rows; j++) {
+            const int64_t place = part->places ? part->places[j] : j;
+            if (place >= 0 && place < self->rows && self->sources[place] < 0) {
+                self->sources[place] = first + j;
+                missing--;
+            }
+        }
+        if (missing < before || (own >= 0 && *count == 0)) {
+            self->chosen[(*count)++] = *part;
+            first += part->rows;
+        }
+    }
+    return MS_OK;
+}
+
+/* Takes over the column. */
+static ms_status view_column(ms_column *whole, const ms_axis *places, ms_column **column,
+                             ms_error *error) {
+    ms_table_builder builder = {0};
+    ms_table *table = NULL, *view = NULL;
+    ms_table_builder_add(&builder, "", whole);
+    ms_status status = ms_table_builder_end(&builder, NULL, MS_OK, &table, error);
+    if (status == MS_OK)
+        status = ms_table_view(table, places, &view, error);
+    if (status == MS_OK)
+        status = ms_table_column_at(view, 0, column, error);
+    ms_table_destroy(view);
+    ms_table_destroy(table);
+    return status;
+}
+
+static ms_status make_merged(const combination *self, const char *title, ms_column **column,
+                             ms_error *error) {
+    const ms_table_part *first = self->chosen;
+    int64_t count = 0;
+    MS_TRY(choose_parts(self, title, &count, error));
+    if (!first->places && first->rows == self->rows)
+        return find_part(first->table, title, column, error);
+    ms_column *stacked = NULL;
+    MS_TRY(stack_column(self->chosen, count, title, &stacked, error));
+    const ms_axis places = {
+        .count = self->rows, .list = self->sources, .list_width = sizeof *self->sources};
+    return view_column(stacked, &places, column, error);
+}
+
+/* Adds the columns of a table that no part before it has. */
+static ms_status add_columns(const combination *self, const ms_table *table, ms_word_table *seen,
+                             ms_table_builder *builder, ms_error *error) {
+    const ms_names *titles = ms_table_titles(table);
     for (int64_t j = 0; j < ms_names_count(titles); j++) {
         const char *title = ms_names_get(titles, j);
         const int32_t unused = seen->words, number = ms_word_table_add(seen, ms_text_of(title), 1);
@@ -75,22 +148,47 @@ static ms_status add_columns(const ms_table_part *parts, int64_t count, int64_t 
         if (number < unused)
             continue;
         ms_column *column = NULL;
-        MS_TRY(stack_column(parts, count, title, &column, error));
+        MS_TRY(self->make(self, title, &column, error));
         ms_table_builder_add(builder, title, column);
     }
     return MS_OK;
+}
+
+static ms_status combine(const combination *self, const ms_table *leader, ms_table **result,
+                         ms_error *error) {
+    ms_table_builder builder = {0};
+    ms_word_table seen = {0};
+    ms_status status = MS_OK;
+    for (int64_t k = 0; status == MS_OK && k < self->count; k++)
+        status = add_columns(self, self->parts[k].table, &seen, &builder, error);
+    ms_word_table_free(&seen);
+    return ms_table_builder_end(&builder, ms_table_index_title(leader), status, result, error);
 }
 
 ms_status ms_tables_stack(const ms_table_part *parts, int64_t count, ms_table **result,
                           ms_error *error) {
     if (count == 1)
         return ms_table_view(parts[0].table, NULL, result, error);
-    ms_table_builder builder = {0};
-    ms_word_table seen = {0};
-    ms_status status = MS_OK;
-    for (int64_t k = 0; status == MS_OK && k < count; k++)
-        status = add_columns(parts, count, k, &seen, &builder, error);
-    ms_word_table_free(&seen);
-    return ms_table_builder_end(&builder, count > 0 ? ms_table_index_title(parts[0].table) : NULL,
-                                status, result, error);
+    return combine(&(combination){parts, count, .make = make_stacked},
+                   count > 0 ? parts[0].table : NULL, result, error);
+}
+
+ms_status ms_tables_merge(const ms_table_part *parts, int64_t count, int64_t rows,
+                          ms_table **result, ms_error *error) {
+    const ms_table *leader = NULL;
+    for (int64_t k = 0; k < count && !leader; k++)
+        leader = parts[k].table;
+    *result = NULL;
+    if (!leader)
+        return MS_OK;
+    ms_table_part *chosen = calloc((size_t)count, sizeof *chosen);
+    int64_t *sources = calloc((size_t)rows + 1, sizeof *sources);
+    const ms_status status =
+        chosen && sources
+            ? combine(&(combination){parts, count, make_merged, rows, chosen, sources}, leader,
+                      result, error)
+            : ms_fail_no_memory(error);
+    free(chosen);
+    free(sources);
+    return status;
 }

@@ -163,7 +163,7 @@ static ms_status fail_unknown(const ms_names *titles, const char *title, ms_erro
     return MS_ERROR_INDEX;
 }
 
-static ms_status find(const ms_table *table, const char *title, int64_t *place, ms_error *error) {
+ms_status ms_table_find(const ms_table *table, const char *title, int64_t *place, ms_error *error) {
     *place = MS_NAME_MISSING;
     return table ? ms_names_place(ms_table_titles(table), title, place, error) : MS_OK;
 }
@@ -173,7 +173,7 @@ ms_status ms_table_column(const ms_table *table, const char *title, ms_column **
     MS_REQUIRE(title, error);
     MS_REQUIRE(column, error);
     int64_t k = 0;
-    MS_TRY(find(table, title, &k, error));
+    MS_TRY(ms_table_find(table, title, &k, error));
     if (k < 0 || !table)
         return fail_unknown(ms_table_titles(table), title, error);
     return ms_column_take(base_of(table)->columns[k], table->base ? &table->places : NULL, column,
@@ -192,7 +192,7 @@ ms_status ms_table_put(const ms_table *table, const char *title, const ms_column
     const ms_names *titles = ms_table_titles(table);
     ms_table_builder builder = {0};
     int64_t place = 0;
-    ms_status status = find(table, title, &place, error);
+    ms_status status = ms_table_find(table, title, &place, error);
     for (int64_t k = 0; table && status == MS_OK && k < ms_names_count(titles); k++) {
         ms_column *kept = k == place ? ms_column_share(column) : NULL;
         if (k != place)

@@ -34,6 +34,9 @@ ms_status ms_table_check_rows(const ms_table *table, int64_t length, ms_error *e
 
 ms_status ms_axis_kind_check(ms_names_kind axis, ms_error *error);
 
+/* Sets `place` to that of the column with a title, or to a negative number. */
+ms_status ms_table_find(const ms_table *table, const char *title, int64_t *place, ms_error *error);
+
 /* Its kth column, which may be unread. */
 ms_status ms_table_column_at(const ms_table *table, int64_t k, ms_column **column, ms_error *error);
 

@@ -254,14 +254,9 @@ class Call:
         if isinstance(index, int | np.integer) and not isinstance(index, bool):
             return int(index)
         if not isinstance(index, Array) and gpu_of(index) is None:
-            if (
-                named is not None
-                and hasattr(index, "iloc")
-                and index.ndim == 1
-                and index.dtype == bool
-            ):
-                index = named._in_order(axis, index)
-            index = as_numpy(index)
+            given, index = index, as_numpy(index)
+            if named is not None and index.dtype == bool and index.ndim == 1:
+                index = as_numpy(named._in_order(axis, given)) if hasattr(given, "iloc") else index
             if index.dtype.kind in "UOT" and index.size and isinstance(index.flat[0], str):
                 names = None if named is None else named._names(axis)
                 if names is None:

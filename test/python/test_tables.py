@@ -161,6 +161,40 @@ def test_columns_are_unified_across_files(how):
     assert list(table["only"]) == [None, None, True, True, True, None]
 
 
+def test_nan_stays_missing_among_the_strings_of_another_part():
+    parts = [matslice.Matrix([[1], [2]], "cpu") for _ in range(2)]
+    parts[0].row_table["donor"], parts[1].row_table["donor"] = [np.nan, 1.5], ["d1", "d2"]
+    assert list(matslice.stack(parts).row_table["donor"]) == [None, "1.5", "d1", "d2"]
+
+
+@pytest.mark.parametrize("how", ["stack", "inner", "outer"])
+def test_the_column_table_has_what_any_part_says(how):
+    genes = list("cba" if how == "stack" else "dcb")
+    frames = [
+        pd.DataFrame({"id": list("ABC")}, list("abc")),
+        pd.DataFrame({"z": [3.0, 2.0, 1.0], "id": list("xyz")}, genes),
+    ]
+    for path, var in zip(FILES, frames, strict=False):
+        save(anndata.AnnData(np.ones((1, 3)), var=var), path)
+    if how == "stack":
+        joined = matslice.stack([matslice.open(path, "cpu") for path in FILES[:2]])
+    else:
+        joined = matslice.open(FILES[:2], "cpu", join=how)
+    expected = frames[0].combine_first(frames[1]).loc[list(joined.column_names)]
+    assert list(joined.column_table) == ["id", "z"]
+    assert list(joined.column_table["id"]) == list(expected["id"])
+    assert_array_equal(joined.column_table["z"], expected["z"])
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "category"])
+def test_a_mask_of_any_type_is_matched_by_name(dtype):
+    m = matslice.Matrix([[1], [2], [3]], "cpu", row_names=list("abc"))
+    mask = pd.Series([True, False, False], list("cba"), dtype)
+    assert m[mask, :].row_names == ["c"]
+    m[mask, :] = 0
+    assert_array_equal(m, [[1], [2], [0]])
+
+
 def test_an_order_of_categories_stands_only_if_all_parts_agree():
     def part(categories):
         m = matslice.Matrix([[1]], "cpu")

@@ -179,57 +179,21 @@ static ms_table_part table_of(const ms_file *file, ms_names_kind axis) {
     return part;
 }
 
-/* Each column is described by the first file that has both it and a table. `parts` gets those
- * files, and `rows` the row of their stack for each column, or -1. Returns how many there are. */
-static int64_t choose_descriptions(const file_list *self, ms_table_part *parts, int64_t *rows) {
-    const int64_t cols = self->whole->cols;
-    int64_t count = 0, first = 0, missing = cols;
-    for (int64_t j = 0; j < cols; j++)
-        rows[j] = -1;
-    for (int64_t k = 0, matched = 0; k < self->count && missing > 0; k++) {
-        if (is_blank(self->files[k]))
-            continue;
-        const ms_column_places *places = ms_matcher_places(&self->matcher, matched++);
-        const ms_table_part part = table_of(self->files[k], MS_COLUMN_NAMES);
-        const int64_t before = missing;
-        for (int64_t j = 0; part.table && j < part.rows; j++) {
-            const int64_t place = places ? places->places[j] : j;
-            if (place >= 0 && place < cols && rows[place] < 0) {
-                rows[place] = first + j;
-                missing--;
-            }
-        }
-        if (missing < before) {
-            parts[count++] = part;
-            first += part.rows;
-        }
-    }
-    return count;
-}
-
 /* `parts` has room for every file. */
 static ms_status join_tables(const file_list *self, ms_table_part *parts, ms_table **tables,
                              ms_error *error) {
-    bool describes_columns = false;
-    for (int64_t k = 0; k < self->count; k++) {
+    for (int64_t k = 0; k < self->count; k++)
         parts[k] = table_of(self->files[k], MS_ROW_NAMES);
-        describes_columns |= table_of(self->files[k], MS_COLUMN_NAMES).table != NULL;
-    }
     MS_TRY(ms_tables_stack(parts, self->count, &tables[MS_ROW_NAMES], error));
-    if (!describes_columns)
-        return MS_OK;
-    int64_t *rows = calloc((size_t)self->whole->cols + 1, sizeof *rows);
-    if (!rows)
-        return ms_fail_no_memory(error);
-    const ms_axis places = {.count = self->whole->cols, .list = rows, .list_width = sizeof *rows};
-    ms_table *stacked = NULL;
-    ms_status status =
-        ms_tables_stack(parts, choose_descriptions(self, parts, rows), &stacked, error);
-    if (status == MS_OK)
-        status = ms_table_view(stacked, &places, &tables[MS_COLUMN_NAMES], error);
-    ms_table_destroy(stacked);
-    free(rows);
-    return status;
+    int64_t matched = 0;
+    for (int64_t k = 0; k < self->count; k++) {
+        if (is_blank(self->files[k]))
+            continue;
+        const ms_column_places *places = ms_matcher_places(&self->matcher, matched);
+        parts[matched] = table_of(self->files[k], MS_COLUMN_NAMES);
+        parts[matched++].places = places ? places->places : NULL;
+    }
+    return ms_tables_merge(parts, matched, self->whole->cols, &tables[MS_COLUMN_NAMES], error);
 }
 
 static ms_status open_list(ms_file *whole, const char *const *paths, int64_t count,
