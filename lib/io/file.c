@@ -123,7 +123,8 @@ static ms_status describe(ms_file *file, const ms_read_options *options, ms_erro
 }
 
 /* So that a write over the file can keep what it has beside the matrix, or be refused. */
-static ms_status note_extras(const struct stat *about, ms_contents *contents, ms_error *error) {
+static ms_status note_extras(const struct stat *about, const char *path, ms_contents *contents,
+                             ms_error *error) {
     enum { MOST_KEPT_BYTES = 1 << 16 };
     const ms_text kept[] = {contents->preamble, contents->corner};
     ms_buffer strings = {0};
@@ -139,7 +140,7 @@ static ms_status note_extras(const struct stat *about, ms_contents *contents, ms
     const ms_status status =
         strings.failed
             ? ms_fail_no_memory(error)
-            : ms_input_note(about, MS_CONTENT_MATRIX,
+            : ms_input_note(about, path, MS_CONTENT_MATRIX,
                             &(ms_file_extras){contents->format, contents->separator,
                                               contents->decimal, strings.data,
                                               strings.data + strlen(strings.data) + 1,
@@ -195,7 +196,7 @@ static ms_status note_zarr_folders(const char *folder, ms_contents *contents, ms
     char path[PATH_MAX];
     struct stat about;
     for (bool inside = realpath(folder, path); inside && stat(path, &about) == 0;) {
-        MS_TRY(note_extras(&about, contents, error));
+        MS_TRY(note_extras(&about, path, contents, error));
         *strrchr(path, '/') = '\0';
         inside = ms_path_is_zarr_group(path);
     }
@@ -204,7 +205,7 @@ static ms_status note_zarr_folders(const char *folder, ms_contents *contents, ms
 
 static ms_status note_input(const ms_store *store, ms_contents *contents, ms_error *error) {
     if (store->bytes.file.path)
-        return note_extras(&store->bytes.file.about, contents, error);
+        return note_extras(&store->bytes.file.about, store->bytes.file.path, contents, error);
     return contents->format == MS_FORMAT_ZARR && store->is_folder
                ? note_zarr_folders(store->path, contents, error)
                : MS_OK;

@@ -1,5 +1,10 @@
 """Files, and the names that come with them."""
 
+import os
+import subprocess
+import time
+import zipfile
+
 import numpy as np
 import pytest
 import scipy.io
@@ -120,6 +125,28 @@ def test_warnings_and_progress(tmp_path):
     with pytest.warns(matslice.FileWarning, match="empty cells") as caught:
         matslice.open(path)
     assert caught[0].filename == __file__
+
+
+def test_an_input_stays_protected_after_a_change_but_a_new_file_is_not(tmp_path):
+    path = tmp_path / "m.npz"
+
+    def save():
+        scipy.sparse.save_npz(path, scipy.sparse.csr_array(A))
+        with zipfile.ZipFile(path, "a") as file:
+            file.writestr("notes.txt", "mine")
+
+    save()
+    if subprocess.check_output(["stat", "--format=%W", path]).strip() in (b"0", b"?"):
+        pytest.skip("this file system has no times of birth")
+    time.sleep(0.02)  # for a tick of the file system's clock
+    matrix = matslice.open(path, "cpu")
+    os.utime(path, (0, 0))
+    with pytest.raises(OSError, match="would be lost"):
+        matrix.write(path)
+    path.unlink()
+    save()
+    matrix.write(path)
+    assert "notes.txt" not in zipfile.ZipFile(path).namelist()
 
 
 def test_writing_over_an_input_is_refused_by_any_route(context, tmp_path):

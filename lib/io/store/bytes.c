@@ -165,7 +165,7 @@ static ms_status load_stored(const char *path, ms_content content, int64_t limit
     if (regular) /* standard input is not ours to close, and is read from where it stands */
         status = ms_disk_file_adopt(&bytes->file, standard ? -1 : descriptor, &about, path, error);
     if (regular && status == MS_OK)
-        status = ms_input_note(&about, content, NULL, error);
+        status = ms_input_note(&about, path, content, NULL, error);
     MS_TRY(status);
     if (regular && !standard)
         return map_or_copy(bytes, in_place, error);

@@ -1,5 +1,6 @@
 #include "io/store/disk_file.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 
 #include <errno.h>
@@ -14,10 +15,6 @@ ms_status ms_fail_to_read(ms_error *error) {
 
 ms_status ms_fail_changed(ms_error *error) {
     return ms_fail(error, MS_ERROR_IO, "it has changed since it was opened: open it again");
-}
-
-static int64_t nanoseconds(struct timespec time) {
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec);
 }
 
 ms_status ms_disk_file_adopt(ms_disk_file *file, int descriptor, const struct stat *about,
@@ -38,7 +35,7 @@ void ms_disk_file_await_tick(const ms_disk_file *file) {
     struct timespec now, tick;
     if (clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 &&
         clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0 &&
-        llabs(nanoseconds(now) - nanoseconds(file->about.st_ctim)) <= nanoseconds(tick))
+        llabs(ms_nanoseconds(now) - ms_nanoseconds(file->about.st_ctim)) <= ms_nanoseconds(tick))
         (void)nanosleep(&(struct timespec){.tv_nsec = 2 * tick.tv_nsec}, NULL);
 }
 
@@ -55,7 +52,7 @@ static ms_status check_unchanged(const ms_disk_file *file, int number, ms_error 
     struct stat now;
     if (fstat(number, &now) != 0)
         return ms_fail_to_read(error);
-    const bool backdated = nanoseconds(now.st_ctim) != nanoseconds(then->st_ctim) &&
+    const bool backdated = ms_nanoseconds(now.st_ctim) != ms_nanoseconds(then->st_ctim) &&
                            now.st_nlink == then->st_nlink && now.st_mode == then->st_mode &&
                            now.st_uid == then->st_uid && now.st_gid == then->st_gid &&
                            ms_disk_file_is_in_place(file);
@@ -100,8 +97,8 @@ ms_mapping *ms_disk_file_map(const ms_disk_file *file, const char **data) {
 
 uint64_t ms_disk_file_stamp(const ms_disk_file *file) {
     const struct stat *about = &file->about;
-    return file->path ? ms_draw(ms_draw((uint64_t)about->st_size, nanoseconds(about->st_mtim)),
-                                nanoseconds(about->st_ctim))
+    return file->path ? ms_draw(ms_draw((uint64_t)about->st_size, ms_nanoseconds(about->st_mtim)),
+                                ms_nanoseconds(about->st_ctim))
                       : 0;
 }
 

@@ -1,11 +1,14 @@
 #include "io/store/inputs.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/random.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* The oldest file is forgotten for a new one, so that a server's memory does not grow for ever. */
 enum { MOST_INPUTS = 1 << 16 };
@@ -16,6 +19,7 @@ typedef struct input {
     ino_t inode;
     off_t size;
     struct timespec written;
+    int64_t born;      /* as birth_of gives it */
     unsigned contents; /* a bit for each ms_content that it was read as */
     ms_file_extras *extras;
 } input;
@@ -66,6 +70,26 @@ static bool is_current(const input *known, const struct stat *file) {
                         &(struct stat){.st_size = known->size, .st_mtim = known->written}, file);
 }
 
+/* In nanoseconds, or 0 if that does not tell the file from a later one: the file system does not
+ * say, or its clock has not ticked since. */
+static int64_t birth_of(const struct stat *file, const char *path) {
+    struct statx about;
+    struct timespec now;
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &about) != 0 ||
+        !(about.stx_mask & STATX_BTIME) || about.stx_ino != file->st_ino ||
+        clock_gettime(CLOCK_REALTIME_COARSE, &now) != 0)
+        return 0;
+    const int64_t born =
+        ms_nanoseconds((struct timespec){about.stx_btime.tv_sec, about.stx_btime.tv_nsec});
+    return born < ms_nanoseconds(now) ? born : 0;
+}
+
+/* Under the lock: the entry of a file that was born at that time, or NULL. */
+static const input *recognize(const struct stat *file, int64_t born) {
+    const input *known = find(file);
+    return is_current(known, file) || (known && born != 0 && known->born == born) ? known : NULL;
+}
+
 /* One allocation, with the strings behind the struct. */
 static ms_file_extras *copy_extras(const ms_file_extras *extras) {
     ms_file_extras fields = *extras;
@@ -88,11 +112,12 @@ static ms_file_extras *copy_extras(const ms_file_extras *extras) {
     return copy;
 }
 
-ms_status ms_input_note(const struct stat *file, ms_content content, const ms_file_extras *extras,
-                        ms_error *error) {
+ms_status ms_input_note(const struct stat *file, const char *path, ms_content content,
+                        const ms_file_extras *extras, ms_error *error) {
     ms_file_extras *copy = extras ? copy_extras(extras) : NULL;
     if (extras && !copy)
         return ms_fail_no_memory(error);
+    const int64_t born = birth_of(file, path);
     lock();
     input *known = find(file);
     const bool current = is_current(known, file);
@@ -102,8 +127,9 @@ ms_status ms_input_note(const struct stat *file, ms_content content, const ms_fi
         known->extras = copy;
     }
     if (!current)
-        *known =
-            (input){known->next, file->st_dev, file->st_ino, file->st_size, file->st_mtim, 0, copy};
+        *known = (input){known->next,   file->st_dev,  file->st_ino,
+                         file->st_size, file->st_mtim, .extras = copy};
+    known->born = born;
     known->contents |= 1U << content;
     unlock();
     return MS_OK;
@@ -111,9 +137,10 @@ ms_status ms_input_note(const struct stat *file, ms_content content, const ms_fi
 
 ms_status ms_input_check_replaceable(const struct stat *file, const char *path, ms_content content,
                                      ms_error *error) {
+    const int64_t born = birth_of(file, path);
     lock();
-    const input *known = find(file);
-    const bool lost = is_current(known, file) && !(known->contents >> content & 1);
+    const input *known = recognize(file, born);
+    const bool lost = known && !(known->contents >> content & 1);
     unlock();
     return lost ? ms_fail(error, MS_ERROR_IO,
                           "cannot write %s: it is an input, and would be lost; name another file",
@@ -126,9 +153,10 @@ ms_status ms_input_recall(const char *path, ms_file_extras **extras, ms_error *e
     *extras = NULL;
     if (stat(path, &file) != 0)
         return MS_OK;
+    const int64_t born = birth_of(&file, path);
     lock();
-    const input *known = find(&file);
-    const bool found = is_current(known, &file) && known->extras;
+    const input *known = recognize(&file, born);
+    const bool found = known && known->extras;
     if (found)
         *extras = copy_extras(known->extras);
     unlock();

@@ -2,7 +2,8 @@
  *
  * The record is the process's and not a matrix's, because values reach a write by many routes:
  * through other contexts, through other libraries, or as the second operand of a product. A file is
- * known by its identity, under whatever path, and only for as long as it stays as it was. */
+ * known by its identity, under whatever path. Since a new file may get the identity of one that was
+ * removed, it must also have the same time of birth, or else be unchanged. */
 #pragma once
 
 #include <matslice/file.h>
@@ -32,8 +33,8 @@ typedef struct {
 } ms_file_extras;
 
 /* Notes that a regular file has been read. `extras` may be NULL, and so may its strings. */
-ms_status ms_input_note(const struct stat *file, ms_content content, const ms_file_extras *extras,
-                        ms_error *error);
+ms_status ms_input_note(const struct stat *file, const char *path, ms_content content,
+                        const ms_file_extras *extras, ms_error *error);
 
 /* Fails if `file` has been read, but not as `content`. */
 ms_status ms_input_check_replaceable(const struct stat *file, const char *path, ms_content content,

@@ -88,7 +88,7 @@ static other_file *open_other(const char *real) {
         return NULL;
     }
     if (ms_disk_file_adopt(&other->bytes.file, descriptor, &about, real, NULL) != MS_OK ||
-        ms_input_note(&about, MS_CONTENT_PART, NULL, NULL) != MS_OK) {
+        ms_input_note(&about, real, MS_CONTENT_PART, NULL, NULL) != MS_OK) {
         ms_bytes_free(&other->bytes);
         free(other);
         return NULL;

@@ -241,6 +241,7 @@ static ms_status note_array(const char *entry, int64_t bytes, void *state, ms_er
     listing *all = state;
     if (!ms_path_ends_with(entry, ".npy")) {
         all->has_others = true;
+        ms_contents_note_unwritable(all->contents, "its %.80s", entry);
         all->is_workbook |= strcmp(entry, "xl/workbook.xml") == 0;
         return MS_OK;
     }

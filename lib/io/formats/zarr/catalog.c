@@ -236,7 +236,7 @@ ms_status ms_catalog_read(ms_catalog *catalog, const char *key, int64_t most_byt
     if (status == MS_OK && span.file)
         status = ms_error_in_file(key, read_span(span, most_bytes, contents, error), error);
     if (status == MS_OK && own.file.path)
-        status = ms_input_note(&own.file.about, MS_CONTENT_PART, NULL, error);
+        status = ms_input_note(&own.file.about, own.file.path, MS_CONTENT_PART, NULL, error);
     ms_bytes_free(&own);
     return status;
 }
