@@ -13,6 +13,27 @@ static void drop_slots(ms_memory *memory, ms_matrix *matrix, int64_t first) {
         ms_block_release(memory, matrix->slots[k].block);
     }
     matrix->slot_count = first;
+    matrix->guide_span = 0;
+}
+
+/* Cuts the rows into equal stretches, at most one for each slot. If the blocks have about as many
+ * rows each, a stretch meets only a few of them. */
+static void set_guides(ms_matrix *matrix) {
+    ms_slot *slots = matrix->slots;
+    const int64_t count = matrix->slot_count;
+    matrix->guide_span = 0;
+    if (count <= MS_NEAR_BLOCKS || count > INT32_MAX)
+        return;
+    const int shift = matrix->guide_shift = ms_bit_width((matrix->rows - 1) / count);
+    const int64_t stretches = ((matrix->rows - 1) >> shift) + 1;
+    for (int64_t k = 0, slot = 0; k < stretches; k++) {
+        slots[k].guide = (int32_t)slot;
+        while (slot + 1 < count && slots[slot + 1].first_row <= (k + 1) << shift)
+            slot++;
+        matrix->guide_span = ms_max(matrix->guide_span, slot - slots[k].guide + 1);
+    }
+    for (int64_t k = 0; k < stretches; k++)
+        slots[k].guide = (int32_t)ms_min(slots[k].guide, count - matrix->guide_span);
 }
 
 /* Returns its transpose, whose reference is then the caller's. */
@@ -88,7 +109,8 @@ ms_status ms_matrix_append(ms_call *call, ms_matrix *matrix, ms_block *block) {
     }
     const ms_layout layout = ms_layouts[block->shape.layout]->shown_as;
     matrix->layout = matrix->slot_count == 0 || matrix->layout == layout ? layout : MS_MIXED;
-    matrix->slots[matrix->slot_count++] = (ms_slot){block, matrix->rows, MS_SLOT_FROM_MEMORY};
+    matrix->slots[matrix->slot_count++] = (ms_slot){.block = block, .first_row = matrix->rows};
+    matrix->guide_span = 0;
     matrix->exposed |= block->kind != MS_BLOCK_OWNED;
     matrix->rows += block->shape.rows;
     matrix->bytes += ms_shape_bytes(&block->shape);
@@ -114,10 +136,12 @@ void ms_matrix_take_blocks(ms_matrix *matrix, ms_matrix *other) {
     matrix->slot_capacity = other->slot_capacity;
     matrix->bytes = other->bytes;
     other->slots = NULL;
-    other->slot_count = other->slot_capacity = other->bytes = 0;
+    other->slot_count = other->slot_capacity = other->bytes = other->guide_span = 0;
+    set_guides(matrix);
 }
 
 ms_status ms_matrix_hand_over(ms_matrix *matrix, ms_matrix **result) {
+    set_guides(matrix);
     matrix->references++;
     matrix->context->handles++;
     *result = matrix;
@@ -152,12 +176,16 @@ ms_status ms_matrix_split(ms_call *call, ms_matrix *matrix, int64_t slot, const 
     matrix->slot_count += added;
     for (int64_t k = 1; k <= added; k++) {
         ms_block *block = pieces->slots[k].block;
-        first[k] = (ms_slot){block, first->first_row + pieces->slots[k].first_row,
-                             first->origin == MS_SLOT_FROM_MEMORY ? MS_SLOT_FROM_MEMORY
-                                                                  : MS_SLOT_CONTINUES_RUN};
+        first[k] =
+            (ms_slot){.block = block,
+                      .first_row = first->first_row + pieces->slots[k].first_row,
+                      .origin = first->origin == MS_SLOT_FROM_MEMORY ? MS_SLOT_FROM_MEMORY
+                                                                     : MS_SLOT_CONTINUES_RUN};
         take_block(matrix, block);
     }
     ms_matrix_replace(matrix, slot, pieces->slots[0].block);
+    if (added > 0)
+        set_guides(matrix);
     return MS_OK;
 }
 
@@ -166,13 +194,6 @@ void ms_matrix_collapse(ms_matrix *matrix, ms_block *block) {
     ms_matrix_replace(matrix, 0, block);
     matrix->slots[0] = (ms_slot){.block = block};
     matrix->layout = ms_layouts[block->shape.layout]->shown_as;
-}
-
-int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
-    int64_t low = 0;
-    for (int64_t count = matrix->slot_count; count > 1; count -= count / 2)
-        low += matrix->slots[low + count / 2].first_row <= row ? count / 2 : 0;
-    return low;
 }
 
 int64_t ms_matrix_entries(const ms_matrix *matrix) {

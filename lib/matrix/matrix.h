@@ -19,6 +19,7 @@ typedef struct {
     ms_block *block;
     int64_t first_row;
     ms_slot_origin origin;
+    int32_t guide; /* of slot k: where the search for the rows from k << guide_shift on begins */
 } ms_slot;
 
 struct ms_matrix {
@@ -30,6 +31,8 @@ struct ms_matrix {
     ms_slot *slots;
     int64_t slot_count, slot_capacity;
     int64_t bytes; /* of its blocks, on the device */
+    int guide_shift;
+    int64_t guide_span; /* how many slots a guided search looks at; 0 while there are no guides */
 
     /* Of a matrix that is stored by column: see ops/transpose/by_column.h. */
     ms_matrix *transpose; /* lazy, and never written; or NULL */
@@ -111,8 +114,18 @@ int64_t ms_matrix_entries(const ms_matrix *matrix);
 /* Of one block that would hold its transpose. */
 ms_block_shape ms_matrix_transposed_shape(const ms_matrix *matrix);
 
-/* The slot that holds `row`. */
-int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row);
+/* The slot that holds a row, or is nearest to it. Every search takes the same steps, so that those
+ * for a list of rows overlap in the processor. */
+static inline int64_t ms_matrix_slot(const ms_matrix *matrix, int64_t row) {
+    const ms_slot *slots = matrix->slots;
+    const bool guided = matrix->guide_span > 0;
+    int64_t low =
+        guided ? slots[ms_clamp(row, 0, matrix->rows - 1) >> matrix->guide_shift].guide : 0;
+    for (int64_t left = guided ? matrix->guide_span : matrix->slot_count; left > 1;
+         left -= left / 2)
+        low += (slots[low + left / 2].first_row <= row) * (left / 2);
+    return low;
+}
 
 /* Whether every block has one of these layouts. */
 bool ms_matrix_is_stored_as(const ms_matrix *matrix, ms_layout_set layouts);

@@ -30,22 +30,10 @@ static void count_range(const ms_matrix *matrix, const ms_axis *range,
     }
 }
 
-/* Each step of a search waits for a load, so several rows are searched side by side. */
 static void count_list(const ms_matrix *matrix, const ms_axis *list, ms_rows_per_block *per_block) {
-    enum { SIDE_BY_SIDE = 16 };
-    const ms_slot *slots = matrix->slots + per_block->first_slot;
     memset(per_block->rows, 0, (size_t)per_block->slot_count * sizeof *per_block->rows);
-    for (int64_t first = 0; first < list->count; first += SIDE_BY_SIDE) {
-        const int64_t count = ms_min(list->count - first, SIDE_BY_SIDE);
-        int64_t rows[SIDE_BY_SIDE], found[SIDE_BY_SIDE] = {0};
-        for (int64_t k = 0; k < count; k++)
-            rows[k] = ms_axis_at(list, first + k);
-        for (int64_t left = per_block->slot_count; left > 1; left -= left / 2)
-            for (int64_t k = 0; k < count; k++)
-                found[k] += (slots[found[k] + left / 2].first_row <= rows[k]) * (left / 2);
-        for (int64_t k = 0; k < count; k++)
-            per_block->rows[found[k]]++;
-    }
+    for (int64_t k = 0; k < list->count; k++)
+        per_block->rows[ms_matrix_slot(matrix, ms_axis_at(list, k)) - per_block->first_slot]++;
 }
 
 /* Rounds on the running total, so that the shares add up to about `count`. */

@@ -41,7 +41,7 @@ ms_status ms_matrix_make_resident(ms_call *call, ms_matrix *matrix) {
         else
             missing_bytes += ms_device_buffer_bytes(ms_shape_bytes(&block->shape));
     }
-    if (!ms_memory_is_shared(memory) && missing_bytes > ms_memory_available(memory, NULL))
+    if (!ms_memory_is_shared(memory) && missing_bytes > ms_memory_room(memory, NULL, missing_bytes))
         return ms_memory_refuse(memory, missing_bytes, call->error);
     const ms_admission admission = {.request = {.user = matrix, .spare_since = UINT64_MAX}};
     return ms_for_each_slot(call, matrix, NULL, ms_admit_if_all_fits(call, matrix, &admission),
