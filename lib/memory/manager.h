@@ -57,6 +57,7 @@ typedef struct {
     ms_spares spares;
     ms_block *staging[MS_MOST_STAGING_BUFFERS]; /* see staging.h */
     int64_t staging_bytes; /* of each, and the most that a source's block of several rows takes */
+    ms_block *row_staging; /* one more, of any size */
     int readers;           /* of sources, that are open */
 
     ms_block *blocks;

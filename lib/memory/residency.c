@@ -18,6 +18,10 @@ void ms_block_set_wanted(ms_memory *memory, ms_block *block, bool wanted) {
 }
 
 ms_status ms_memory_refuse(const ms_memory *memory, int64_t bytes, ms_error *error) {
+    if (ms_memory_is_shared(memory))
+        return ms_fail(error, MS_ERROR_MEMORY,
+                       "out of host memory: asked for %s in one piece; the host budget is %s",
+                       ms_bytes(bytes).text, ms_bytes(memory->host_budget_bytes).text);
     return ms_fail(error, MS_ERROR_MEMORY,
                    "out of device memory: asked for %s; the budget is %s, of which %s is pinned",
                    ms_bytes(bytes).text, ms_bytes(memory->budget_bytes).text,

@@ -192,18 +192,18 @@ void ms_recorder_operation_end(ms_recorder *recorder, bool succeeded, ms_convers
     ms_nvtx_pop();
 }
 
-static void count_one(ms_counter_value *counter, int64_t bytes, double seconds) {
-    *counter = ms_counter_sum(*counter, (ms_counter_value){1, bytes, seconds, 0});
+static void count_reads(ms_counter_value *counter, int64_t reads, int64_t bytes, double seconds) {
+    *counter = ms_counter_sum(*counter, (ms_counter_value){reads, bytes, seconds, 0});
 }
 
 void ms_recorder_source_read(ms_recorder *recorder, const ms_source_reading *reading) {
     if (reading->bytes == 0)
         return;
     const double decoding = fmin(fmax(reading->cost.decode_seconds, 0), reading->seconds);
-    count_one(&recorder->source_reads, reading->bytes, reading->seconds);
-    count_one(&recorder->file_reads, ms_max(reading->cost.file_bytes, 0),
-              reading->seconds - decoding);
-    count_one(&recorder->decoding, reading->bytes, decoding);
+    count_reads(&recorder->source_reads, reading->reads, reading->bytes, reading->seconds);
+    count_reads(&recorder->file_reads, reading->reads, ms_max(reading->cost.file_bytes, 0),
+                reading->seconds - decoding);
+    count_reads(&recorder->decoding, reading->reads, reading->bytes, decoding);
     ms_trace_add(&recorder->trace, (ms_trace_event){.name = "source read",
                                                     .track = ms_track_of_thread(reading->thread),
                                                     .start_seconds = reading->start_seconds,

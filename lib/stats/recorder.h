@@ -57,11 +57,11 @@ typedef struct {
     bool streaming; /* the next kernels use host memory */
 } ms_call_record;
 
-/* Some rows that one thread has read from a source. */
+/* What one thread has read from sources, in one read or in several that followed each other. */
 typedef struct {
     int thread; /* 0 for a call's own, and else which of those that read for it */
     double start_seconds, seconds;
-    int64_t bytes; /* as we store them */
+    int64_t reads, bytes; /* the second as we store them */
     ms_read_cost cost;
 } ms_source_reading;
 

@@ -104,6 +104,17 @@ TEST_P(Memory, BorrowedHostArraysAreReadAnewByEveryCall) {
     }
 }
 
+TEST_P(Memory, BorrowedRowsAreGatheredInOneBufferThatIsLockedOnce) {
+    Random random(2);
+    const Subject subject =
+        make(*this, uniform_grid(random, 900, 600, MS_F32, 1), Form::dense_on_host);
+    for (const int64_t first : {0, 450, 100})
+        check_slice_into(*this, subject, {range(first, first + 450 - first / 10)});
+    EXPECT_EQ(counter(context(), MS_COUNTER_PAGE_LOCKS).count, GetParam() != Backend::cpu);
+    check_slice_into(*this, subject, {});
+    EXPECT_EQ(counter(context(), MS_COUNTER_PAGE_LOCKS).count, 2 * (GetParam() != Backend::cpu));
+}
+
 TEST_P(Memory, AResultIsOneBlockIfItFitsAndElseMany) {
     restart(256 * KiB, 16 * KiB);
     Random random(1);

@@ -2,7 +2,9 @@
 
 #include "base/threads.h"
 #include "layout/packed.h"
+#include "memory/residency.h"
 #include "memory/sources/source.h"
+#include "memory/sources/staging.h"
 
 #include <stdatomic.h>
 
@@ -11,11 +13,11 @@
 typedef struct {
     ms_block_view from, to;
     int64_t entries, items; /* the second are in the units of a shape's capacity */
-    ms_source_reading reading;
 } placement;
 
 typedef struct gathering gathering;
-typedef ms_status gathering_step(const gathering *self, int64_t run, ms_error *error);
+typedef ms_status gathering_step(const gathering *self, int64_t run, ms_source_reading *reading,
+                                 ms_error *error);
 
 struct gathering {
     ms_call *call;
@@ -24,6 +26,8 @@ struct gathering {
     ms_block_shape shape;
     _Atomic ms_status *status; /* whoever first sets it writes the call's error */
     gathering_step *step;
+    int64_t grain;               /* the runs of a thread's share */
+    ms_source_reading *readings; /* one for each share, or NULL if nothing is read */
 };
 
 ms_row_run ms_row_run_of(const ms_block *block, int64_t first, int64_t rows) {
@@ -38,7 +42,9 @@ static bool is_measured(const ms_row_run *run) {
     return run->from_source && ms_source_has_runs(run->block);
 }
 
-static ms_status measure_run(const gathering *self, int64_t k, ms_error *error) {
+static ms_status measure_run(const gathering *self, int64_t k, ms_source_reading *reading,
+                             ms_error *error) {
+    (void)reading;
     const ms_row_run *run = &self->runs[k];
     if (!is_measured(run))
         return MS_OK;
@@ -50,42 +56,50 @@ static ms_status measure_run(const gathering *self, int64_t k, ms_error *error) 
     return MS_OK;
 }
 
-static ms_status copy_run(const gathering *self, int64_t k, ms_error *error) {
+static ms_status copy_run(const gathering *self, int64_t k, ms_source_reading *reading,
+                          ms_error *error) {
     const ms_row_run *run = &self->runs[k];
     placement *place = &self->places[k];
     if (run->from_source)
-        return ms_source_read(run->block, run->first, run->rows, &place->to, &place->reading,
-                              error);
+        return ms_source_read(run->block, run->first, run->rows, &place->to, reading, error);
     return ms_layouts[self->shape.layout]->copy_rows(&place->from, run->first, run->rows,
                                                      &self->shape, &place->to, error);
 }
 
 static void take_steps(const void *state, ms_share share) {
     const gathering *self = state;
+    ms_source_reading reading = {.thread = share.thread};
     ms_error error;
     for (int64_t k = share.first; k < share.end && *self->status == MS_OK; k++) {
         ms_status status = MS_OK, unset = MS_OK;
         if (share.thread == 0 && self->runs[k].from_source)
             status = ms_interrupt_check(&self->call->interrupt, &error);
-        self->places[k].reading.thread = share.thread;
         if (status == MS_OK)
-            status = self->step(self, k, &error);
+            status = self->step(self, k, &reading, &error);
         if (status != MS_OK && atomic_compare_exchange_strong(self->status, &unset, status) &&
             self->call->error)
             *self->call->error = error;
     }
+    if (self->readings)
+        self->readings[share.first / self->grain] = reading;
 }
 
 /* Threads take a few runs at a time, or they would queue for short ones. */
 static ms_status step_released(gathering *work, int64_t count, gathering_step *step) {
-    enum { LEAST_SHARES = 256 };
+    enum { LEAST_SHARES = 128 };
     ms_call *call = work->call;
-    const ms_span span = ms_span_on_host();
     work->step = step;
+    work->grain = ms_max(count / LEAST_SHARES, 1);
+    const int64_t shares = ms_divide_up(count, work->grain);
+    MS_TRY(
+        ms_scope_host(&call->scope, shares, sizeof *work->readings, &work->readings, call->error));
+    const ms_span span = ms_span_on_host();
     ms_call_release(call);
-    ms_parallel_for(count, ms_max(count / LEAST_SHARES, 1), take_steps, work);
+    ms_parallel_for(count, work->grain, take_steps, work);
     const ms_status status = ms_call_resume(call, *work->status);
     ms_recorder_event(call->memory->recorder, span, MS_EVENT_READ_WAIT, 0);
+    for (int64_t k = 0; k < shares; k++)
+        ms_recorder_source_read(call->memory->recorder, &work->readings[k]);
     return status;
 }
 
@@ -152,15 +166,20 @@ static ms_status copy_runs(gathering *work, int64_t count) {
     bool reads = false;
     for (int64_t k = 0; k < count; k++)
         reads |= work->runs[k].from_source;
-    if (!reads) {
-        work->step = copy_run;
-        ms_parallel_for(count, ms_grain(work->shape.capacity / count), take_steps, work);
-        return *work->status;
-    }
-    const ms_status status = step_released(work, count, copy_run);
-    for (int64_t k = 0; k < count; k++)
-        ms_recorder_source_read(work->call->memory->recorder, &work->places[k].reading);
-    return status;
+    if (reads)
+        return step_released(work, count, copy_run);
+    work->step = copy_run;
+    ms_parallel_for(count, ms_grain(work->shape.capacity / count), take_steps, work);
+    return *work->status;
+}
+
+/* A block whose host memory can hold this shape. On the CPU it is a new one, of that shape. */
+static ms_status find_room(ms_call *call, const ms_block_shape *shape, ms_block **room) {
+    *room = ms_staging_for_rows(call->memory, ms_shape_bytes(shape));
+    if (*room)
+        return ms_scope_pin(&call->scope, *room, call->error);
+    MS_TRY(ms_block_create_on_host(call->memory, shape, room, call->error));
+    return ms_scope_keep(&call->scope, *room, call->error);
 }
 
 ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count,
@@ -178,13 +197,19 @@ ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count,
     if (like->layout != MS_LAYOUT_DENSE)
         MS_TRY(ms_scope_host(&call->scope, work.shape.rows + count, sizeof *offsets, &offsets,
                              call->error));
-    MS_TRY(ms_block_create_on_host(call->memory, &work.shape, gathered, call->error));
-    MS_TRY(ms_scope_keep(&call->scope, *gathered, call->error));
-    const ms_block_view whole = ms_block_host_view(*gathered);
+    MS_TRY(find_room(call, &work.shape, gathered));
+    const ms_block_view whole = ms_shape_view(&work.shape, (*gathered)->host_memory);
     place_runs(&work, count, whole, offsets);
     MS_TRY(copy_runs(&work, count));
     const int64_t last_offset = offsets ? close_gaps(&work, count, whole) : 0;
     if (like->layout == MS_LAYOUT_CSR)
-        (*gathered)->shape.nnz = last_offset;
-    return MS_OK;
+        work.shape.nnz = last_offset;
+    if (ms_memory_is_shared(call->memory)) {
+        (*gathered)->shape = work.shape;
+        return MS_OK;
+    }
+    MS_TRY(ms_scope_block(&call->scope, &work.shape, gathered, call->error));
+    const ms_block_view to = ms_block_device_view(*gathered);
+    return ms_memory_copy_block(call->memory, &work.shape, &to, &whole, MS_COPY_TO_DEVICE,
+                                call->error);
 }

@@ -15,6 +15,6 @@ typedef struct {
 /* The block is in its source, or pinned on the host. */
 ms_row_run ms_row_run_of(const ms_block *block, int64_t first, int64_t rows);
 
-/* Makes a block on the host, which the scope keeps, of the rows of at least one run. Their blocks
- * have one layout. */
+/* Makes a block that kernels can read, which the scope keeps, of the rows of at least one run.
+ * Their blocks have one layout. */
 ms_status ms_gather_runs(ms_call *call, const ms_row_run *runs, int64_t count, ms_block **gathered);

@@ -2,7 +2,6 @@
 
 #include "base/sort.h"
 #include "matrix/access/gather.h"
-#include "memory/residency.h"
 
 /* What a position costs in lists and offsets, whether or not its row is staged. */
 enum { POSITION_BYTES = 16 };
@@ -53,21 +52,6 @@ static int64_t list_runs(staging *work, ms_block_layout layout) {
     return count;
 }
 
-static ms_status stage_layout(staging *work, ms_block_layout layout, ms_stage *stage) {
-    ms_call *call = work->call;
-    const int64_t count = list_runs(work, layout);
-    ms_block *gathered = NULL;
-    MS_TRY(ms_gather_runs(call, work->runs, count, &gathered));
-    ms_block **staged = &stage->blocks[stage->block_count++];
-    *staged = gathered;
-    if (ms_memory_is_shared(call->memory))
-        return MS_OK;
-    MS_TRY(ms_scope_block(&call->scope, &gathered->shape, staged, call->error));
-    const ms_block_view from = ms_block_host_view(gathered), to = ms_block_device_view(*staged);
-    return ms_memory_copy_block(call->memory, &gathered->shape, &to, &from, MS_COPY_TO_DEVICE,
-                                call->error);
-}
-
 /* At most, or for a packed row about. */
 static int64_t row_bytes(const ms_block *block, int64_t row) {
     const ms_block_shape *shape = &block->shape;
@@ -114,7 +98,8 @@ ms_status ms_stage_rows(ms_call *call, const ms_matrix *matrix, const ms_rows_pe
     stage->block_count = 0;
     for (ms_block_layout layout = 0; layout < MS_LAYOUTS; layout++)
         if (work.layouts >> layout & 1)
-            MS_TRY(stage_layout(&work, layout, stage));
+            MS_TRY(ms_gather_runs(call, work.runs, list_runs(&work, layout),
+                                  &stage->blocks[stage->block_count++]));
     stage->rows = ms_selector_of_list(work.list, sizeof *work.list, count, work.next_row);
     return ms_selector_upload(call, &stage->rows);
 }

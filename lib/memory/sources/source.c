@@ -96,7 +96,7 @@ static ms_status read_run(const ms_block *block, int64_t first, int64_t rows,
     const ms_external_owner *owner = block->external_owner;
     MS_TRY(owner->runs.read(owner->source.state, block->source_place, first, rows, to,
                             &reading->cost, error));
-    reading->bytes =
+    reading->bytes +=
         (ms_block_offset(to, rows) - ms_block_offset(to, 0)) * ms_item_bytes(&block->shape);
     return MS_OK;
 }
@@ -113,15 +113,17 @@ static ms_status read_rows(const ms_block *block, int64_t first, int64_t rows,
         request.values = to->values;
         status = ask(block->external_owner, &request, error);
     }
-    reading->bytes = status == MS_OK ? entries * (ms_width(source->dtype) + to->column_width) : 0;
-    reading->cost = request.cost;
+    reading->bytes += status == MS_OK ? entries * (ms_width(source->dtype) + to->column_width) : 0;
+    reading->cost.file_bytes += request.cost.file_bytes;
+    reading->cost.decode_seconds += request.cost.decode_seconds;
     return status;
 }
 
 ms_status ms_source_read(const ms_block *block, int64_t first, int64_t rows,
                          const ms_block_view *to, ms_source_reading *reading, ms_error *error) {
     ms_error ignored;
-    reading->start_seconds = ms_now_seconds();
+    if (reading->reads++ == 0)
+        reading->start_seconds = ms_now_seconds();
     const ms_status status = (ms_source_has_runs(block) ? read_run : read_rows)(
         block, first, rows, to, reading, error ? error : &ignored);
     reading->seconds = ms_now_seconds() - reading->start_seconds;

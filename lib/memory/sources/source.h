@@ -18,7 +18,7 @@ int64_t ms_source_entries(const ms_block *block, int64_t first, int64_t rows);
 ms_status ms_source_measure(const ms_block *block, int64_t first, ms_block_shape *shape,
                             ms_error *error);
 
-/* Writes those rows to host memory that has room for them, and says in `reading` what that took.
+/* Writes those rows to host memory that has room for them, and adds to `reading` what that took.
  * CSR rows are validated and sorted, and begin where the first offset of `to` says. */
 ms_status ms_source_read(const ms_block *block, int64_t first, int64_t rows,
                          const ms_block_view *to, ms_source_reading *reading, ms_error *error);

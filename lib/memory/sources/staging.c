@@ -4,11 +4,33 @@
 #include "memory/lifetime.h"
 #include "memory/lru.h"
 
+static bool create(ms_memory *memory, int64_t bytes, ms_block **buffer) {
+    const ms_block_shape shape = ms_dense_shape(1, bytes, MS_U8);
+    if (ms_block_create(memory, &shape, buffer, NULL) != MS_OK)
+        return false;
+    (*buffer)->in_source = true;
+    return true;
+}
+
+static bool give_memory(ms_memory *memory, ms_block *buffer) {
+    if (ms_block_allocate_host(memory, buffer, NULL) == MS_OK &&
+        ms_block_page_lock(memory, buffer, NULL) == MS_OK)
+        return true;
+    ms_block_drop_host(memory, buffer);
+    return false;
+}
+
+static void free_if_idle(ms_memory *memory, ms_block **buffer) {
+    if (*buffer && (*buffer)->pins == 0) {
+        ms_block_release(memory, *buffer);
+        *buffer = NULL;
+    }
+}
+
 /* One that still has its memory if possible, and else one without; or NULL. */
 static ms_block *find_idle(ms_memory *memory) {
     const int64_t most =
         ms_min(MS_MOST_STAGING_BUFFERS, memory->host_budget_bytes / 4 / memory->staging_bytes);
-    const ms_block_shape shape = ms_dense_shape(1, memory->staging_bytes, MS_U8);
     ms_block **found = NULL;
     for (ms_block **place = memory->staging; place < memory->staging + most; place++) {
         if (*place && (*place)->pins > 0)
@@ -17,23 +39,32 @@ static ms_block *find_idle(ms_memory *memory) {
             return *place;
         found = found ? found : place;
     }
-    if (!found || (!*found && ms_block_create(memory, &shape, found, NULL) != MS_OK))
-        return NULL;
-    (*found)->in_source = true;
-    return *found;
+    return found && (*found || create(memory, memory->staging_bytes, found)) ? *found : NULL;
 }
 
 void *ms_staging_take(ms_memory *memory, const void *user) {
     ms_block *buffer = ms_host_can_load(memory, memory->staging_bytes) ? find_idle(memory) : NULL;
-    if (!buffer || ms_block_allocate_host(memory, buffer, NULL) != MS_OK)
+    if (!buffer || !give_memory(memory, buffer))
         return NULL;
-    if (ms_block_page_lock(memory, buffer, NULL) != MS_OK) {
-        ms_block_drop_host(memory, buffer);
-        return NULL;
-    }
     buffer->pins++;
     buffer->user = user;
     return buffer->host_memory;
+}
+
+/* The driver takes a small upload without waiting for the stream. A buffer gets a quarter more than
+ * is asked for, since the next batch will be about as large. */
+ms_block *ms_staging_for_rows(ms_memory *memory, int64_t bytes) {
+    ms_block **buffer = &memory->row_staging;
+    const int64_t ample_bytes = bytes + bytes / 4;
+    if (ms_memory_is_shared(memory) || bytes < MS_MIB / 2 || ample_bytes > memory->cache_bytes ||
+        (*buffer && (*buffer)->pins > 0))
+        return NULL;
+    if (*buffer && ms_shape_bytes(&(*buffer)->shape) < bytes)
+        free_if_idle(memory, buffer);
+    if (!(*buffer || create(memory, ample_bytes, buffer)) || !give_memory(memory, *buffer))
+        return NULL;
+    ms_lru_touch(memory, *buffer);
+    return *buffer;
 }
 
 void ms_staging_give_back(ms_memory *memory, const void *user) {
@@ -47,10 +78,7 @@ void ms_staging_give_back(ms_memory *memory, const void *user) {
 }
 
 void ms_staging_trim(ms_memory *memory) {
-    for (int k = 0; k < MS_MOST_STAGING_BUFFERS; k++) {
-        if (memory->staging[k] && memory->staging[k]->pins == 0) {
-            ms_block_release(memory, memory->staging[k]);
-            memory->staging[k] = NULL;
-        }
-    }
+    for (int k = 0; k < MS_MOST_STAGING_BUFFERS; k++)
+        free_if_idle(memory, &memory->staging[k]);
+    free_if_idle(memory, &memory->row_staging);
 }
