@@ -108,10 +108,14 @@ int64_t ms_names_count(const ms_names *names) {
     return names ? names->count : 0;
 }
 
+static const ms_names *base_of(const ms_names *names) {
+    return names->stored ? names->stored : names;
+}
+
 const char *ms_names_get(const ms_names *names, int64_t index) {
     if (index < 0 || index >= ms_names_count(names))
         return NULL;
-    const ms_names *stored = names->stored ? names->stored : names;
+    const ms_names *stored = base_of(names);
     return stored->text +
            stored->items[names->stored ? ms_axis_given(&names->places, index) : index];
 }
@@ -130,7 +134,7 @@ static ms_status select_places(const ms_names *names, const ms_axis *places, int
     if (!made)
         return ms_fail_no_memory(error);
     made->zero_based = names->zero_based;
-    made->stored = ms_names_share(names->stored ? names->stored : names);
+    made->stored = ms_names_share(base_of(names));
     made->places = ms_axis_compose(&inner, places, first, made->items);
     *selected = made;
     return MS_OK;
@@ -164,12 +168,25 @@ ms_status ms_names_take(const ms_names *names, const ms_axis *places, ms_names *
     if (!names)
         return MS_OK;
     const ms_axis all = ms_axis_range(0, names->count, names->count);
-    if (!names->unread)
-        return select_places(names, places ? places : &all, 0, taken, error);
-    (void)pthread_mutex_lock(&names->unread->lock);
-    const ms_status status = take_unread(names, places ? places : &all, taken, error);
-    (void)pthread_mutex_unlock(&names->unread->lock);
+    const ms_names *base = base_of(names);
+    places = places ? places : &all;
+    if (!base->unread)
+        return select_places(names, places, 0, taken, error);
+    ms_names *composed = NULL;
+    MS_TRY(names->stored ? select_places(names, places, 0, &composed, error) : MS_OK);
+    (void)pthread_mutex_lock(&base->unread->lock);
+    const ms_status status = take_unread(base, composed ? &composed->places : places, taken, error);
+    (void)pthread_mutex_unlock(&base->unread->lock);
+    ms_names_destroy(composed);
     return status;
+}
+
+ms_status ms_names_take_later(const ms_names *names, const ms_axis *places, ms_names **taken,
+                              ms_error *error) {
+    enum { MOST_READ_AT_ONCE = 1 << 14 }; /* which takes a few milliseconds */
+    return names && places && base_of(names)->count > MOST_READ_AT_ONCE
+               ? select_places(names, places, 0, taken, error)
+               : ms_names_take(names, places, taken, error);
 }
 
 ms_status ms_names_select(const ms_names *names, const ms_selector *selector, ms_names **selected,

@@ -1,8 +1,9 @@
 /* The inside of lists of names. A list never changes, so it is shared by counting its owners.
  *
- * There are three sorts. A stored list holds its strings. A selection holds a stored list and some
- * places in it, so selecting again makes no chain. An unread list holds only a way to read its
- * names; it stays inside matrices and files, and all that can be done with it is to take from it.
+ * There are three sorts. A stored list holds its strings. An unread list holds only a way to read
+ * them. A selection holds one of those and some places in it, so selecting again makes no chain.
+ * Unread lists and their selections stay inside matrices and files, and all that can be done with
+ * them is to take from them.
  */
 #pragma once
 
@@ -39,6 +40,10 @@ ms_names *ms_names_share(const ms_names *names);
  * never unread. NULL names give NULL. */
 ms_status ms_names_take(const ms_names *names, const ms_axis *places, ms_names **taken,
                         ms_error *error);
+
+/* The same, except that a long list stays unread, and so the result depends on its file. */
+ms_status ms_names_take_later(const ms_names *names, const ms_axis *places, ms_names **taken,
+                              ms_error *error);
 
 /* Some lists of any sort, one after another. */
 ms_status ms_names_join(ms_names *const *lists, int64_t count, ms_names **joined, ms_error *error);

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "batches/windows.h"
 #include "matrix/access/fence.h"
+#include "matrix/names.h"
 #include "memory/host.h"
 #include "memory/lru.h"
 #include "memory/policy.h"
@@ -71,7 +72,10 @@ static ms_status slice_next(ms_call *call, ms_batches *self, ms_matrix *in_use) 
     ms_query query;
     ms_matrix *made = NULL;
     MS_TRY(query_next(call, self, &query));
+    query.drop_names = true;
     MS_TRY(ms_slice(call, &query, self->layout, &made));
+    if (!self->query.drop_names)
+        MS_TRY(ms_name_batch(call, made, query.matrix, &query.rows, &query.cols));
     MS_TRY(ms_matrix_fence(call, made));
     if (in_use)
         mark_recent(call->memory, in_use);

@@ -294,9 +294,10 @@ ms_names *ms_file_take_names(ms_file *file, ms_names_kind kind) {
 
 /* Only a lazy matrix may keep the file open, so any other has its names read now. */
 static ms_status name_matrix(ms_file *file, ms_matrix *matrix, ms_error *error) {
+    const bool lazy = file->list.load ? file->info.lazy : file->contents.kind == MS_READ_AS_SOURCE;
     for (ms_names_kind kind = MS_ROW_NAMES; kind <= MS_QUERY_IDS; kind++) {
         ms_names *read = NULL;
-        if (file->contents.kind != MS_READ_AS_SOURCE)
+        if (!lazy)
             MS_TRY(ms_names_take(names_of(file, kind), NULL, &read, error));
         const ms_status status =
             ms_matrix_set_names(matrix, kind, read ? read : names_of(file, kind), error);

@@ -12,17 +12,33 @@ ms_status ms_selected_names(ms_call *call, const ms_names *names,
     return *selected ? ms_scope_hold(&call->scope, release_names, *selected, call->error) : MS_OK;
 }
 
-ms_status ms_name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis, const ms_matrix *from,
-                       ms_names_kind from_axis, const ms_resolved_selector *selected) {
+typedef ms_status names_taker(const ms_names *names, const ms_axis *places, ms_names **taken,
+                              ms_error *error);
+
+static ms_status name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis,
+                           const ms_matrix *from, ms_names_kind from_axis,
+                           const ms_resolved_selector *selected, names_taker *take) {
     if (selected && !selected->on_host)
         return MS_OK;
     const ms_axis *places = selected ? &selected->host : NULL;
-    MS_TRY(ms_names_take(from->names[from_axis], places, &result->names[axis], call->error));
+    MS_TRY(take(from->names[from_axis], places, &result->names[axis], call->error));
     if (axis == MS_ROW_NAMES && from_axis == MS_ROW_NAMES)
         for (int kind = MS_AXES; kind < MS_NAMES_KINDS; kind++)
-            MS_TRY(ms_names_take(from->names[kind], places, &result->names[kind], call->error));
+            MS_TRY(take(from->names[kind], places, &result->names[kind], call->error));
     ms_table_settle(from->tables[from_axis]);
     return ms_table_view(from->tables[from_axis], places, &result->tables[axis], call->error);
+}
+
+ms_status ms_name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis, const ms_matrix *from,
+                       ms_names_kind from_axis, const ms_resolved_selector *selected) {
+    return name_axis(call, result, axis, from, from_axis, selected, ms_names_take);
+}
+
+ms_status ms_name_batch(ms_call *call, ms_matrix *batch, const ms_matrix *from,
+                        const ms_resolved_selector *rows, const ms_resolved_selector *cols) {
+    MS_TRY(name_axis(call, batch, MS_ROW_NAMES, from, MS_ROW_NAMES, rows, ms_names_take_later));
+    return name_axis(call, batch, MS_COLUMN_NAMES, from, MS_COLUMN_NAMES, cols,
+                     ms_names_take_later);
 }
 
 /* The context is free while they are read. */

@@ -13,3 +13,8 @@ ms_status ms_selected_names(ms_call *call, const ms_names *names,
  * if that is NULL. Labels go along from rows to rows. */
 ms_status ms_name_axis(ms_call *call, ms_matrix *result, ms_names_kind axis, const ms_matrix *from,
                        ms_names_kind from_axis, const ms_resolved_selector *selected);
+
+/* The same for both axes of a batch. Few loops ask for its names, and a shuffled one would have to
+ * read them all before its first batch, so long lists are left in their file until then. */
+ms_status ms_name_batch(ms_call *call, ms_matrix *batch, const ms_matrix *from,
+                        const ms_resolved_selector *rows, const ms_resolved_selector *cols);

@@ -236,3 +236,31 @@ def test_a_window_leaves_room_for_the_batches(tmp_path, prefetch, batches_of_roo
     m = matslice.open(tmp_path / "a.npy", context)
     for batch in m.batches(500, shuffle=True, prefetch=prefetch):
         assert np.array_equal(batch, cells[batch.rows])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_are_found_among_blocks_of_very_different_heights(context, seed):
+    random = np.random.default_rng(seed)
+    heights = np.ceil(random.lognormal(1, seed, 200).clip(max=3000)).astype(int)
+    numbers = np.arange(heights.sum(), dtype=np.int32)[:, None]
+    parts = np.split(numbers, np.cumsum(heights)[:-1])
+    stack = matslice.stack([matslice.Matrix(part, context) for part in parts])
+    for row in numbers[:, 0][:: 1 + len(numbers) // 2000]:
+        assert stack[row, 0] == row
+    for batch in stack.batches(5, shuffle=True):
+        assert np.asarray(batch)[:, 0].tolist() == batch.rows.tolist()
+
+
+def test_long_lists_of_names_are_read_only_for_a_batch_that_asks(tmp_path):
+    path, names = tmp_path / "m.matslice", np.array([f"cell{k}" for k in range(20_000)])
+    matslice.Matrix(np.ones((len(names), 1)), "cpu", row_names=names).write(path)
+    asked, unasked = (
+        next(iter(matslice.open([path], "cpu").batches(50, shuffle=True))) for _ in range(2)
+    )
+    inner = next(iter(asked.batches(7, shuffle=True)))
+    assert inner.row_names == names[asked.rows[inner.rows]].tolist()
+    assert asked[3:9, :].row_names == names[asked.rows[3:9]].tolist()
+    path.write_bytes(b"gone")
+    assert asked.row_names == names[asked.rows].tolist()
+    with pytest.raises(OSError, match="changed"):
+        _ = unasked.row_names
