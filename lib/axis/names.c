@@ -1,6 +1,7 @@
 #include "axis/names.h"
 
 #include "axis/selector.h"
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/random.h"
 
@@ -203,20 +204,15 @@ ms_status ms_names_select(const ms_names *names, const ms_selector *selector, ms
     return status;
 }
 
-/* Adds the bytes of a list's strings to `*bytes`, and copies them to there in `text` unless that is
- * NULL. */
-static ms_status append_text(const ms_names *list, char *text, int64_t *bytes, ms_error *error) {
+static ms_status append_text(const ms_names *list, ms_buffer *text, ms_error *error) {
     ms_names *read = NULL;
     MS_TRY(ms_names_take(list, NULL, &read, error));
     for (int64_t k = 0; k < ms_names_count(read); k++) {
         const char *name = ms_names_get(read, k);
-        const size_t size = strlen(name) + 1;
-        if (text)
-            memcpy(text + *bytes, name, size);
-        *bytes += (int64_t)size;
+        ms_buffer_add(text, name, (int64_t)strlen(name) + 1);
     }
     ms_names_destroy(read);
-    return MS_OK;
+    return text->failed ? ms_fail_no_memory(error) : MS_OK;
 }
 
 ms_status ms_names_join(ms_names *const *lists, int64_t count, ms_names **joined, ms_error *error) {
@@ -224,18 +220,17 @@ ms_status ms_names_join(ms_names *const *lists, int64_t count, ms_names **joined
         *joined = ms_names_share(lists[0]);
         return MS_OK;
     }
-    int64_t bytes = 0, filled = 0;
+    ms_buffer text = {0};
     bool zero_based = true;
     for (int64_t k = 0; k < count; k++) {
-        MS_TRY(append_text(lists[k], NULL, &bytes, error));
+        const ms_status status = append_text(lists[k], &text, error);
+        if (status != MS_OK) {
+            ms_buffer_free(&text);
+            return status;
+        }
         zero_based &= lists[k]->zero_based;
     }
-    char *text = malloc((size_t)bytes + 1);
-    if (!text)
-        return ms_fail_no_memory(error);
-    for (int64_t k = 0; k < count; k++)
-        (void)append_text(lists[k], text, &filled, NULL); /* they have all been read */
-    MS_TRY(ms_names_of_text(text, filled, joined, error));
+    MS_TRY(ms_names_of_text(text.data, text.bytes, joined, error));
     (*joined)->zero_based = zero_based;
     return MS_OK;
 }

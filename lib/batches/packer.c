@@ -122,7 +122,7 @@ static ms_status make_copy(ms_call *call, const ms_block_shape *shape, room *spa
     return MS_OK;
 }
 
-/* The block has only the pin that it was acquired with. */
+/* No other call has pinned the block. */
 static void replace_by_copy(ms_memory *memory, ms_block *block, ms_block *copy) {
     ms_block_release(memory, block->packed_copy);
     block->packed_copy = copy;
@@ -134,6 +134,9 @@ static void replace_by_copy(ms_memory *memory, ms_block *block, ms_block *copy) 
 static ms_status pack_group(ms_call *call, ms_packer *packer, const ms_loads *loads,
                             ms_matrix *matrix, int64_t window_bytes, ms_packing *group) {
     ms_admission admission = {.request.user = matrix};
+    /* One that was dropped for another's scratch would be read again, with the context unlocked. */
+    for (int k = 0; k < group->count; k++)
+        MS_TRY(ms_scope_pin(&call->scope, group->blocks[k], call->error));
     MS_TRY(ms_packing_measure(call, &admission, group));
     for (int k = 0; k < group->count; k++) {
         packer->csr_bytes += ms_shape_bytes(&group->blocks[k]->shape);

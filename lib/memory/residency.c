@@ -18,6 +18,8 @@ void ms_block_set_wanted(ms_memory *memory, ms_block *block, bool wanted) {
 }
 
 ms_status ms_memory_refuse(const ms_memory *memory, int64_t bytes, ms_error *error) {
+    if (!error) /* reading ahead is often refused, and the message takes a look at every block */
+        return MS_ERROR_MEMORY;
     if (ms_memory_is_shared(memory))
         return ms_fail(error, MS_ERROR_MEMORY,
                        "out of host memory: asked for %s in one piece; the host budget is %s",

@@ -67,15 +67,17 @@ static ms_status stack_column(const ms_table_part *parts, int64_t count, const c
 typedef struct combination {
     const ms_table_part *parts;
     int64_t count;
-    ms_status (*make)(const struct combination *self, const char *title, ms_column **column,
-                      ms_error *error);
+    /* `first` is the first part that has the title. */
+    ms_status (*make)(const struct combination *self, const ms_table_part *first, const char *title,
+                      ms_column **column, ms_error *error);
     int64_t rows;          /* of a merge */
     ms_table_part *chosen; /* its scratch, with room for each part */
     int64_t *sources;      /* and for each row */
 } combination;
 
-static ms_status make_stacked(const combination *self, const char *title, ms_column **column,
-                              ms_error *error) {
+static ms_status make_stacked(const combination *self, const ms_table_part *first,
+                              const char *title, ms_column **column, ms_error *error) {
+    (void)first;
     return stack_column(self->parts, self->count, title, column, error);
 }
 
@@ -122,13 +124,12 @@ static ms_status view_column(ms_column *whole, const ms_axis *places, ms_column 
     return status;
 }
 
-static ms_status make_merged(const combination *self, const char *title, ms_column **column,
-                             ms_error *error) {
-    const ms_table_part *first = self->chosen;
-    int64_t count = 0;
-    MS_TRY(choose_parts(self, title, &count, error));
+static ms_status make_merged(const combination *self, const ms_table_part *first, const char *title,
+                             ms_column **column, ms_error *error) {
     if (!first->places && first->rows == self->rows)
         return find_part(first->table, title, column, error);
+    int64_t count = 0;
+    MS_TRY(choose_parts(self, title, &count, error));
     ms_column *stacked = NULL;
     MS_TRY(stack_column(self->chosen, count, title, &stacked, error));
     const ms_axis places = {
@@ -136,10 +137,10 @@ static ms_status make_merged(const combination *self, const char *title, ms_colu
     return view_column(stacked, &places, column, error);
 }
 
-/* Adds the columns of a table that no part before it has. */
-static ms_status add_columns(const combination *self, const ms_table *table, ms_word_table *seen,
-                             ms_table_builder *builder, ms_error *error) {
-    const ms_names *titles = ms_table_titles(table);
+/* Adds the columns of a part that no part before it has. */
+static ms_status add_columns(const combination *self, const ms_table_part *part,
+                             ms_word_table *seen, ms_table_builder *builder, ms_error *error) {
+    const ms_names *titles = ms_table_titles(part->table);
     for (int64_t j = 0; j < ms_names_count(titles); j++) {
         const char *title = ms_names_get(titles, j);
         const int32_t unused = seen->words, number = ms_word_table_add(seen, ms_text_of(title), 1);
@@ -148,7 +149,7 @@ static ms_status add_columns(const combination *self, const ms_table *table, ms_
         if (number < unused)
             continue;
         ms_column *column = NULL;
-        MS_TRY(self->make(self, title, &column, error));
+        MS_TRY(self->make(self, part, title, &column, error));
         ms_table_builder_add(builder, title, column);
     }
     return MS_OK;
@@ -160,7 +161,7 @@ static ms_status combine(const combination *self, const ms_table *leader, ms_tab
     ms_word_table seen = {0};
     ms_status status = MS_OK;
     for (int64_t k = 0; status == MS_OK && k < self->count; k++)
-        status = add_columns(self, self->parts[k].table, &seen, &builder, error);
+        status = add_columns(self, &self->parts[k], &seen, &builder, error);
     ms_word_table_free(&seen);
     return ms_table_builder_end(&builder, ms_table_index_title(leader), status, result, error);
 }
@@ -182,7 +183,7 @@ ms_status ms_tables_merge(const ms_table_part *parts, int64_t count, int64_t row
     if (!leader)
         return MS_OK;
     ms_table_part *chosen = calloc((size_t)count, sizeof *chosen);
-    int64_t *sources = calloc((size_t)rows + 1, sizeof *sources);
+    int64_t *sources = malloc((size_t)ms_times(rows + 1, sizeof *sources));
     const ms_status status =
         chosen && sources
             ? combine(&(combination){parts, count, make_merged, rows, chosen, sources}, leader,

@@ -39,8 +39,26 @@ static void free_columns(ms_column **columns, int64_t count) {
     free((void *)columns);
 }
 
+static void add_title(ms_table_builder *builder, const char *title) {
+    ms_buffer *titles = &builder->titles;
+    const int64_t begin = titles->bytes;
+    const int32_t unused = builder->taken.words;
+    ms_buffer_add_text(titles, title);
+    ms_buffer_add_char(titles, '\0');
+    while (!titles->failed) {
+        const int32_t number =
+            ms_word_table_add(&builder->taken, ms_text_of(titles->data + begin), 1);
+        titles->failed = number < 0;
+        if (number == unused)
+            return;
+        titles->bytes--;
+        ms_buffer_printf(titles, " (%" PRId32 ")", unused + 1);
+        ms_buffer_add_char(titles, '\0');
+    }
+}
+
 void ms_table_builder_add(ms_table_builder *builder, const char *title, ms_column *column) {
-    ms_buffer_add(&builder->titles, title, (int64_t)strlen(title) + 1);
+    add_title(builder, title);
     if (ms_buffer_room(&builder->columns, sizeof(ms_column *)))
         ms_buffer_add(&builder->columns, &column, sizeof(ms_column *));
     else
@@ -53,6 +71,7 @@ ms_status ms_table_builder_end(ms_table_builder *builder, const char *index_titl
     ms_column **columns = (ms_column **)built.columns.data;
     const int64_t count = built.columns.bytes / (int64_t)sizeof(ms_column *);
     const bool failed = built.titles.failed || built.columns.failed;
+    ms_word_table_free(&builder->taken);
     *builder = (ms_table_builder){0};
     *table = NULL;
     ms_table *made =

@@ -3,6 +3,7 @@
  * view of a view makes no chain. NULL stands for a table without columns. */
 #pragma once
 
+#include "base/text/word_table.h"
 #include "table/column.h"
 
 enum { MS_AXES = MS_COLUMN_NAMES + 1 };
@@ -11,13 +12,15 @@ enum { MS_AXES = MS_COLUMN_NAMES + 1 };
 typedef struct {
     ms_buffer titles; /* each with its zero */
     ms_buffer columns;
+    ms_word_table taken; /* the same titles, to look them up */
 } ms_table_builder;
 
-/* Takes over the column. Running out of memory is noted, and reported at the end. */
+/* Takes over the column. A title that is taken gets the number of its column added. Running out of
+ * memory is noted, and reported at the end. */
 void ms_table_builder_add(ms_table_builder *builder, const char *title, ms_column *column);
 
 /* Makes the table, unless `status` is a failure, and frees the builder. The columns have one
- * length and different titles. `index_title` is what the axis's names are called, or NULL. */
+ * length. `index_title` is what the axis's names are called, or NULL. */
 ms_status ms_table_builder_end(ms_table_builder *builder, const char *index_title, ms_status status,
                                ms_table **table, ms_error *error);
 

@@ -161,6 +161,14 @@ def test_columns_are_unified_across_files(how):
     assert list(table["only"]) == [None, None, True, True, True, None]
 
 
+def test_titles_that_would_be_the_same_are_told_apart():
+    Path("d.csv").write_text("id,t,column 4,,a\nr1,x,y,p,1\nr2,z,w,q,3\n")
+    m = matslice.open("d.csv", "cpu")
+    table = matslice.stack([m.transpose()] * 2)[:, :1].column_table
+    found = {title: list(column) for title, column in table.items()}
+    assert found == {"t": ["x"], "column 4": ["y"], "column 4 (3)": ["p"]}
+
+
 def test_nan_stays_missing_among_the_strings_of_another_part():
     parts = [matslice.Matrix([[1], [2]], "cpu") for _ in range(2)]
     parts[0].row_table["donor"], parts[1].row_table["donor"] = [np.nan, 1.5], ["d1", "d2"]

@@ -58,8 +58,10 @@ static void leave_ring(ms_descriptor *self) {
     ring.count--;
 }
 
+/* Something else may have got the inode of a file that was removed. If that is a regular file too,
+ * its reader sees that it has changed. */
 static bool is_own_file(const ms_descriptor *self, const struct stat *file) {
-    return file->st_dev == self->device && file->st_ino == self->inode;
+    return S_ISREG(file->st_mode) && file->st_dev == self->device && file->st_ino == self->inode;
 }
 
 /* Returns whether it closed one. A file that has lost its path could not be opened again, so it

@@ -30,10 +30,18 @@ static void count_range(const ms_matrix *matrix, const ms_axis *range,
     }
 }
 
+/* The searches come apart from the counting, since they might have to wait for its stores. */
 static void count_list(const ms_matrix *matrix, const ms_axis *list, ms_rows_per_block *per_block) {
+    enum { AT_ONCE = 64 };
     memset(per_block->rows, 0, (size_t)per_block->slot_count * sizeof *per_block->rows);
-    for (int64_t k = 0; k < list->count; k++)
-        per_block->rows[ms_matrix_slot(matrix, ms_axis_at(list, k)) - per_block->first_slot]++;
+    for (int64_t first = 0; first < list->count; first += AT_ONCE) {
+        const int64_t count = ms_min(list->count - first, AT_ONCE);
+        int64_t slots[AT_ONCE];
+        for (int64_t k = 0; k < count; k++)
+            slots[k] = ms_matrix_slot(matrix, ms_axis_at(list, first + k));
+        for (int64_t k = 0; k < count; k++)
+            per_block->rows[slots[k] - per_block->first_slot]++;
+    }
 }
 
 /* Rounds on the running total, so that the shares add up to about `count`. */
