@@ -180,7 +180,7 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
             (!*given[kind] || kind == MS_LABELS))
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
         if (kind >= MS_LABELS && !*given[kind] && options->format == MS_FORMAT_LIBSVM)
-            MS_TRY(ms_libsvm_follow_table(writing->tables[MS_ROW_NAMES], kind, &own[kind], error));
+            MS_TRY(ms_libsvm_follow_table(writing, kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
     }
     if (writing->drops_row_names)

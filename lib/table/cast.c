@@ -14,6 +14,10 @@ double ms_column_real(const ms_column *column, int64_t k) {
     return column->kind == MS_UNSIGNED ? (double)(uint64_t)integer : (double)integer;
 }
 
+bool ms_column_is_nan(const ms_column *column, int64_t k) {
+    return column->kind == MS_REALS && isnan(ms_column_real(column, k));
+}
+
 void ms_column_print(const ms_column *column, int64_t k, ms_buffer *text) {
     if (!ms_column_has(column, k))
         return;
@@ -41,18 +45,28 @@ void ms_column_print(const ms_column *column, int64_t k, ms_buffer *text) {
     }
 }
 
-ms_status ms_column_to_names(const ms_column *column, ms_names **names, ms_error *error) {
-    MS_REQUIRE(column, error);
-    MS_REQUIRE(names, error);
+/* An item that is missing gets its name among `others`, if there are any. */
+static ms_status name_items(const ms_column *column, const ms_names *others, ms_names **names,
+                            ms_error *error) {
     ms_buffer text = {0};
     for (int64_t k = 0; k < column->count && !text.failed; k++) {
-        ms_column_print(column, k, &text);
+        const int64_t before = text.bytes;
+        if (!others || !ms_column_is_nan(column, k))
+            ms_column_print(column, k, &text);
+        if (others && text.bytes == before)
+            ms_buffer_add_text(&text, ms_names_get(others, k));
         ms_buffer_add_char(&text, '\0');
     }
     if (!text.failed)
         return ms_names_of_text(text.data, text.bytes, names, error);
     ms_buffer_free(&text);
     return ms_fail_no_memory(error);
+}
+
+ms_status ms_column_to_names(const ms_column *column, ms_names **names, ms_error *error) {
+    MS_REQUIRE(column, error);
+    MS_REQUIRE(names, error);
+    return name_items(column, NULL, names, error);
 }
 
 ms_status ms_column_of_names(const ms_names *names, ms_column **column, ms_error *error) {
@@ -85,25 +99,23 @@ static ms_status keep_names(const ms_names *names, ms_table **table, ms_error *e
     const char *index = ms_table_index_title(*table);
     ms_buffer title = {0};
     ms_buffer_printf(&title, "%s", index[0] && index[0] != '_' ? index : "name");
-    ms_names *read = NULL;
     ms_column *column = NULL;
     ms_table *old = *table;
     int64_t place = 0;
-    ms_status status = ms_names_take(names, NULL, &read, error);
+    ms_status status = MS_OK;
     while (status == MS_OK && place != MS_NAME_MISSING) {
         status = title.failed ? ms_fail_no_memory(error)
                               : ms_names_place(ms_table_titles(old), title.data, &place, error);
         if (place != MS_NAME_MISSING)
             ms_buffer_printf(&title, "_");
     }
-    if (status == MS_OK && !ms_names_are_numbering(read))
-        status = ms_column_of_names(read, &column, error);
+    if (status == MS_OK && !ms_names_are_numbering(names))
+        status = ms_column_of_names(names, &column, error);
     if (column && (status = ms_table_put(old, title.data, column, table, error)) == MS_OK)
         ms_table_destroy(old);
     else
         *table = old;
     ms_column_destroy(column);
-    ms_names_destroy(read);
     ms_buffer_free(&title);
     return status;
 }
@@ -113,13 +125,16 @@ ms_status ms_names_from_table(const char *title, ms_names **names, ms_table **ta
     if (title[0] && strcmp(title, ms_table_index_title(*table)) == 0)
         return MS_OK;
     ms_column *column = NULL;
-    ms_names *old = *names;
+    ms_names *old = *names, *read = NULL;
     MS_TRY(ms_table_column(*table, title, &column, error));
-    ms_status status = keep_names(old, table, error);
+    ms_status status = ms_names_take(old, NULL, &read, error);
     if (status == MS_OK)
-        status = ms_column_to_names(column, names, error);
+        status = keep_names(read, table, error);
+    if (status == MS_OK)
+        status = name_items(column, read, names, error);
     if (status == MS_OK)
         ms_names_destroy(old);
+    ms_names_destroy(read);
     ms_column_destroy(column);
     return status;
 }

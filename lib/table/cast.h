@@ -6,6 +6,8 @@
 /* Item k of anything but strings. */
 double ms_column_real(const ms_column *column, int64_t k);
 
+bool ms_column_is_nan(const ms_column *column, int64_t k);
+
 /* Adds item k as text, or nothing if it is missing. */
 void ms_column_print(const ms_column *column, int64_t k, ms_buffer *text);
 
@@ -16,7 +18,7 @@ ms_status ms_column_of_cells(const ms_names *cells, int64_t k, int64_t columns, 
                              ms_error *error);
 
 /* Replaces an axis's names with a column of its table, and the table with one that has the old
- * names too. */
+ * names too. Where the column has no value, the old name stays. */
 ms_status ms_names_from_table(const char *title, ms_names **names, ms_table **table,
                               ms_error *error);
 

@@ -2,7 +2,6 @@
 
 #include "table/cast.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -47,10 +46,6 @@ static int64_t count_items(const ms_column_part *parts, int64_t count) {
     return items;
 }
 
-static bool is_nan(const ms_column *column, int64_t k) {
-    return column->kind == MS_REALS && isnan(ms_column_real(column, k));
-}
-
 static void cast_item(const ms_column *from, int64_t place, ms_column *to, int64_t k) {
     if (to->kind == MS_STRINGS)
         ms_column_print(from, place, &to->values);
@@ -73,7 +68,7 @@ static ms_status concatenate_values(const ms_column_part *parts, int64_t count, 
             (void)ms_column_make_nullable(to);
         for (int64_t place = 0; place < part->count; place++, k++) {
             if (part->column && ms_column_has(part->column, place) &&
-                !(to->kind == MS_STRINGS && is_nan(part->column, place)))
+                !(to->kind == MS_STRINGS && ms_column_is_nan(part->column, place)))
                 cast_item(part->column, place, to, k);
             else
                 ms_column_set_missing(to, k);

@@ -149,8 +149,11 @@ class MatrixBase:
         _core.matrix_set_names(self._handle, kind, names_handle(names))
 
     def _in_order(self, axis: int, values: Any) -> Any:
-        """A Series or a DataFrame whose index has the axis's names in another order is put in
+        """A Series, a DataFrame or a table that has the axis's names in another order is put in
         theirs. The last index is remembered, since the columns of a frame share it."""
+        if isinstance(values, Table):
+            places = reordering(self._names(axis), values._names())
+            return values if places is None else {x: values[x][places] for x in values}
         pandas = sys.modules.get("pandas")
         if not pandas or not isinstance(values, pandas.Series | pandas.DataFrame):
             return values

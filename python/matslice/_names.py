@@ -100,11 +100,17 @@ def names_handle(names: Iterable[str] | None) -> _core.Handle | None:
 
 
 def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
-    """The place of each name in an index of pandas, if that has just these in another order."""
-    if names is None or len(names) != len(index) or index.inferred_type != "string":
+    """The place of each name in other names or in an index of pandas, if that has just these in
+    another order."""
+    if names is None or index is None or len(names) != len(index):
         return None
-    ours = list(names)
-    if ours == index.tolist() or not index.is_unique:
+    if not isinstance(index, Names):
+        if index.nlevels > 1 or index.dtype.kind in "biufmM":
+            return None
+        index = index.get_level_values(0).tolist()
+    ours, theirs = list(names), list(index)
+    if ours == theirs:
         return None
-    places: NDArray[np.intp] = index.get_indexer(ours)
-    return places if np.array_equal(np.sort(places), np.arange(len(index))) else None
+    place_of = {name: place for place, name in enumerate(theirs)}
+    places = np.array([place_of.get(name, -1) for name in ours], np.intp)
+    return places if np.array_equal(np.sort(places), np.arange(len(ours))) else None

@@ -214,8 +214,9 @@ def test_a_selection_can_be_conditions(shell, selection, rows):
 
 def test_conditions_are_exact_and_work_in_a_reduction(shell):
     ids = {"i": [2**53 + 1, 2**53], "u": np.array([2**64 - 1, 2**64 - 2], "u8")}
+    ids["h"] = np.float16([0.1, 0.2])
     save(anndata.AnnData(np.array([[1.0], [2.0]]), pd.DataFrame(ids, ["a", "b"])), "a.h5ad")
-    for condition in (f"i=={2**53 + 1}", f"i>{2**53}", f"u=={2**64 - 1}"):
+    for condition in (f"i=={2**53 + 1}", f"i>{2**53}", f"u=={2**64 - 1}", "h==0.1"):
         assert shell("reduce", "a.h5ad", f"{condition}, :", "column-sum") == "1\n"
 
 

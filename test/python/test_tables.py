@@ -161,6 +161,81 @@ def test_columns_are_unified_across_files(how):
     assert list(table["only"]) == [None, None, True, True, True, None]
 
 
+@pytest.mark.parametrize(
+    "index_of", [pd.Index, pd.CategoricalIndex, lambda names: pd.MultiIndex.from_arrays([names])]
+)
+def test_every_kind_of_index_and_a_table_are_matched_by_name(index_of):
+    m = matslice.Matrix([[1], [2], [3]], "cpu", row_names=list("abc"))
+    m.row_table["y"] = pd.Series([2, 0, 1], index_of(list("cab")))
+    assert list(m.row_table["y"]) == [0, 1, 2]
+    turned = m[::-1, :]
+    turned.row_table = m.row_table
+    assert list(turned.row_table["y"]) == [2, 1, 0]
+
+
+def test_ordered_columns_compare_with_each_other_by_their_order():
+    levels = ["lo", "mid", "hi"]
+    a, b = (
+        pd.Categorical(values, levels, ordered=True)
+        for values in (["lo", "mid", "hi", "hi", None, "lo"], ["hi", "hi", "lo", "mid", "hi", None])
+    )
+    for other in matslice.Column(b), b, list(matslice.Column(b)):
+        assert_array_equal(matslice.Column(a) < other, a < b)
+    with pytest.raises(ValueError, match="'top' is none"):
+        _ = matslice.Column(a) < ["top"] * 6
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_arrow_columns_come_back_with_their_categories_and_nulls(library):
+    module = pytest.importorskip(library)
+    m = matslice.Matrix(np.ones((4, 1)), "cpu")
+    columns = {
+        "plain": pd.Categorical(["b", None, "a", "b"]),
+        "large": pd.array([2**53 + 1, None, 3, 4], "Int64"),
+        "flag": pd.array([True, None, False, True], "boolean"),
+        "text": ["x", None, "y", "z"],
+    }
+    m.row_table = columns
+    before = m.row_table.to_pandas()
+    if library == "polars":
+        theirs = module.DataFrame(m.row_table)
+        ranked = module.Series(["lo", "hi", None], dtype=module.Enum(["lo", "mid", "hi"]))
+    else:
+        theirs = module.table(m.row_table)
+        ranked = module.array(pd.Categorical(["lo", "hi", None], ["lo", "mid", "hi"], ordered=True))
+    m.row_table = {title: theirs[title] for title in columns}
+    pd.testing.assert_frame_equal(m.row_table.to_pandas(), before)
+    assert (matslice.Column(ranked) > "mid").tolist() == [False, True, False]
+
+
+def test_times_keep_their_order_and_their_gaps():
+    dates = matslice.Column(np.array(["2020-01-01", "NaT", "2022-01-03"], "M8[D]"))
+    assert (dates > "2021").tolist() == [False, False, True]
+    spans = np.array([2, "NaT", 10], "m8[D]")
+    for values in spans, pd.Series(spans):
+        assert_array_equal(matslice.Column(values), [2 * 86400, np.nan, 10 * 86400])
+
+
+def test_a_column_whose_id_is_missing_keeps_its_name():
+    for path, symbol in zip(FILES, "BCB", strict=True):
+        var = pd.DataFrame({"id": pd.Categorical(["E1", None])}, ["A", symbol])
+        save(anndata.AnnData(np.array([[1.0, 2.0]]), var=var), path)
+    m = matslice.open(FILES, "cpu", join="outer", column_names_from="id")
+    assert m.column_names == ["E1", "B", "C"]
+    assert_array_equal(m, [[1, 2, 0], [1, 0, 2], [1, 2, 0]])
+
+
+def test_libsvm_takes_booleans_as_labels_and_says_that_it_cannot_take_text():
+    m = matslice.Matrix([[2], [3]], "cpu")
+    m.row_table["label"] = [True, False]
+    m.write("a.svm")
+    assert Path("a.svm").read_text() == "1 1:2\n0 1:3\n"
+    m.row_table["label"] = ["b", "a"]
+    with pytest.warns(matslice.FileWarning, match="'label' holds text"):
+        m.write("a.svm")
+
+
+@pytest.mark.filterwarnings("ignore::matslice.FileWarning")
 def test_titles_that_would_be_the_same_are_told_apart():
     Path("d.csv").write_text("id,t,column 4,,a\nr1,x,y,p,1\nr2,z,w,q,3\n")
     m = matslice.open("d.csv", "cpu")

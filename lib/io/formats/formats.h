@@ -56,7 +56,7 @@ ms_folder_check ms_zarr_check_replaceable;
 
 /* Replaces labels or query ids, which may be NULL, if their column of the row table differs.
  * Otherwise they keep their spelling, such as "+1". */
-ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
+ms_status ms_libsvm_follow_table(const ms_writing *writing, ms_names_kind kind, ms_names **labels,
                                  ms_error *error);
 
 /* The separator that ms_csv_write uses. */

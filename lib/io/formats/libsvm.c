@@ -226,30 +226,45 @@ static bool is_same_label(const char *a, const char *b) {
                                                   : strcmp(a, b) == 0;
 }
 
-/* A matrix that came without labels takes a column only if that holds numbers. */
-static bool replaces(const ms_names *column, const ms_names *labels) {
-    if (!labels)
-        return check_labels(column, NULL) == MS_OK;
+static bool differ(const ms_names *column, const ms_names *labels) {
     for (int64_t k = 0; k < ms_names_count(column); k++)
         if (!is_same_label(ms_names_get(column, k), ms_names_get(labels, k)))
             return true;
     return false;
 }
 
-ms_status ms_libsvm_follow_table(const ms_table *table, ms_names_kind kind, ms_names **labels,
+/* Booleans become 0 and 1. */
+static ms_status labels_of(const ms_column *column, ms_names **labels, ms_error *error) {
+    if (column->kind != MS_BOOLEANS)
+        return ms_column_to_names(column, labels, error);
+    ms_buffer text = {0};
+    for (int64_t k = 0; k < column->count; k++)
+        ms_buffer_add_name(&text, ms_text_of(!ms_column_has(column, k)      ? ""
+                                             : ms_column_integer(column, k) ? "1"
+                                                                            : "0"));
+    return ms_names_adopt(&text, labels, error);
+}
+
+ms_status ms_libsvm_follow_table(const ms_writing *writing, ms_names_kind kind, ms_names **labels,
                                  ms_error *error) {
-    int64_t place = MS_NAME_MISSING;
+    const ms_table *table = writing->tables[MS_ROW_NAMES];
     const char *title = title_of(kind);
-    MS_TRY(table ? ms_names_place(ms_table_titles(table), title, &place, error) : MS_OK);
+    int64_t place = 0;
+    MS_TRY(ms_table_find(table, title, &place, error));
     if (place < 0)
         return MS_OK;
     ms_column *column = NULL;
     ms_names *now = NULL;
     MS_TRY(ms_table_column(table, title, &column, error));
-    const ms_status status = ms_column_to_names(column, &now, error);
+    const ms_status status = labels_of(column, &now, error);
     ms_column_destroy(column);
     MS_TRY(status);
-    if (!replaces(now, *labels)) {
+    /* A matrix that came without labels may have a column of that title for another purpose. */
+    const bool unfit = !*labels && check_labels(now, NULL) != MS_OK;
+    if (unfit)
+        ms_warn(&writing->observer, "the column '%s' holds text, but LIBSVM has only numbers: %s",
+                title, kind == MS_LABELS ? "every label is written as 0" : "it is left out");
+    if (unfit || (*labels && !differ(now, *labels))) {
         ms_names_destroy(now);
         return MS_OK;
     }

@@ -47,7 +47,7 @@ class _Memory:
 class Column:
     """Numbers, booleans, strings or categories that never change, of which some may be missing.
 
-    It is made from a list, an array, or a Series or Categorical of pandas. Comparing it gives a
+    It is made from a list, an array, or a column of pandas, Polars or PyArrow. Comparing it gives a
     mask, in which a missing value is unequal to everything.
     """
 
@@ -185,17 +185,23 @@ class Column:
     def _has_unordered_words(self) -> bool:
         return self.kind == "category" and not self.ordered and self.categories.dtype == object
 
+    def _ranks(self, values: Any) -> NDArray[np.float64]:
+        """The place of each value among the ordered categories, and NaN for a missing one."""
+        other = Column(values if np.ndim(values) > 0 else [values])
+        rank_of = {category: rank for rank, category in enumerate(self.categories.tolist())}
+        ranks = np.array([*(rank_of.get(x, -1) for x in other.categories.tolist()), np.nan])
+        if (unknown := ranks[other.codes] == -1).any():
+            value = other[int(unknown.argmax())]
+            raise ValueError(f"{value!r} is none of the column's ordered categories")
+        return np.asarray(ranks[other.codes])
+
     def _compare(self, compare: Callable[[Any, Any], Any], other: Any) -> NDArray[np.bool_]:
-        if np.ndim(other) > 0:
-            return self._test(lambda values: compare(values, np.asarray(other)), per_row=True)
         if compare is not operator.eq and self._has_unordered_words():
             raise TypeError("the column's categories have no order: choose some with isin")
-        if self.ordered and compare is not operator.eq:
-            if other not in (categories := self.categories.tolist()):
-                raise ValueError(f"{other!r} is none of the column's ordered categories")
-            return self._test(
-                lambda _: compare(np.arange(len(categories)), categories.index(other))
-            )
+        if compare is not operator.eq and self.ordered:
+            return np.asarray(compare(self.codes, self._ranks(other)) & ~self.missing)
+        if np.ndim(other) > 0:
+            return self._test(lambda values: compare(values, np.asarray(other)), per_row=True)
         return self._test(lambda values: compare(values, other))
 
     def __eq__(self, other: object) -> Any:

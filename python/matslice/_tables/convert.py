@@ -1,8 +1,9 @@
-"""Making the library's columns from what NumPy, pandas and Python hold."""
+"""Making the library's columns from what NumPy, pandas, Polars, PyArrow and Python hold."""
 
 from __future__ import annotations
 
 import sys
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,13 @@ def from_arrays(
     categories: _core.Handle | None = None,
     ordered: bool = False,
 ) -> _core.Handle:
-    """What is neither a number nor a boolean becomes text."""
+    """Durations become seconds, and what else is neither a number nor a boolean becomes text."""
     if values.ndim != 1:
         raise ValueError(f"a column has 1 dimension, not {values.ndim}")
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "s")
+    if values.dtype.kind == "M" and np.isnat(values).any():
+        missing = np.isnat(values) if missing is None else missing | np.isnat(values)
     kind, offsets = values.dtype.kind, None
     if kind == "b":
         data = _bits(values)
@@ -51,6 +56,8 @@ def from_arrays(
 def _from_objects(values: NDArray[Any], missing: NDArray[np.bool_]) -> _core.Handle:
     """Python's objects have the type that NumPy finds for those that are there."""
     present = values[~missing].tolist()
+    if all(isinstance(item, timedelta) for item in present):
+        present = [item.total_seconds() for item in present]
     if present and all(isinstance(item, int | float | np.number | np.bool_) for item in present):
         typed = np.array(present)
         values = np.zeros(len(values), typed.dtype)
@@ -60,6 +67,8 @@ def _from_objects(values: NDArray[Any], missing: NDArray[np.bool_]) -> _core.Han
 
 def _from_pandas(series: Any) -> _core.Handle:
     array = getattr(series, "array", series)
+    if hasattr(getattr(array.dtype, "pyarrow_dtype", None), "index_type"):  # a dictionary
+        return from_any(array.__arrow_array__())
     if array.dtype == "category":
         return from_arrays(np.asarray(array.codes), None, from_any(array.categories), array.ordered)
     missing = np.asarray(array.isna())
@@ -74,9 +83,42 @@ def _from_pandas(series: Any) -> _core.Handle:
     )
 
 
+def _with_nulls(present: Any, nulls: Any) -> _core.Handle:
+    """Asked for all its values, Arrow would turn nulls into NaN, and so integers into reals."""
+    known, missing = np.asarray(present), np.asarray(nulls)
+    if not missing.any():
+        return from_any(known)
+    values = np.zeros(len(missing), known.dtype)
+    values[~missing] = known
+    return from_arrays(values, missing)
+
+
+def _from_polars(series: Any, polars: Any) -> _core.Handle:
+    ordered = series.dtype == polars.Enum
+    if not ordered and series.dtype != polars.Categorical:
+        return _with_nulls(series.drop_nulls(), series.is_null())
+    texts = series.cast(polars.String)
+    categories = series.dtype.categories if ordered else texts.drop_nulls().unique().sort()
+    codes = texts.cast(polars.Enum(categories)).to_physical().cast(polars.Int32).fill_null(-1)
+    return from_arrays(codes.to_numpy(), None, from_any(categories), ordered)
+
+
+def _from_pyarrow(array: Any, pyarrow: Any) -> _core.Handle:
+    if not pyarrow.types.is_dictionary(array.type):
+        return _with_nulls(array.drop_null(), array.is_null())
+    if isinstance(array, pyarrow.ChunkedArray):
+        array = array.combine_chunks()
+    codes = array.indices.cast("int32").fill_null(-1).to_numpy()
+    return from_arrays(codes, None, from_any(array.dictionary), array.type.ordered)
+
+
 def from_any(values: Any) -> _core.Handle:
-    """None, NaN among strings, and whatever pandas or a masked array call missing, are missing."""
-    pandas = sys.modules.get("pandas")
+    """None, NaN among strings, and whatever the values' library calls missing, are missing."""
+    pandas, polars, pyarrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if polars and isinstance(values, polars.Series):
+        return _from_polars(values, polars)
+    if pyarrow and isinstance(values, pyarrow.Array | pyarrow.ChunkedArray):
+        return _from_pyarrow(values, pyarrow)
     if pandas and isinstance(
         values, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
     ):

@@ -19,13 +19,13 @@ def put(table: _core.Handle | None, title: object, values: object) -> _core.Hand
 
 def handle_of(columns: Any, in_order: Callable[[Any], Any]) -> _core.Handle | None:
     """From None, a Table, a mapping or a DataFrame."""
-    if isinstance(columns, Table):
+    if isinstance(columns := in_order(columns), Table):
         return columns._get()
     if not hasattr(columns, "items") and hasattr(columns, "to_dict"):  # Polars
         columns = columns.to_dict()
     if columns is not None and not hasattr(columns, "items"):
         raise TypeError(f"a table is a mapping or a DataFrame, not a {type(columns).__name__}")
-    table, columns = None, in_order(columns)
+    table = None
     for title, values in () if columns is None else columns.items():
         table = put(table, str(title), values if hasattr(columns, "iloc") else in_order(values))
     return table

@@ -36,15 +36,18 @@ static bool holds(comparison kind, int order) {
 /* A number is read in the column's own type, so that 0.1 equals what f32 makes of it. */
 static ms_status parse_number(const ms_column_info *info, const char *text, long double *number,
                               ms_error *error) {
-    float narrow = 0;
-    double wide = 0;
+    double wide = 0, narrow = 0;
     if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
         text = strcasecmp(text, "true") == 0 ? "1" : "0";
-    const bool is_narrow = info->kind == MS_REALS && info->width == sizeof narrow,
-               is_whole = info->kind != MS_REALS && !text[strspn(text, "+-0123456789")];
-    TRY(is_narrow ? ms_value_parse(text, MS_F32, &narrow, error)
-                  : ms_value_parse(text, MS_F64, &wide, error));
-    *number = is_narrow ? narrow : is_whole ? strtold(text, NULL) : wide;
+    TRY(ms_value_parse(text, MS_F64, &wide, error));
+    if (info->kind == MS_REALS && info->width < (int)sizeof wide) {
+        const ms_vector given = {&wide, 1, MS_F64, MS_HOST},
+                        rounded = {&narrow, 1, info->width == 2 ? MS_F16 : MS_F32, MS_HOST};
+        TRY(ms_vector_cast(&given, &rounded, error));
+        TRY(ms_vector_cast(&rounded, &given, error));
+    }
+    const bool is_whole = info->kind != MS_REALS && !text[strspn(text, "+-0123456789")];
+    *number = is_whole ? strtold(text, NULL) : wide;
     return isnan(*number)
                ? fail(error, MS_ERROR_ARGUMENT,
                       "'%s' stands for a missing value, which compares with nothing", text)
