@@ -204,13 +204,15 @@ ms_status ms_names_select(const ms_names *names, const ms_selector *selector, ms
     return status;
 }
 
-static ms_status append_text(const ms_names *list, ms_buffer *text, ms_error *error) {
+static ms_status append_text(const ms_names *list, ms_buffer *text, bool *zero_based,
+                             ms_error *error) {
     ms_names *read = NULL;
     MS_TRY(ms_names_take(list, NULL, &read, error));
     for (int64_t k = 0; k < ms_names_count(read); k++) {
         const char *name = ms_names_get(read, k);
         ms_buffer_add(text, name, (int64_t)strlen(name) + 1);
     }
+    *zero_based &= ms_labels_are_zero_based(read);
     ms_names_destroy(read);
     return text->failed ? ms_fail_no_memory(error) : MS_OK;
 }
@@ -223,12 +225,11 @@ ms_status ms_names_join(ms_names *const *lists, int64_t count, ms_names **joined
     ms_buffer text = {0};
     bool zero_based = true;
     for (int64_t k = 0; k < count; k++) {
-        const ms_status status = append_text(lists[k], &text, error);
+        const ms_status status = append_text(lists[k], &text, &zero_based, error);
         if (status != MS_OK) {
             ms_buffer_free(&text);
             return status;
         }
-        zero_based &= lists[k]->zero_based;
     }
     MS_TRY(ms_names_of_text(text.data, text.bytes, joined, error));
     (*joined)->zero_based = zero_based;

@@ -13,7 +13,14 @@ bool ms_matrix_streams(const ms_memory *memory, const ms_matrix *matrix) {
            (ms_memory_is_shared(memory) || matrix->bytes > ms_memory_copy_limit(memory));
 }
 
-ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
+/* An earlier pass may have filled the budgets with the first blocks. They are read again, and
+ * packed like the rest. */
+static void unload_if_idle(ms_memory *memory, ms_block *block) {
+    if (block->pins == 0 && block->windows == 0 && !block->prefetched)
+        ms_block_unload(memory, block);
+}
+
+ms_packer ms_packer_begin(ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
                           bool wanted) {
     ms_packer packer = {.batches_bytes = batches_bytes};
     if (!wanted || !ms_matrix_streams(memory, matrix))
@@ -27,6 +34,7 @@ ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int6
             packer.packed_bytes += ms_shape_bytes(&kept->shape);
         } else if (kept->in_source && kept->shape.layout == MS_LAYOUT_CSR) {
             packer.left_bytes += bytes;
+            unload_if_idle(memory, block);
         }
     }
     packer.on = packer.left_bytes > 0;
@@ -36,7 +44,7 @@ ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int6
 /* What is free on the host without dropping anything, beside the batches and their staging. */
 static int64_t free_on_host(const ms_packer *packer, const ms_memory *memory) {
     const int64_t reserve =
-        memory->host_budget_bytes / 32 + (ms_memory_is_shared(memory) ? packer->batches_bytes : 0);
+        ms_host_scratch_bytes(memory) + (ms_memory_is_shared(memory) ? packer->batches_bytes : 0);
     return ms_min(memory->host_budget_bytes - reserve - memory->host_bytes,
                   memory->cache_bytes - memory->lru[MS_LRU_CACHE].bytes);
 }

@@ -16,7 +16,7 @@ typedef struct {
 /* Whether the matrix fits neither the device nor the host. */
 bool ms_matrix_streams(const ms_memory *memory, const ms_matrix *matrix);
 
-ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
+ms_packer ms_packer_begin(ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
                           bool wanted);
 
 /* Whether a further block can be read to the host, and take no room that copies have or will need.

@@ -132,7 +132,13 @@ ms_resolved_selector ms_selector_part(const ms_resolved_selector *resolved, int6
         part.host = ms_axis_part(&resolved->host, first, count);
     if (resolved->on_device)
         part.device = ms_axis_part(&resolved->device, first, count);
-    return ms_selector_is_range(resolved) ? resolve_range(&part.host) : part;
+    if (ms_selector_is_range(resolved))
+        return resolve_range(&part.host);
+    if (part.on_host && part.rising && count > 0) {
+        part.lowest = ms_axis_given(&part.host, 0);
+        part.highest = ms_axis_given(&part.host, count - 1);
+    }
+    return part;
 }
 
 ms_status ms_selector_download(ms_call *call, ms_resolved_selector *resolved) {

@@ -13,6 +13,11 @@ static inline int64_t ms_host_reserve(const ms_memory *memory) {
                     memory->host_budget_bytes);
 }
 
+/* The part of it that cached blocks leave to a call's scratch even while they are in use. */
+static inline int64_t ms_host_scratch_bytes(const ms_memory *memory) {
+    return ms_min(memory->host_budget_bytes / 16, 64 * MS_MIB);
+}
+
 /* Whether so many bytes can be read from a source, and leave that part free and every window of
  * batches its blocks. */
 bool ms_host_can_load(const ms_memory *memory, int64_t bytes);

@@ -47,7 +47,7 @@ static ms_status stack_column(const ms_table_part *parts, int64_t count, const c
     stacked_column *self = malloc(sizeof *self);
     if (!self)
         return ms_fail_no_memory(error);
-    *self = (stacked_column){calloc((size_t)count, sizeof *self->parts), count};
+    *self = (stacked_column){calloc((size_t)count + 1, sizeof *self->parts), count};
     ms_status status = self->parts ? MS_OK : ms_fail_no_memory(error);
     int64_t rows = 0, cost = 0;
     for (int64_t k = 0; status == MS_OK && k < count; k++) {

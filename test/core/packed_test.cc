@@ -182,6 +182,38 @@ TEST_P(Packed, TheSecondEpochOfASourceRunsFromMemory) {
     }
 }
 
+// A pass over all rows leaves the budgets full of cached blocks.
+TEST_P(Packed, CachedBlocksMakeRoomForResultsAndForPackedCopies) {
+    Random random(6);
+    const Grid grid = counts(random, 2400, 2000);
+    const int64_t csr_bytes = 6 * count_of(entries_of(grid).columns);
+    auto budgets = sized<ms_context_options>();
+    budgets.host_budget_bytes = csr_bytes / 2;
+    budgets.budget_bytes = csr_bytes / 16;
+    budgets.block_bytes = 64 * KiB;
+    restart(budgets);
+    const Subject subject = make(*this, grid, Form::csr_source);
+    const auto fill_cache = [&] { check_slice_into(*this, subject, {all(), range(0, 1)}); };
+    Indices scattered, rising;
+    for (int64_t k = 0; k < grid.rows; k++) {
+        if (k < 120)
+            scattered.push_back(k * 977 % grid.rows);
+        if (k % 7 < 2)
+            rising.push_back(k);
+    }
+    for (const Cut &cut :
+         {Cut{list(scattered), all()}, Cut{list(rising), all()}, Cut{all(), range(0, 500)}}) {
+        fill_cache();
+        check_holds(slice(*this, subject, cut, MS_CSR), take(grid, cut));
+    }
+    fill_cache();
+    EXPECT_GT(describe(subject).host_bytes, csr_bytes / 4);
+    take_rest(batches_of(subject, shuffled(8)), [&](Batch &batch) {
+        check_same(download(batch.matrix), take(grid, {list(batch.rows), {}}));
+    });
+    EXPECT_GT(describe(subject).saved_bytes, csr_bytes / 2);
+}
+
 using PackedUnderFaults = BackendTest;
 ON_BACKENDS(PackedUnderFaults, Backend::simulated);
 

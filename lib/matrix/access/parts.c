@@ -3,6 +3,7 @@
 #include "matrix/access/read_ahead.h"
 #include "matrix/access/stage.h"
 #include "matrix/unpack.h"
+#include "memory/host.h"
 #include "memory/residency.h"
 
 /* Some jobs need scratch for each row, which this bounds. */
@@ -19,6 +20,8 @@ typedef struct {
     int64_t block_count;
     double entries, counted_rows, remote_bytes;
     bool staged;
+    int64_t needed_bytes;   /* of the host budget, for scratch and a result that is still to come */
+    int64_t pinnable_bytes; /* of cached blocks, beside those; -1 until that matters */
 } window;
 
 typedef struct {
@@ -29,9 +32,29 @@ typedef struct {
     ms_part_callback *callback;
     void *state;
     bool in_pieces;
+    bool makes_csr; /* so each part costs a wait, and becomes a block of the result */
     ms_read_ahead ahead;
     bool reads_across; /* from one window into the next */
 } iteration;
+
+/* Cached blocks may fill the host budget, and could not make room once they are pinned. The rows of
+ * those that are left over are read from their source again. */
+static bool may_pin(const ms_call *call, window *now, const ms_block *block) {
+    const ms_memory *memory = call->memory;
+    if (!block->in_source || !block->on_host || block->on_device || block->pins > 0 ||
+        call->next_step)
+        return true;
+    if (now->pinnable_bytes < 0) {
+        if (memory->host_budget_bytes - memory->host_bytes >= now->needed_bytes)
+            return true;
+        now->pinnable_bytes = ms_max(ms_host_room(memory, INT64_MAX) - now->needed_bytes, 0);
+    }
+    const int64_t bytes = ms_block_host_bytes(block);
+    if (bytes > now->pinnable_bytes)
+        return false;
+    now->pinnable_bytes -= bytes;
+    return true;
+}
 
 static ms_status acquire_blocks(iteration *loop, window *now) {
     for (int64_t k = 0; k < now->per_block.slot_count; k++) {
@@ -42,7 +65,8 @@ static ms_status acquire_blocks(iteration *loop, window *now) {
         const ms_slot *slot = &loop->matrix->slots[now->per_block.first_slot + k];
         ms_block *block = ms_block_at_hand(slot->block);
         bool acquired = false;
-        MS_TRY(ms_block_acquire(loop->call, &loop->admission, block, rows, &acquired));
+        if (may_pin(loop->call, now, block))
+            MS_TRY(ms_block_acquire(loop->call, &loop->admission, block, rows, &acquired));
         const double share = (double)rows / (double)block->shape.rows;
         now->entries += share * (double)block->shape.nnz;
         now->counted_rows += (double)rows;
@@ -150,10 +174,23 @@ static ms_status deliver_staged(iteration *loop, window *now) {
     return MS_OK;
 }
 
+/* A CSR result is taken to be as large as its rows, but is not given more than the reserve. */
+static int64_t host_bytes_needed(const iteration *loop, int64_t rows) {
+    const ms_memory *memory = loop->call->memory;
+    const ms_matrix *matrix = loop->matrix;
+    const int64_t result_bytes =
+        loop->makes_csr ? ms_times(rows, ms_divide_up(matrix->bytes, matrix->rows)) : 0;
+    return ms_host_scratch_bytes(memory) + ms_min(result_bytes, memory->host_budget_bytes / 4);
+}
+
 static ms_status iterate_window(iteration *loop, const ms_resolved_selector *rows, int64_t first) {
     ms_call *call = loop->call;
     ms_block_view few[MS_NEAR_BLOCKS + EXTRA_BLOCKS];
-    window now = {.rows = *rows, .first = first, .blocks = few};
+    window now = {.rows = *rows,
+                  .first = first,
+                  .blocks = few,
+                  .needed_bytes = host_bytes_needed(loop, rows->count),
+                  .pinnable_bytes = -1};
     MS_TRY(ms_count_rows_per_block(call, loop->matrix, &now.rows, &now.per_block));
     if (now.per_block.slot_count > MS_NEAR_BLOCKS)
         MS_TRY(ms_scope_host(&call->scope, now.per_block.slot_count + EXTRA_BLOCKS,
@@ -167,11 +204,28 @@ static ms_status iterate_window(iteration *loop, const ms_resolved_selector *row
     return deliver(loop, &now, 0, &now.rows.device, now.block_count);
 }
 
+/* The most slots in a window, or 0 for all of them. A CSR result is made at once, unless it and the
+ * matrix might not fit the budgets together: then the blocks pass through an eighth of those. */
+static int64_t window_slots(const iteration *loop, const ms_resolved_selector *rows) {
+    const ms_memory *memory = loop->call->memory;
+    const ms_matrix *matrix = loop->matrix;
+    if (loop->call->next_step)
+        return 0;
+    if (!loop->makes_csr)
+        return ms_selector_is_range(rows) ? MS_NEAR_BLOCKS : 0;
+    const int64_t room =
+        memory->host_budget_bytes + (ms_memory_is_shared(memory) ? 0 : memory->budget_bytes);
+    if (matrix->bytes <= room / 2 || !rows->on_host || (rows->host.list && !rows->rising))
+        return 0;
+    return ms_max(room / 8 / ms_divide_up(matrix->bytes, matrix->slot_count), 1);
+}
+
 static ms_status iterate(iteration *loop, ms_resolved_selector rows, bool may_cut) {
     ms_call *call = loop->call;
-    const bool cut = may_cut && ms_selector_is_range(&rows);
+    const int64_t slots = window_slots(loop, &rows);
     ms_rows_per_block all;
-    loop->reads_across = cut && rows.host.step > 0 && loop->matrix->slot_count > MS_NEAR_BLOCKS;
+    loop->reads_across =
+        slots > 0 && loop->matrix->slot_count > slots && (rows.host.list || rows.host.step > 0);
     if (loop->reads_across) {
         MS_TRY(ms_count_rows_per_block(call, loop->matrix, &rows, &all));
         ms_read_ahead_expect(&loop->ahead, &all);
@@ -181,9 +235,8 @@ static ms_status iterate(iteration *loop, ms_resolved_selector rows, bool may_cu
         const int64_t left = rows.count - first;
         ms_resolved_selector next =
             ms_selector_part(&rows, first, may_cut ? ms_min(left, MOST_PART_ROWS) : left);
-        if (cut)
-            next = ms_selector_part(&next, 0,
-                                    ms_range_within(loop->matrix, &next.host, MS_NEAR_BLOCKS));
+        if (slots > 0)
+            next = ms_selector_part(&next, 0, ms_rows_in_slots(loop->matrix, &next.host, slots));
         MS_TRY(iterate_window(loop, &next, first));
         first += next.count;
         ms_call_unwind(call, mark);
@@ -193,7 +246,6 @@ static ms_status iterate(iteration *loop, ms_resolved_selector rows, bool may_cu
 
 ms_status ms_for_each_part(ms_call *call, ms_matrix *matrix, const ms_resolved_selector *rows,
                            ms_job_kind kind, ms_part_callback *callback, void *state) {
-    /* Each part of a CSR result costs a wait and becomes a block, so that takes all at once. */
     const bool may_cut = kind != MS_JOB_SLICE_CSR && !call->next_step;
     iteration loop = {.call = call,
                       .matrix = matrix,
@@ -201,6 +253,7 @@ ms_status ms_for_each_part(ms_call *call, ms_matrix *matrix, const ms_resolved_s
                       .admission = ms_admission_begin(call, matrix),
                       .callback = callback,
                       .state = state,
+                      .makes_csr = kind == MS_JOB_SLICE_CSR,
                       .in_pieces = may_cut && ms_memory_is_shared(call->memory) &&
                                    call->memory->device->interrupt.interrupted};
     if (rows->count == 0)

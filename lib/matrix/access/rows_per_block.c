@@ -14,11 +14,11 @@ static int64_t slot_start(const ms_matrix *matrix, int64_t slot) {
     return slot < matrix->slot_count ? matrix->slots[ms_max(slot, 0)].first_row : matrix->rows;
 }
 
-int64_t ms_range_within(const ms_matrix *matrix, const ms_axis *range, int64_t slots) {
-    const int64_t slot = ms_matrix_slot(matrix, range->start);
-    if (range->step > 0)
-        return range_rank(range, slot_start(matrix, slot + slots));
-    return range->count - range_rank(range, slot_start(matrix, slot + 1 - slots));
+int64_t ms_rows_in_slots(const ms_matrix *matrix, const ms_axis *rows, int64_t slots) {
+    const int64_t slot = ms_matrix_slot(matrix, ms_axis_given(rows, 0));
+    if (rows->list || rows->step > 0)
+        return ms_axis_rank(rows, slot_start(matrix, slot + slots));
+    return rows->count - range_rank(rows, slot_start(matrix, slot + 1 - slots));
 }
 
 static void count_range(const ms_matrix *matrix, const ms_axis *range,

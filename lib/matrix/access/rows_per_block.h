@@ -16,5 +16,6 @@ typedef struct {
 ms_status ms_count_rows_per_block(ms_call *call, const ms_matrix *matrix,
                                   ms_resolved_selector *rows, ms_rows_per_block *per_block);
 
-/* How many positions of a range, from its first on, lie in at most `slots` neighbouring slots. */
-int64_t ms_range_within(const ms_matrix *matrix, const ms_axis *range, int64_t slots);
+/* How many positions of a range or a rising list, from its first on, lie in at most `slots`
+ * neighbouring slots. */
+int64_t ms_rows_in_slots(const ms_matrix *matrix, const ms_axis *rows, int64_t slots);
