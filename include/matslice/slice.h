@@ -28,7 +28,8 @@ typedef struct {
     bool clip;
 } ms_slice_options;
 
-/* Slices into a new matrix: one block if the budget has room for that, else many.
+/* Slices into a new matrix: one block if the budget has room for that, else many. A CSR result may
+ * also have many if its rows come from a source that would take over half of the budgets.
  *
  * A CSR result waits, to learn its size. It keeps the entries that CSR input stores, zeros too, and
  * the nonzero cells of dense input. Slicing everything converts between layouts and types. Vectors

@@ -408,6 +408,7 @@ static ms_status create(ms_call *call, ms_matrix *matrix, const ms_selection *se
     draft.windows.packer = ms_packer_begin(
         call->memory, matrix, ms_times(batch_bytes(&draft), BATCHES_OF_ROOM_TO_PREFETCH - 1),
         draft.windows.order.reads_ahead && !options->one_pass);
+    MS_TRY(ms_packer_clear_way(call, &draft.windows.packer, matrix, &rows));
     ms_batches *batches = malloc(sizeof *batches);
     if (!batches)
         return ms_fail_no_memory(call->error);

@@ -1,5 +1,6 @@
 #include "batches/packer.h"
 
+#include "matrix/access/rows_per_block.h"
 #include "memory/host.h"
 #include "memory/lru.h"
 #include "memory/pool.h"
@@ -13,14 +14,7 @@ bool ms_matrix_streams(const ms_memory *memory, const ms_matrix *matrix) {
            (ms_memory_is_shared(memory) || matrix->bytes > ms_memory_copy_limit(memory));
 }
 
-/* An earlier pass may have filled the budgets with the first blocks. They are read again, and
- * packed like the rest. */
-static void unload_if_idle(ms_memory *memory, ms_block *block) {
-    if (block->pins == 0 && block->windows == 0 && !block->prefetched)
-        ms_block_unload(memory, block);
-}
-
-ms_packer ms_packer_begin(ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
+ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
                           bool wanted) {
     ms_packer packer = {.batches_bytes = batches_bytes};
     if (!wanted || !ms_matrix_streams(memory, matrix))
@@ -34,11 +28,27 @@ ms_packer ms_packer_begin(ms_memory *memory, const ms_matrix *matrix, int64_t ba
             packer.packed_bytes += ms_shape_bytes(&kept->shape);
         } else if (kept->in_source && kept->shape.layout == MS_LAYOUT_CSR) {
             packer.left_bytes += bytes;
-            unload_if_idle(memory, block);
         }
     }
     packer.on = packer.left_bytes > 0;
     return packer;
+}
+
+ms_status ms_packer_clear_way(ms_call *call, const ms_packer *packer, const ms_matrix *matrix,
+                              ms_resolved_selector *rows) {
+    if (!packer->on)
+        return MS_OK;
+    const int64_t mark = ms_call_mark(call);
+    ms_rows_per_block wanted;
+    MS_TRY(ms_count_rows_per_block(call, matrix, rows, &wanted));
+    for (int64_t k = 0; k < wanted.slot_count; k++) {
+        ms_block *block = matrix->slots[wanted.first_slot + k].block;
+        if (wanted.rows[k] > 0 && block->in_source && block->shape.layout == MS_LAYOUT_CSR &&
+            block->pins == 0 && block->windows == 0 && !block->prefetched)
+            ms_block_unload(call->memory, block);
+    }
+    ms_call_unwind(call, mark);
+    return MS_OK;
 }
 
 /* What is free on the host without dropping anything, beside the batches and their staging. */

@@ -2,6 +2,7 @@
  * been read gets a packed copy, and gives up its own memory. Later epochs then read the copies. */
 #pragma once
 
+#include "matrix/selector.h"
 #include "memory/sources/loads.h"
 #include "ops/pack.h"
 
@@ -16,8 +17,13 @@ typedef struct {
 /* Whether the matrix fits neither the device nor the host. */
 bool ms_matrix_streams(const ms_memory *memory, const ms_matrix *matrix);
 
-ms_packer ms_packer_begin(ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
+ms_packer ms_packer_begin(const ms_memory *memory, const ms_matrix *matrix, int64_t batches_bytes,
                           bool wanted);
+
+/* An earlier pass may have filled the budgets with cached blocks, which would leave no room for
+ * copies. Those that hold any of the rows are dropped, to be read and packed like the rest. */
+ms_status ms_packer_clear_way(ms_call *call, const ms_packer *packer, const ms_matrix *matrix,
+                              ms_resolved_selector *rows);
 
 /* Whether a further block can be read to the host, and take no room that copies have or will need.
  */

@@ -109,7 +109,7 @@ def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
             return None
         index = index.get_level_values(0).tolist()
     ours, theirs = list(names), list(index)
-    if ours == theirs:
+    if not all(isinstance(name, str) for name in theirs) or ours == theirs:
         return None
     place_of = {name: place for place, name in enumerate(theirs)}
     places = np.array([place_of.get(name, -1) for name in ours], np.intp)

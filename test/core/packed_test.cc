@@ -214,6 +214,24 @@ TEST_P(Packed, CachedBlocksMakeRoomForResultsAndForPackedCopies) {
     EXPECT_GT(describe(subject).saved_bytes, csr_bytes / 2);
 }
 
+TEST_P(Packed, OnlyASourceThatCrowdsTheBudgetsGivesCsrInPieces) {
+    Random random(7);
+    const Grid grid = counts(random, 1200, 2000);
+    const int64_t csr_bytes = 6 * count_of(entries_of(grid).columns);
+    auto budgets = sized<ms_context_options>();
+    budgets.host_budget_bytes = csr_bytes * 3 / 2;
+    budgets.budget_bytes = csr_bytes / 3;
+    budgets.block_bytes = 64 * KiB;
+    restart(budgets);
+    for (const Form form : {Form::csr, Form::csr_source}) {
+        const Subject subject = make(*this, grid, form);
+        const Cut cut{all(), range(0, 10)};
+        const Matrix result = slice(*this, subject, cut, MS_CSR);
+        check_holds(result, take(grid, cut));
+        EXPECT_EQ(describe(result).blocks == 1, form == Form::csr);
+    }
+}
+
 using PackedUnderFaults = BackendTest;
 ON_BACKENDS(PackedUnderFaults, Backend::simulated);
 

@@ -208,12 +208,32 @@ def test_arrow_columns_come_back_with_their_categories_and_nulls(library):
     assert (matslice.Column(ranked) > "mid").tolist() == [False, True, False]
 
 
+def test_unusual_columns_of_pyarrow():
+    pa = pytest.importorskip("pyarrow")
+    assert list(matslice.Column(pa.array(["a", None], pa.string_view()))) == ["a", None]
+    encoded = pa.array(["a", None]).dictionary_encode(null_encoding="encode")
+    assert list(matslice.Column(encoded)) == ["a", None]
+    chunks = [
+        pa.DictionaryArray.from_arrays([1], levels, ordered=True)
+        for levels in (["lo", "hi"], ["lo", "mid", "hi"])
+    ]
+    column = matslice.Column(pa.chunked_array(chunks))
+    assert (list(column), column.ordered) == (["hi", "mid"], False)
+
+
+def test_an_index_with_anything_but_names_goes_by_position():
+    m = matslice.Matrix([[1], [2]], "cpu", row_names=["a", "b"])
+    m.row_table["y"] = pd.Series([5, 6], pd.Index([pd.NA, "a"], object))
+    assert list(m.row_table["y"]) == [5, 6]
+
+
 def test_times_keep_their_order_and_their_gaps():
     dates = matslice.Column(np.array(["2020-01-01", "NaT", "2022-01-03"], "M8[D]"))
     assert (dates > "2021").tolist() == [False, False, True]
     spans = np.array([2, "NaT", 10], "m8[D]")
     for values in spans, pd.Series(spans):
         assert_array_equal(matslice.Column(values), [2 * 86400, np.nan, 10 * 86400])
+    assert list(matslice.Column(pd.to_timedelta([500], "ns"))) == [5e-7]
 
 
 def test_a_column_whose_id_is_missing_keeps_its_name():

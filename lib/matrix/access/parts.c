@@ -21,7 +21,8 @@ typedef struct {
     double entries, counted_rows, remote_bytes;
     bool staged;
     int64_t needed_bytes;   /* of the host budget, for scratch and a result that is still to come */
-    int64_t pinnable_bytes; /* of cached blocks, beside those; -1 until that matters */
+    int64_t pinnable_bytes; /* of cached blocks, beside those */
+    int64_t counted_after;  /* so many blocks had been read ahead by then; -1 until that matters */
 } window;
 
 typedef struct {
@@ -39,17 +40,20 @@ typedef struct {
 
 /* Cached blocks may fill the host budget, and could not make room once they are pinned. The rows of
  * those that are left over are read from their source again. */
-static bool may_pin(const ms_call *call, window *now, const ms_block *block) {
+static bool may_pin(const iteration *loop, window *now, const ms_block *block) {
+    const ms_call *call = loop->call;
     const ms_memory *memory = call->memory;
     if (!block->in_source || !block->on_host || block->on_device || block->pins > 0 ||
         call->next_step)
         return true;
-    if (now->pinnable_bytes < 0) {
-        if (memory->host_budget_bytes - memory->host_bytes >= now->needed_bytes)
-            return true;
-        now->pinnable_bytes = ms_max(ms_host_room(memory, INT64_MAX) - now->needed_bytes, 0);
-    }
+    if (now->counted_after < 0 &&
+        memory->host_budget_bytes - memory->host_bytes >= now->needed_bytes)
+        return true;
     const int64_t bytes = ms_block_host_bytes(block);
+    if (bytes > now->pinnable_bytes && now->counted_after != loop->ahead.taken) {
+        now->pinnable_bytes = ms_host_room(memory, INT64_MAX) - now->needed_bytes;
+        now->counted_after = loop->ahead.taken;
+    }
     if (bytes > now->pinnable_bytes)
         return false;
     now->pinnable_bytes -= bytes;
@@ -65,7 +69,7 @@ static ms_status acquire_blocks(iteration *loop, window *now) {
         const ms_slot *slot = &loop->matrix->slots[now->per_block.first_slot + k];
         ms_block *block = ms_block_at_hand(slot->block);
         bool acquired = false;
-        if (may_pin(loop->call, now, block))
+        if (may_pin(loop, now, block))
             MS_TRY(ms_block_acquire(loop->call, &loop->admission, block, rows, &acquired));
         const double share = (double)rows / (double)block->shape.rows;
         now->entries += share * (double)block->shape.nnz;
@@ -174,13 +178,14 @@ static ms_status deliver_staged(iteration *loop, window *now) {
     return MS_OK;
 }
 
-/* A CSR result is taken to be as large as its rows, but is not given more than the reserve. */
+/* A CSR result is taken to be as large as its rows. Asking for more than reading leaves free would
+ * have blocks read whole, only to be refused. */
 static int64_t host_bytes_needed(const iteration *loop, int64_t rows) {
     const ms_memory *memory = loop->call->memory;
     const ms_matrix *matrix = loop->matrix;
     const int64_t result_bytes =
         loop->makes_csr ? ms_times(rows, ms_divide_up(matrix->bytes, matrix->rows)) : 0;
-    return ms_host_scratch_bytes(memory) + ms_min(result_bytes, memory->host_budget_bytes / 4);
+    return ms_min(ms_host_scratch_bytes(memory) + result_bytes, memory->host_budget_bytes / 4);
 }
 
 static ms_status iterate_window(iteration *loop, const ms_resolved_selector *rows, int64_t first) {
@@ -190,7 +195,7 @@ static ms_status iterate_window(iteration *loop, const ms_resolved_selector *row
                   .first = first,
                   .blocks = few,
                   .needed_bytes = host_bytes_needed(loop, rows->count),
-                  .pinnable_bytes = -1};
+                  .counted_after = -1};
     MS_TRY(ms_count_rows_per_block(call, loop->matrix, &now.rows, &now.per_block));
     if (now.per_block.slot_count > MS_NEAR_BLOCKS)
         MS_TRY(ms_scope_host(&call->scope, now.per_block.slot_count + EXTRA_BLOCKS,
@@ -205,7 +210,8 @@ static ms_status iterate_window(iteration *loop, const ms_resolved_selector *row
 }
 
 /* The most slots in a window, or 0 for all of them. A CSR result is made at once, unless it and the
- * matrix might not fit the budgets together: then the blocks pass through an eighth of those. */
+ * rows of a source might not fit the budgets together: then the blocks pass through an eighth of
+ * those. */
 static int64_t window_slots(const iteration *loop, const ms_resolved_selector *rows) {
     const ms_memory *memory = loop->call->memory;
     const ms_matrix *matrix = loop->matrix;
@@ -217,7 +223,12 @@ static int64_t window_slots(const iteration *loop, const ms_resolved_selector *r
         memory->host_budget_bytes + (ms_memory_is_shared(memory) ? 0 : memory->budget_bytes);
     if (matrix->bytes <= room / 2 || !rows->on_host || (rows->host.list && !rows->rising))
         return 0;
-    return ms_max(room / 8 / ms_divide_up(matrix->bytes, matrix->slot_count), 1);
+    int64_t source_bytes = 0;
+    for (const ms_slot *slot = matrix->slots; slot < matrix->slots + matrix->slot_count; slot++)
+        source_bytes += slot->block->in_source ? ms_shape_bytes(&slot->block->shape) : 0;
+    return source_bytes > room / 2
+               ? ms_max(room / 8 / ms_divide_up(matrix->bytes, matrix->slot_count), 1)
+               : 0;
 }
 
 static ms_status iterate(iteration *loop, ms_resolved_selector rows, bool may_cut) {

@@ -57,7 +57,7 @@ def _from_objects(values: NDArray[Any], missing: NDArray[np.bool_]) -> _core.Han
     """Python's objects have the type that NumPy finds for those that are there."""
     present = values[~missing].tolist()
     if all(isinstance(item, timedelta) for item in present):
-        present = [item.total_seconds() for item in present]
+        present = [item / timedelta(seconds=1) for item in present]
     if present and all(isinstance(item, int | float | np.number | np.bool_) for item in present):
         typed = np.array(present)
         values = np.zeros(len(values), typed.dtype)
@@ -83,20 +83,17 @@ def _from_pandas(series: Any) -> _core.Handle:
     )
 
 
-def _with_nulls(present: Any, nulls: Any) -> _core.Handle:
-    """Asked for all its values, Arrow would turn nulls into NaN, and so integers into reals."""
-    known, missing = np.asarray(present), np.asarray(nulls)
-    if not missing.any():
-        return from_any(known)
-    values = np.zeros(len(missing), known.dtype)
-    values[~missing] = known
-    return from_arrays(values, missing)
+def _from_arrow(array: Any, integers: bool) -> _core.Handle:
+    """Arrow's own conversion would make integers real if some are null."""
+    if integers and (missing := np.asarray(array.is_null())).any():
+        return from_arrays(np.asarray(array.fill_null(0)), missing)
+    return from_any(np.asarray(array))
 
 
 def _from_polars(series: Any, polars: Any) -> _core.Handle:
     ordered = series.dtype == polars.Enum
     if not ordered and series.dtype != polars.Categorical:
-        return _with_nulls(series.drop_nulls(), series.is_null())
+        return _from_arrow(series, series.dtype.is_integer())
     texts = series.cast(polars.String)
     categories = series.dtype.categories if ordered else texts.drop_nulls().unique().sort()
     codes = texts.cast(polars.Enum(categories)).to_physical().cast(polars.Int32).fill_null(-1)
@@ -105,11 +102,14 @@ def _from_polars(series: Any, polars: Any) -> _core.Handle:
 
 def _from_pyarrow(array: Any, pyarrow: Any) -> _core.Handle:
     if not pyarrow.types.is_dictionary(array.type):
-        return _with_nulls(array.drop_null(), array.is_null())
-    if isinstance(array, pyarrow.ChunkedArray):
-        array = array.combine_chunks()
-    codes = array.indices.cast("int32").fill_null(-1).to_numpy()
-    return from_arrays(codes, None, from_any(array.dictionary), array.type.ordered)
+        return _from_arrow(array, pyarrow.types.is_integer(array.type))
+    chunks = getattr(array, "chunks", [array])
+    if any(chunk.dictionary.null_count for chunk in chunks):
+        return from_any(array.cast(array.type.value_type))
+    agreed = all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks)
+    whole = pyarrow.chunked_array(chunks, array.type).combine_chunks()
+    codes = whole.indices.cast("int32").fill_null(-1).to_numpy()
+    return from_arrays(codes, None, from_any(whole.dictionary), array.type.ordered and agreed)
 
 
 def from_any(values: Any) -> _core.Handle:
