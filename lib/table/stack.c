@@ -139,14 +139,11 @@ static ms_status make_merged(const combination *self, const ms_table_part *first
 
 /* Adds the columns of a part that no part before it has. */
 static ms_status add_columns(const combination *self, const ms_table_part *part,
-                             ms_word_table *seen, ms_table_builder *builder, ms_error *error) {
+                             ms_table_builder *builder, ms_error *error) {
     const ms_names *titles = ms_table_titles(part->table);
     for (int64_t j = 0; j < ms_names_count(titles); j++) {
         const char *title = ms_names_get(titles, j);
-        const int32_t unused = seen->words, number = ms_word_table_add(seen, ms_text_of(title), 1);
-        if (number < 0)
-            return ms_fail_no_memory(error);
-        if (number < unused)
+        if (ms_word_table_find(&builder->taken, ms_text_of(title)) >= 0)
             continue;
         ms_column *column = NULL;
         MS_TRY(self->make(self, part, title, &column, error));
@@ -158,11 +155,9 @@ static ms_status add_columns(const combination *self, const ms_table_part *part,
 static ms_status combine(const combination *self, const ms_table *leader, ms_table **result,
                          ms_error *error) {
     ms_table_builder builder = {0};
-    ms_word_table seen = {0};
     ms_status status = MS_OK;
     for (int64_t k = 0; status == MS_OK && k < self->count; k++)
-        status = add_columns(self, &self->parts[k], &seen, &builder, error);
-    ms_word_table_free(&seen);
+        status = add_columns(self, &self->parts[k], &builder, error);
     return ms_table_builder_end(&builder, ms_table_index_title(leader), status, result, error);
 }
 
