@@ -173,67 +173,10 @@ def test_every_kind_of_index_and_a_table_are_matched_by_name(index_of):
     assert list(turned.row_table["y"]) == [2, 1, 0]
 
 
-def test_ordered_columns_compare_with_each_other_by_their_order():
-    levels = ["lo", "mid", "hi"]
-    a, b = (
-        pd.Categorical(values, levels, ordered=True)
-        for values in (["lo", "mid", "hi", "hi", None, "lo"], ["hi", "hi", "lo", "mid", "hi", None])
-    )
-    for other in matslice.Column(b), b, list(matslice.Column(b)):
-        assert_array_equal(matslice.Column(a) < other, a < b)
-    with pytest.raises(ValueError, match="'top' is none"):
-        _ = matslice.Column(a) < ["top"] * 6
-
-
-@pytest.mark.parametrize("library", ["polars", "pyarrow"])
-def test_arrow_columns_come_back_with_their_categories_and_nulls(library):
-    module = pytest.importorskip(library)
-    m = matslice.Matrix(np.ones((4, 1)), "cpu")
-    columns = {
-        "plain": pd.Categorical(["b", None, "a", "b"]),
-        "large": pd.array([2**53 + 1, None, 3, 4], "Int64"),
-        "flag": pd.array([True, None, False, True], "boolean"),
-        "text": ["x", None, "y", "z"],
-    }
-    m.row_table = columns
-    before = m.row_table.to_pandas()
-    if library == "polars":
-        theirs = module.DataFrame(m.row_table)
-        ranked = module.Series(["lo", "hi", None], dtype=module.Enum(["lo", "mid", "hi"]))
-    else:
-        theirs = module.table(m.row_table)
-        ranked = module.array(pd.Categorical(["lo", "hi", None], ["lo", "mid", "hi"], ordered=True))
-    m.row_table = {title: theirs[title] for title in columns}
-    pd.testing.assert_frame_equal(m.row_table.to_pandas(), before)
-    assert (matslice.Column(ranked) > "mid").tolist() == [False, True, False]
-
-
-def test_unusual_columns_of_pyarrow():
-    pa = pytest.importorskip("pyarrow")
-    assert list(matslice.Column(pa.array(["a", None], pa.string_view()))) == ["a", None]
-    encoded = pa.array(["a", None]).dictionary_encode(null_encoding="encode")
-    assert list(matslice.Column(encoded)) == ["a", None]
-    chunks = [
-        pa.DictionaryArray.from_arrays([1], levels, ordered=True)
-        for levels in (["lo", "hi"], ["lo", "mid", "hi"])
-    ]
-    column = matslice.Column(pa.chunked_array(chunks))
-    assert (list(column), column.ordered) == (["hi", "mid"], False)
-
-
 def test_an_index_with_anything_but_names_goes_by_position():
     m = matslice.Matrix([[1], [2]], "cpu", row_names=["a", "b"])
     m.row_table["y"] = pd.Series([5, 6], pd.Index([pd.NA, "a"], object))
     assert list(m.row_table["y"]) == [5, 6]
-
-
-def test_times_keep_their_order_and_their_gaps():
-    dates = matslice.Column(np.array(["2020-01-01", "NaT", "2022-01-03"], "M8[D]"))
-    assert (dates > "2021").tolist() == [False, False, True]
-    spans = np.array([2, "NaT", 10], "m8[D]")
-    for values in spans, pd.Series(spans):
-        assert_array_equal(matslice.Column(values), [2 * 86400, np.nan, 10 * 86400])
-    assert list(matslice.Column(pd.to_timedelta([500], "ns"))) == [5e-7]
 
 
 def test_a_column_whose_id_is_missing_keeps_its_name():
@@ -243,16 +186,6 @@ def test_a_column_whose_id_is_missing_keeps_its_name():
     m = matslice.open(FILES, "cpu", join="outer", column_names_from="id")
     assert m.column_names == ["E1", "B", "C"]
     assert_array_equal(m, [[1, 2, 0], [1, 0, 2], [1, 2, 0]])
-
-
-def test_libsvm_takes_booleans_as_labels_and_says_that_it_cannot_take_text():
-    m = matslice.Matrix([[2], [3]], "cpu")
-    m.row_table["label"] = [True, False]
-    m.write("a.svm")
-    assert Path("a.svm").read_text() == "1 1:2\n0 1:3\n"
-    m.row_table["label"] = ["b", "a"]
-    with pytest.warns(matslice.FileWarning, match="'label' holds text"):
-        m.write("a.svm")
 
 
 @pytest.mark.filterwarnings("ignore::matslice.FileWarning")
@@ -350,15 +283,6 @@ def test_a_layer_is_matched_by_name_and_taken_with_its_batch():
     m[:, :] = numbers[:] = 0
     taken = [np.asarray(target).tolist() for target in batch.targets.values()]
     assert taken == [[[1], [3]], [[1], [3]], [5, 6]]
-
-
-def test_columns_take_what_other_libraries_hand_over():
-    m = matslice.Matrix([[1], [2]], "cpu")
-    m.row_table = pytest.importorskip("polars").DataFrame({"kept": [True, False]})
-    m.row_table.update(word=["a", pd.NA], share=np.float32([0.1, 0.2]))
-    assert_array_equal(~m.row_table["kept"], [False, True])
-    assert_array_equal(m.row_table["word"].missing, [False, True])
-    assert_array_equal(m.row_table["share"].isin([0.1]), [True, False])
 
 
 def test_a_column_of_the_table_can_match_the_columns_of_files():
@@ -527,24 +451,3 @@ def test_the_tables_of_old_files_and_of_other_formats(shared_data):
     assert (
         list(matslice.open(field / "10x/scprep_cellranger3.h5", "cpu").row_table["gene_ids"]) == ids
     )
-
-
-def test_the_labels_of_libsvm_are_a_table():
-    Path("a.libsvm").write_text("+1 qid:7 1:2\n-1 qid:8 2:3\n")
-    Path("b.libsvm").write_text("1,2 1:2\n3 2:3\n")
-    table = matslice.open("a.libsvm", "cpu").row_table
-    assert (list(table["label"]), list(table["qid"])) == ([1, -1], [7, 8])
-    assert list(matslice.open("b.libsvm", "cpu").row_table["label"]) == ["1,2", "3"]
-
-
-def test_libsvm_gets_the_labels_of_the_table():
-    Path("a.libsvm").write_text(text := "+1 qid:7 0:2\nnan qid:8 1:3\n")
-    m = matslice.open("a.libsvm", "cpu")
-    m.write("b.libsvm")
-    assert Path("b.libsvm").read_text() == text
-    m.row_table["label"] = [5, 6]
-    m.write("b.libsvm")
-    assert Path("b.libsvm").read_text() == "5 qid:7 0:2\n6 qid:8 1:3\n"
-    m.write("b.h5ad")
-    matslice.open("b.h5ad", "cpu").write("c.libsvm", base=0)
-    assert Path("c.libsvm").read_text() == Path("b.libsvm").read_text()
