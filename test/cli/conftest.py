@@ -3,13 +3,13 @@
 import io
 import json
 import os
-import pty
 import subprocess
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from terminal import run_on_terminal
 
 
 class Shell:
@@ -45,11 +45,7 @@ class Shell:
         assert set(os.listdir()) == before
 
     def on_terminal(self, *arguments):
-        ours, theirs = pty.openpty()
-        subprocess.run([self.program, *arguments], stdout=theirs, check=True)
-        os.close(theirs)
-        with open(ours, "rb", buffering=0) as screen:
-            return screen.read(4096).decode().splitlines()
+        return run_on_terminal([self.program, *arguments]).splitlines()
 
 
 @pytest.fixture

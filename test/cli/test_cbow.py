@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import pty
 import re
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from terminal import Terminal
 
 TOPICS = ("río", "дом", "山", "=cat")
 TRAIN = ("--size", 12, "--sample", 0, "--workers", 1, "--epochs", 3)
@@ -156,14 +156,10 @@ def test_reports_the_losses_and_the_statistics(shell, text):
 
 
 def test_a_terminal_shows_speed_loss_and_time_left(shell, text):
-    ours, theirs = pty.openpty()
     command = [shell.program, "cbow", "corpus.txt", "--sample=0", "--epochs=9999999", "-ov.txt"]
-    with subprocess.Popen(command, stderr=theirs) as child, open(ours, "rb", 0) as screen:
-        os.close(theirs)
+    with Terminal() as terminal, subprocess.Popen(command, stderr=terminal.device) as child:
         try:
-            shown = b""
-            while b"left" not in shown and len(shown) < 10_000:
-                shown += screen.read(4096)
+            shown = terminal.read_until(b"left")
         finally:
             child.kill()
     assert re.search(rb"\] +\d+% [\d.e-]+ M words/s, loss \d\.\d+, \d+:\d\d left", shown)

@@ -1,8 +1,6 @@
 """The commands, against NumPy."""
 
 import os
-import pty
-import select
 import subprocess
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from terminal import Terminal
 
 SELECTIONS = {
     "1:3, 2:": np.s_[1:3, 2:],
@@ -110,14 +109,12 @@ def test_a_terminal_gets_an_abridged_table(shell):
 
 
 def test_a_slow_read_shows_a_bar_on_a_terminal(program):
-    ours, theirs = pty.openpty()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": theirs}
-    with subprocess.Popen([program, "convert", "-", "-"], **pipes) as process:
-        shown = os.read(ours, 4096) if select.select([ours], [], [], 30)[0] else b""
-        assert process.communicate(b"7,8\n")[0] == b"7,8\n"
-    os.close(ours)
-    os.close(theirs)
-    assert b"reading standard input [" in shown
+    command, awaited = [program, "convert", "-", "-"], b"reading standard input ["
+    with Terminal() as terminal:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal.device}
+        with subprocess.Popen(command, **pipes) as child:
+            assert awaited in terminal.read_until(awaited)
+            assert child.communicate(b"7,8\n")[0] == b"7,8\n"
 
 
 def test_failures_are_one_line_and_leave_the_output_alone(shell, m):

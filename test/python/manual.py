@@ -1,13 +1,8 @@
 """The manual's fenced blocks, and small files of the names that its examples use."""
 
-import contextlib
 import gzip
-import os
-import pty
 import re
 import shutil
-import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +10,7 @@ import h5py
 import numpy as np
 import scipy.io
 import scipy.sparse
+from terminal import run_on_terminal
 
 import matslice
 
@@ -60,21 +56,9 @@ def blocks_of_route(name):
     return [block for heading in ROUTES[name] for block in blocks if block.heading == heading]
 
 
-def run_on_terminal(command, **options):
-    """Returns what the command wrote there, without colours. It must succeed."""
-    ours, theirs = pty.openpty()
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=theirs, stderr=errors, **options)
-        os.close(theirs)
-        screen = b""
-        with contextlib.suppress(OSError):  # how a terminal ends
-            while part := os.read(ours, 4096):
-                screen += part
-        os.close(ours)
-        status, text = process.wait(), re.sub(r"\r|\x1b\[[\d;]*m", "", screen.decode())
-        errors.seek(0)
-        assert status == 0, f"{command}\n{text[-5000:]}\n{errors.read()[-5000:]}"
-    return text
+def screen_of(command, **options):
+    """What the command shows on a terminal, without colours."""
+    return re.sub(r"\r|\x1b\[[\d;]*m", "", run_on_terminal(command, **options))
 
 
 def write_matrices(folder, random):

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from manual import blocks_of_route, run_on_terminal
+from manual import blocks_of_route, screen_of
 
 SUITE = os.environ.get("MATSLICE_DEBIAN_SUITE")
 pytestmark = [
@@ -34,9 +34,7 @@ class Machine:
         enter = f"mount --rbind {root} {root} && mount --rbind /dev {root}/dev"
         enter += f' && mount -t proc proc {root}/proc && exec chroot {root} "$@"'
         login = ["runuser", "-l", "user", "-c", f"set -eo pipefail; cd matslice\n{script}"]
-        return run_on_terminal(
-            [*UNSHARE, "sh", "-c", enter, "sh", *login], stdin=subprocess.DEVNULL
-        )
+        return screen_of([*UNSHARE, "sh", "-c", enter, "sh", *login], stdin=subprocess.DEVNULL)
 
     def follow(self, route):
         """In one shell, which prints a form feed after each block."""

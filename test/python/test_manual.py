@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from manual import PAGES, ROOT, ROUTES, blocks_of, blocks_of_route, run_on_terminal, write_samples
+from manual import PAGES, ROOT, ROUTES, blocks_of, blocks_of_route, screen_of, write_samples
 
 pytestmark = pytest.mark.release_build
 needs_sources = pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="this is a bundle")
@@ -48,7 +48,7 @@ def folder(samples, tmp_path, monkeypatch):
 def shell(folder, program, monkeypatch):
     """Runs a command on a terminal, and returns what it wrote there."""
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
-    return lambda command: run_on_terminal(["bash", "-eo", "pipefail", "-c", command])
+    return lambda command: screen_of(["bash", "-eo", "pipefail", "-c", command])
 
 
 def without_dev(commands, build_dir):
