@@ -196,6 +196,8 @@ static ms_status check_annotations(const ms_writing *writing, ms_error *error) {
     const ms_file_extras *old = &writing->kept;
     if (old->has_labels && !writing->options.labels)
         return fail_lossy(writing->path, "its labels", error);
+    if (old->has_labels && writing->options.systemds) /* which has no query ids or comments */
+        return fail_lossy(writing->path, "its format", error);
     if (old->has_tables && !writing->tables[MS_ROW_NAMES] && !writing->tables[MS_COLUMN_NAMES])
         return fail_lossy(writing->path, "its tables", error);
     return MS_OK;

@@ -107,6 +107,26 @@ def test_it_reads_what_we_write(shell, dml):
     assert_array_equal(np.loadtxt("named.csv.out", delimiter=","), [[2, 4], [6, 8]])
 
 
+@pytest.mark.release_build
+def test_it_gets_the_labels_of_libsvm_as_the_last_column(shell, dml):
+    Path("a.svm").write_text("+1 qid:1 1:2 3:5\n0 qid:1 2:3\n-2.5 qid:2\nnan qid:2 3:1\n")
+    wanted = [[2, 0, 5, 1], [0, 3, 0, 0], [0, 0, 0, -2.5], [0, 0, 1, np.nan]]
+    shell("convert", "a.svm", "b.svm", "--systemds")
+    assert_array_equal(cells_of(shell, "b.svm"), wanted)
+    assert json.loads(Path("b.svm.mtd").read_text())["nnz"] == np.count_nonzero(wanted)
+    dml(['m = read("b.svm"); m = 2 * m; write(m, "doubled", format="csv")'])
+    assert_array_equal(cells_of(shell, "doubled") / 2, wanted)
+
+
+def test_its_libsvm_replaces_no_other_and_has_one_label_a_row(shell):
+    Path("a.svm").write_text(text := "1 qid:1 1:2\n3,4 qid:2 2:3\n")
+    shell.fails("convert", "a.svm", "b.svm", "--systemds", says=["row 1 is '3,4'", "one number"])
+    shell.fails(
+        "slice", "a.svm", ":1,:", "-o", "a.svm", "--systemds", says=["format would be lost"]
+    )
+    assert Path("a.svm").read_text() == text
+
+
 def sequence_file(blocks, codec=None):
     """Of (row, column, value), with a marker before each."""
     classes = [f"x.Matrix{name}" for name in ("Indexes", "Block")]

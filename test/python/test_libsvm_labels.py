@@ -12,14 +12,29 @@ def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_libsvm_takes_booleans_as_labels_and_says_that_it_cannot_take_text():
+def test_libsvm_takes_booleans_as_labels():
     m = matslice.Matrix([[2], [3]], "cpu")
     m.row_table["label"] = [True, False]
     m.write("a.svm")
     assert Path("a.svm").read_text() == "1 1:2\n0 1:3\n"
-    m.row_table["label"] = ["b", "a"]
-    with pytest.warns(matslice.FileWarning, match="'label' holds text"):
-        m.write("a.svm")
+
+
+@pytest.mark.parametrize(("title", "systemds"), [("label", False), ("qid", False), ("label", True)])
+def test_libsvm_refuses_text(title, systemds):
+    m = matslice.Matrix([[2], [3]], "cpu")
+    m.row_table[title] = ["1", "cat"]
+    with pytest.raises(matslice.FormatError, match=f"a.svm: the {title} of row 1 is 'cat'"):
+        m.write("a.svm", systemds=systemds)
+    assert not list(Path().iterdir())
+
+
+def test_labels_that_are_given_stand_in_for_text():
+    m = matslice.Matrix([[2], [3]], "cpu")
+    m.row_table["label"] = ["dog", "cat"]
+    m.write("a.svm", labels=["1", "0"])
+    m.row_table["label"] = m.row_table["label"].codes
+    m.write("b.svm")
+    assert Path("a.svm").read_text() == Path("b.svm").read_text() == "1 1:2\n0 1:3\n"
 
 
 def test_the_labels_of_libsvm_are_a_table():

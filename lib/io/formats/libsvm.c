@@ -204,16 +204,21 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
     ms_buffer_add_char(text, '\n');
 }
 
-static ms_status check_labels(const ms_names *labels, ms_error *error) {
-    for (int64_t row = 0; row < ms_names_count(labels); row++)
-        if (!are_labels(ms_text_of(ms_names_get(labels, row))))
+static ms_status check_labels(const ms_writing *writing, ms_names_kind kind, const ms_names *labels,
+                              ms_error *error) {
+    for (int64_t row = 0; row < ms_names_count(labels); row++) {
+        const ms_text label = ms_text_of(ms_names_get(labels, row));
+        if (!are_labels(label))
             return ms_fail(error, MS_ERROR_FORMAT,
-                           "LIBSVM's labels are numbers, and that of row %" PRId64 " is not", row);
+                           "cannot write %s: the %s of row %" PRId64
+                           " is '%.*s', but LIBSVM has only numbers; number the classes, or "
+                           "remove the column '%s' from the row table",
+                           writing->path, title_of(kind), row, MS_SHOWN(label), title_of(kind));
+    }
     return MS_OK;
 }
 
-/* NaN for an empty label too, which is how a column prints it. */
-static bool read_label(const char *label, double *value) {
+bool ms_libsvm_read_label(const char *label, double *value) {
     ms_number number = {.is_real = true, .real = NAN};
     const bool read = !*label || ms_number_read(ms_text_of(label), &number);
     *value = number.is_real ? number.real : (double)number.integer;
@@ -222,8 +227,9 @@ static bool read_label(const char *label, double *value) {
 
 static bool is_same_label(const char *a, const char *b) {
     double x = 0, y = 0;
-    return read_label(a, &x) && read_label(b, &y) ? x == y || (isnan(x) && isnan(y))
-                                                  : strcmp(a, b) == 0;
+    return ms_libsvm_read_label(a, &x) && ms_libsvm_read_label(b, &y)
+               ? x == y || (isnan(x) && isnan(y))
+               : strcmp(a, b) == 0;
 }
 
 static bool differ(const ms_names *column, const ms_names *labels) {
@@ -259,12 +265,7 @@ ms_status ms_libsvm_follow_table(const ms_writing *writing, ms_names_kind kind, 
     const ms_status status = labels_of(column, &now, error);
     ms_column_destroy(column);
     MS_TRY(status);
-    /* A matrix that came without labels may have a column of that title for another purpose. */
-    const bool unfit = !*labels && check_labels(now, NULL) != MS_OK;
-    if (unfit)
-        ms_warn(&writing->observer, "the column '%s' holds text, but LIBSVM has only numbers: %s",
-                title, kind == MS_LABELS ? "every label is written as 0" : "it is left out");
-    if (unfit || (*labels && !differ(now, *labels))) {
+    if (*labels && !differ(now, *labels)) {
         ms_names_destroy(now);
         return MS_OK;
     }
@@ -307,8 +308,8 @@ static ms_status warn_of_empty_ends(const ms_writing *writing, bool zero_based, 
 ms_status ms_libsvm_write(const ms_writing *writing, ms_error *error) {
     const ms_write_options *options = &writing->options;
     const char *preamble = writing->kept.preamble;
-    MS_TRY(check_labels(options->labels, error));
-    MS_TRY(check_labels(options->query_ids, error));
+    MS_TRY(check_labels(writing, MS_LABELS, options->labels, error));
+    MS_TRY(check_labels(writing, MS_QUERY_IDS, options->query_ids, error));
     MS_TRY(ms_sink_write(writing->sink, preamble, (int64_t)strlen(preamble), error));
     MS_TRY(ms_bands_print(writing, MS_CSR, print_row, options, error));
     if (!writing->observer.callbacks.warn || writing->info.cols == 0)

@@ -1,5 +1,7 @@
 #include "io/formats/systemds/libsvm.h"
 
+#include "io/formats/formats.h"
+
 #include <ctype.h>
 
 static bool is_in_number(char letter) {
@@ -67,14 +69,31 @@ ms_status ms_systemds_libsvm_read(ms_reading *reading, ms_contents *contents, ms
     return status;
 }
 
-static void print_row(const void *writing, const ms_band *band, int64_t k, ms_buffer *text) {
+static double label_of(const ms_names *labels, int64_t row) {
+    double label = 0;
+    (void)ms_libsvm_read_label(ms_names_get(labels, row), &label);
+    return label;
+}
+
+int64_t ms_systemds_nonzero_labels(const ms_names *labels) {
+    int64_t count = 0;
+    for (int64_t row = 0; row < ms_names_count(labels); row++)
+        count += label_of(labels, row) != 0;
+    return count;
+}
+
+static void print_row(const void *state, const ms_band *band, int64_t k, ms_buffer *text) {
+    const ms_writing *writing = state;
+    const ms_names *labels = writing->options.labels;
     const ms_row row = ms_band_row(band, k);
-    const bool labelled = row.length > 0 && ms_row_column(&row, row.length - 1) == band->cols - 1;
-    if (labelled)
+    const bool ends_in_label =
+        !labels && row.length > 0 && ms_row_column(&row, row.length - 1) == band->cols - 1;
+    if (ends_in_label)
         ms_print_value(writing, row.values, band->dtype, row.length - 1, text);
     else
-        ms_buffer_add_char(text, '0');
-    for (int32_t entry = 0; entry < row.length - labelled; entry++) {
+        ms_print_value(writing, &(double){labels ? label_of(labels, band->first_row + k) : 0},
+                       MS_F64, 0, text);
+    for (int32_t entry = 0; entry < row.length - ends_in_label; entry++) {
         ms_buffer_add_char(text, ',');
         ms_buffer_add_integer(text, (int64_t)ms_row_column(&row, entry) + 1);
         ms_buffer_add_char(text, ':');
@@ -84,9 +103,17 @@ static void print_row(const void *writing, const ms_band *band, int64_t k, ms_bu
 }
 
 ms_status ms_systemds_libsvm_write(const ms_writing *writing, ms_error *error) {
-    if (writing->info.cols == 0)
+    const ms_names *labels = writing->options.labels;
+    if (!labels && writing->info.cols == 0)
         return ms_fail(error, MS_ERROR_SHAPE,
                        "cannot write %s: SystemDS's LIBSVM needs a column for the labels",
                        writing->path);
+    double label = 0;
+    for (int64_t row = 0; row < ms_names_count(labels); row++)
+        if (!ms_libsvm_read_label(ms_names_get(labels, row), &label))
+            return ms_fail(error, MS_ERROR_FORMAT,
+                           "cannot write %s: the label of row %" PRId64
+                           " is '%.*s', but SystemDS takes only one number",
+                           writing->path, row, MS_SHOWN(ms_text_of(ms_names_get(labels, row))));
     return ms_bands_print(writing, MS_CSR, print_row, writing, error);
 }

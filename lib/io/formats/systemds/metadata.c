@@ -2,6 +2,7 @@
 
 #include "io/formats/formats.h"
 #include "io/formats/systemds/binary.h"
+#include "io/formats/systemds/libsvm.h"
 
 /* A tree of JSON can take 300 times its text. */
 #define MOST_METADATA_BYTES MS_MIB
@@ -58,6 +59,7 @@ static bool describe_matrix(const ms_writing *writing, int64_t nnz, json_object 
     const ms_matrix_info *info = &writing->info;
     const ms_format format = writing->options.format;
     const bool table = format == MS_FORMAT_CSV || format == MS_FORMAT_TSV;
+    const ms_names *labels = format == MS_FORMAT_LIBSVM ? writing->options.labels : NULL;
     const char *name = table                          ? "csv"
                        : format == MS_FORMAT_IJV      ? "text"
                        : format == MS_FORMAT_MTX      ? "mm"
@@ -71,11 +73,11 @@ static bool describe_matrix(const ms_writing *writing, int64_t nnz, json_object 
                        ? "frame"
                        : "matrix")) &&
            set(metadata, "value_type",
-               json_object_new_string(ms_is_floating(info->dtype) ? "double" : "int")) &&
+               json_object_new_string(ms_is_floating(info->dtype) || labels ? "double" : "int")) &&
            set(metadata, "rows", json_object_new_int64(info->rows)) &&
            set(metadata, "cols",
-               json_object_new_int64(info->cols - (format == MS_FORMAT_LIBSVM))) &&
-           set(metadata, "nnz", json_object_new_int64(nnz)) &&
+               json_object_new_int64(info->cols - (format == MS_FORMAT_LIBSVM && !labels))) &&
+           set(metadata, "nnz", json_object_new_int64(nnz + ms_systemds_nonzero_labels(labels))) &&
            set(metadata, "format", json_object_new_string(name)) &&
            (format != MS_FORMAT_SYSTEMDS ||
             (set(metadata, "rows_in_block", json_object_new_int(MS_USUAL_BLOCK_SIDE)) &&
