@@ -99,6 +99,19 @@ static ms_status choose_format(ms_writing *writing, ms_file_extras **old, ms_err
     return MS_OK;
 }
 
+/* An input may hold what SystemDS's form of its format has no room for. */
+static ms_status check_room_for_systemds(const ms_writing *writing, ms_error *error) {
+    const ms_file_extras *old = &writing->kept;
+    const bool table = old->format == MS_FORMAT_CSV || old->format == MS_FORMAT_TSV;
+    if (old->has_labels)
+        return fail_lossy(writing->path, "its format", error);
+    if (writing->drops_row_names && old->has_row_names)
+        return fail_lossy(writing->path, "its row names", error);
+    if (writing->drops_row_names && table && (*old->preamble || old->decimal == ','))
+        return fail_lossy(writing->path, "its titles or decimal commas", error);
+    return MS_OK;
+}
+
 static ms_status settle_systemds(ms_writing *writing, ms_error *error) {
     ms_write_options *options = &writing->options;
     const bool own = options->format == MS_FORMAT_IJV || options->format == MS_FORMAT_SYSTEMDS;
@@ -106,8 +119,10 @@ static ms_status settle_systemds(ms_writing *writing, ms_error *error) {
     /* An input may have had row names, which would be lost. */
     writing->drops_row_names = options->systemds || (described && !writing->kept.format);
     options->systemds |= own || described;
-    if (own || !options->systemds || ms_format_descriptor_of(options->format)->text)
+    if (own || !options->systemds)
         return MS_OK;
+    if (ms_format_descriptor_of(options->format)->text)
+        return check_room_for_systemds(writing, error);
     return described
                ? ms_fail(error, MS_ERROR_IO,
                          "cannot write %s: the .mtd file beside it would describe it wrongly; "
@@ -196,8 +211,6 @@ static ms_status check_annotations(const ms_writing *writing, ms_error *error) {
     const ms_file_extras *old = &writing->kept;
     if (old->has_labels && !writing->options.labels)
         return fail_lossy(writing->path, "its labels", error);
-    if (old->has_labels && writing->options.systemds) /* which has no query ids or comments */
-        return fail_lossy(writing->path, "its format", error);
     if (old->has_tables && !writing->tables[MS_ROW_NAMES] && !writing->tables[MS_COLUMN_NAMES])
         return fail_lossy(writing->path, "its tables", error);
     return MS_OK;

@@ -118,13 +118,31 @@ def test_it_gets_the_labels_of_libsvm_as_the_last_column(shell, dml):
     assert_array_equal(cells_of(shell, "doubled") / 2, wanted)
 
 
-def test_its_libsvm_replaces_no_other_and_has_one_label_a_row(shell):
-    Path("a.svm").write_text(text := "1 qid:1 1:2\n3,4 qid:2 2:3\n")
+def test_it_takes_one_label_a_row(shell):
+    Path("a.svm").write_text("1 1:2\n3,4 2:3\n")
     shell.fails("convert", "a.svm", "b.svm", "--systemds", says=["row 1 is '3,4'", "one number"])
-    shell.fails(
-        "slice", "a.svm", ":1,:", "-o", "a.svm", "--systemds", says=["format would be lost"]
-    )
-    assert Path("a.svm").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lost"),
+    [
+        ("a.svm", "1 qid:1 1:2\n", "its format"),
+        ("a.csv", ",a,b\nx,1,2\n", "its row names"),
+        ("a.tsv", "# made by\na\tb\n1\t2\n", "its titles"),
+        ("a.csv", "a;b\n1,5;2\n", "decimal commas"),
+    ],
+)
+def test_its_form_replaces_no_input_that_holds_more(shell, name, text, lost):
+    Path(name).write_text(text)
+    shell.fails("convert", name, name, "--systemds", says=[lost, "would be lost"])
+    assert Path(name).read_text() == text
+
+
+def test_its_form_replaces_an_input_that_holds_no_more(shell):
+    Path("a.csv").write_text(text := "a;b\n1.5;2\n")
+    shell("convert", "a.csv", "a.csv", "--systemds")
+    assert Path("a.csv").read_text() == text
+    assert json.loads(Path("a.csv.mtd").read_text())["sep"] == ";"
 
 
 def sequence_file(blocks, codec=None):

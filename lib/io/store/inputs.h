@@ -30,6 +30,7 @@ typedef struct {
     const char *corner;          /* CSV: the field above the row names, as it was written */
     const char *unwritable;      /* names something that a writer could not put back */
     bool has_labels, has_tables; /* which a writer puts back only if its matrix has some */
+    bool has_row_names;
 } ms_file_extras;
 
 /* Notes that a regular file has been read. `extras` may be NULL, and so may its strings. */
