@@ -118,6 +118,7 @@ ms_status ms_block_update_prepare(ms_call *call, ms_write *write, int64_t slot,
 }
 
 ms_status ms_block_updates_apply(ms_call *call, ms_write *write, const ms_block_update *updates) {
+    ms_write_commit(call, write);
     for (const ms_block_update *next = updates; next; next = next->next) {
         if (next->merged)
             ms_matrix_replace(write->matrix, next->slot, next->merged);

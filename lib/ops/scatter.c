@@ -102,7 +102,10 @@ static ms_status scatter(ms_call *call, ms_matrix *table, const ms_vector *indic
     job.scatter.indices = rows.device;
     MS_TRY(acquire_updates(call, table, &checked, &job.scatter));
     const int64_t row_bytes = table->cols * ms_width(table->dtype);
-    MS_TRY(ms_call_run(call, &job, (rows.count + 2 * ms_min(rows.count, table->rows)) * row_bytes));
+    MS_TRY(ms_call_give_workspace(call, &job));
+    ms_write_commit(call, &write);
+    MS_TRY(ms_call_enqueue(call, &job,
+                           (rows.count + 2 * ms_min(rows.count, table->rows)) * row_bytes));
     return ms_write_finish(call, &write);
 }
 

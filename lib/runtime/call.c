@@ -186,7 +186,18 @@ void ms_call_move_scope(ms_call *call, ms_scope *to) {
     call->context->handles++;
 }
 
+static ms_status add_step(ms_call *call, const ms_job *job, int64_t bytes) {
+    ms_step *step = NULL;
+    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *step, &step, call->error));
+    *step = (ms_step){.job = *job, .bytes = bytes};
+    *call->next_step = step;
+    call->next_step = &step->next;
+    return MS_OK;
+}
+
 ms_status ms_call_enqueue(ms_call *call, const ms_job *job, int64_t bytes) {
+    if (call->next_step)
+        return add_step(call, job, bytes);
     ms_memory *memory = call->memory;
     ms_device *device = memory->device;
     if (memory->capturing)
@@ -210,14 +221,7 @@ ms_status ms_call_give_workspace(ms_call *call, ms_job *job) {
 
 ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes) {
     MS_TRY(ms_call_give_workspace(call, job));
-    if (!call->next_step)
-        return ms_call_enqueue(call, job, bytes);
-    ms_step *step = NULL;
-    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *step, &step, call->error));
-    *step = (ms_step){.job = *job, .bytes = bytes};
-    *call->next_step = step;
-    call->next_step = &step->next;
-    return MS_OK;
+    return ms_call_enqueue(call, job, bytes);
 }
 
 ms_status ms_call_wait(ms_call *call) {

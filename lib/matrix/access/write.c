@@ -15,14 +15,31 @@ ms_status ms_slot_check_replaceable(const ms_call *call, const ms_matrix *matrix
                    matrix->plans > 0 ? "plan" : "writable lease");
 }
 
-ms_status ms_slot_make_private(ms_call *call, ms_matrix *matrix, int64_t slot) {
-    ms_block *block = matrix->slots[slot].block, *clone = NULL;
-    if (block->kind == MS_BLOCK_OWNED ? block->owners == 1 : matrix->writes_through)
+/* Sets `block` to the slot's own if the matrix may change that, or else to a copy that the scope
+ * keeps. */
+static ms_status find_private(ms_call *call, const ms_matrix *matrix, int64_t slot,
+                              ms_block **block) {
+    ms_block *own = *block = matrix->slots[slot].block;
+    if (own->kind == MS_BLOCK_OWNED ? own->owners == 1 : matrix->writes_through)
         return MS_OK;
     MS_TRY(ms_slot_check_replaceable(call, matrix, slot));
     const int64_t mark = ms_call_mark(call);
-    MS_TRY(ms_block_clone(call, block, &clone));
-    ms_matrix_replace(matrix, slot, clone);
+    MS_TRY(ms_block_clone(call, own, block));
+    (*block)->owners++; /* while the original is let go */
+    ms_scope_unwind(&call->scope, mark);
+    return ms_scope_keep(&call->scope, *block, call->error);
+}
+
+static void take_slot(ms_matrix *matrix, int64_t slot, ms_block *block) {
+    if (block != matrix->slots[slot].block)
+        ms_matrix_replace(matrix, slot, block);
+}
+
+ms_status ms_slot_make_private(ms_call *call, ms_matrix *matrix, int64_t slot) {
+    const int64_t mark = ms_call_mark(call);
+    ms_block *block = NULL;
+    MS_TRY(find_private(call, matrix, slot, &block));
+    take_slot(matrix, slot, block);
     ms_scope_unwind(&call->scope, mark);
     return MS_OK;
 }
@@ -44,17 +61,25 @@ static ms_status open_mirror(ms_call *call, ms_write *write, ms_block *home, ms_
 }
 
 ms_status ms_write_open(ms_call *call, ms_write *write, int64_t slot, ms_block **block) {
-    MS_TRY(ms_slot_make_private(call, write->matrix, slot));
-    ms_block *own = write->matrix->slots[slot].block;
+    ms_block *own = NULL;
+    MS_TRY(find_private(call, write->matrix, slot, &own));
     if (ms_block_is_mirrored(call, own))
         return open_mirror(call, write, own, block);
     MS_TRY(ms_block_acquire_whole(call, &write->admission, own, block));
-    if (*block != own) { /* it could not be page-locked, so the copy takes its place */
+    if (*block != own) /* it could not be page-locked, so the copy takes its place */
         MS_TRY(ms_slot_check_replaceable(call, write->matrix, slot));
-        ms_matrix_replace(write->matrix, slot, *block);
-    }
-    ms_block_mark_written(call->memory, *block);
+    ms_opened_slot *opened = NULL;
+    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *opened, &opened, call->error));
+    *opened = (ms_opened_slot){slot, *block, write->opened};
+    write->opened = opened;
     return ms_scope_pin_to_write(&call->scope, *block, call->error);
+}
+
+void ms_write_commit(ms_call *call, const ms_write *write) {
+    for (const ms_opened_slot *next = write->opened; next; next = next->next) {
+        take_slot(write->matrix, next->slot, next->block);
+        ms_block_mark_written(call->memory, next->block);
+    }
 }
 
 /* All that can fail comes before the first of the caller's bytes changes. */

@@ -10,9 +10,17 @@ typedef struct ms_mirror {
     struct ms_mirror *next;
 } ms_mirror;
 
+/* A slot, and the block that it will have once the write is committed. */
+typedef struct ms_opened_slot {
+    int64_t slot;
+    ms_block *block;
+    struct ms_opened_slot *next;
+} ms_opened_slot;
+
 typedef struct {
     ms_matrix *matrix;
     ms_admission admission;
+    ms_opened_slot *opened;
     ms_mirror *mirrors;
 } ms_write;
 
@@ -20,6 +28,10 @@ ms_write ms_write_begin(const ms_call *call, ms_matrix *matrix);
 
 /* Sets `block` to what kernels write for a slot. */
 ms_status ms_write_open(ms_call *call, ms_write *write, int64_t slot, ms_block **block);
+
+/* Before the first job, once nothing else can fail. Until then the matrix keeps its blocks and they
+ * can still be dropped, so a write that finds no room leaves the budgets as it found them. */
+void ms_write_commit(ms_call *call, const ms_write *write);
 
 /* After the last job. Waits if there are mirrors. */
 ms_status ms_write_finish(ms_call *call, const ms_write *write);
