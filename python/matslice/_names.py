@@ -101,7 +101,7 @@ def names_handle(names: Iterable[str] | None) -> _core.Handle | None:
 
 def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
     """The place of each name in other names or in an index of pandas, if that has just these in
-    another order."""
+    another order. Raises ValueError if it has some of them in another order."""
     if names is None or index is None or len(names) != len(index):
         return None
     if not isinstance(index, Names):
@@ -113,4 +113,15 @@ def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
         return None
     place_of = {name: place for place, name in enumerate(theirs)}
     places = np.array([place_of.get(name, -1) for name in ours], np.intp)
-    return places if np.array_equal(np.sort(places), np.arange(len(ours))) else None
+    if np.array_equal(np.sort(places), np.arange(len(ours))):
+        return places
+    numbering = list(map(str, range(len(ours))))
+    known = set() if numbering in (ours, theirs) else set(ours)
+    for our, their in zip(ours, theirs, strict=True):
+        if our != their and our in place_of and their in known:
+            raise ValueError(
+                f"the index has {their!r} where the matrix has {our!r}, but names that are "
+                "repeated or unknown keep them from being matched: put them in the same order, "
+                "or pass a plain array to go by position"
+            )
+    return None

@@ -12,7 +12,7 @@ from matslice._arrays import Array, as_numpy
 from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
-from matslice._names import ROW_NAMES
+from matslice._names import ROW_NAMES, Names, reordering
 from matslice._tables.column import Column
 from matslice._tables.convert import from_arrays
 
@@ -24,11 +24,22 @@ Reduction: TypeAlias = Literal[
 _REDUCTIONS = get_args(Reduction)
 
 
+def _names_of_rows(matrix: MatrixBase, rows: Any) -> Names | None:
+    names = matrix.row_names
+    try:
+        return None if names is None else Names._of(_core.names_select(names._handle, rows))
+    except ValueError:  # the rows are prepared, or on a GPU
+        return None
+
+
 def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     """A column of its own table describes all rows. Other groups describe the selected ones."""
     column = matrix.row_table[groups] if isinstance(groups, str) else groups
     if isinstance(rows, slice) and rows == slice(None):
         return matrix._in_order(ROW_NAMES, column)
+    if hasattr(column, "iloc"):
+        places = reordering(_names_of_rows(matrix, rows), column.index)
+        return column if places is None else column.iloc[places]
     if not isinstance(column, Column) or not column._rows_of or column._rows_of() is not matrix:
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))
