@@ -16,6 +16,11 @@ MS_INLINE bool ms_range_holds(const ms_value_range *range, double value) {
     return range->whole ? inside && value == trunc(value) : inside || !(fabs(value) < INFINITY);
 }
 
+static inline bool ms_is_exact_as_f64(int64_t integer) {
+    const double real = (double)integer;
+    return real < 0x1p63 && (int64_t)real == integer;
+}
+
 ms_value_range ms_range_of(ms_dtype dtype);
 
 /* Whether values of `from` need no check. bf16 counts as having the range of f32. */

@@ -1,5 +1,6 @@
 #include "table/concatenate.h"
 
+#include "base/fit.h"
 #include "table/cast.h"
 
 #include <stdlib.h>
@@ -22,9 +23,22 @@ static item_type promote(item_type a, item_type b) {
         return (item_type){MS_STRINGS, 0};
     if (!a.kind || a.kind == MS_BOOLEANS || b.kind == MS_BOOLEANS)
         return a.width > 0 ? a : b;
-    const bool reals = a.kind == MS_REALS || b.kind == MS_REALS ||
-                       (a.kind == MS_UNSIGNED ? a : b).width == sizeof(uint64_t);
-    return (item_type){reals ? MS_REALS : MS_SIGNED, 8};
+    return (item_type){a.kind == MS_REALS || b.kind == MS_REALS ? MS_REALS : MS_SIGNED, 8};
+}
+
+/* Whether every item of a part keeps its value in a type that was promoted from the part's. */
+static bool holds(item_type type, const ms_column_part *part) {
+    const ms_column *from = part->column;
+    if (!from || from->kind == type.kind || type.kind == MS_STRINGS || from->kind == MS_REALS ||
+        from->width < 8)
+        return true;
+    for (int64_t k = 0; k < part->count; k++) {
+        const int64_t item = ms_column_has(from, k) ? ms_column_integer(from, k) : 0;
+        if ((from->kind == MS_UNSIGNED && item < 0) ||
+            (type.kind == MS_REALS && !ms_is_exact_as_f64(item)))
+            return false;
+    }
+    return true;
 }
 
 /* A part without items has a say only if no other has. */
@@ -36,6 +50,9 @@ static item_type common_type(const ms_column_part *parts, int64_t count) {
         if (part->column && part->count > 0)
             common = promote(common, any);
     }
+    for (const ms_column_part *part = parts; part < parts + count; part++)
+        if (!holds(common, part))
+            return (item_type){MS_STRINGS, 0};
     return common.kind ? common : any;
 }
 

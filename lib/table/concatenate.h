@@ -9,8 +9,8 @@ typedef struct {
 } ms_column_part;
 
 /* At least one part has a column. The result has categories if any part has, in the order in which
- * they first appear. Types that differ are promoted, and with strings among them become strings,
- * of which a NaN is a missing one. */
+ * they first appear. Types that differ are promoted. They become strings, of which a NaN is a
+ * missing one, if there are strings among them or if promotion would round an integer. */
 ms_status ms_columns_concatenate(const ms_column_part *parts, int64_t count, ms_column **result,
                                  ms_error *error);
 

@@ -203,6 +203,22 @@ def test_nan_stays_missing_among_the_strings_of_another_part():
     assert list(matslice.stack(parts).row_table["donor"]) == [None, "1.5", "d1", "d2"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        (np.uint64(2**53 + 1), -1, [2**53 + 1, -1]),
+        (np.uint64(2**63 + 1), -1, [str(2**63 + 1), "-1"]),
+        (2**53 + 1, 0.5, [str(2**53 + 1), "0.5"]),
+        (2**53, 0.5, [2**53, 0.5]),
+    ],
+)
+@pytest.mark.parametrize("kind", [np.array, pd.Categorical])
+def test_a_join_rounds_no_integer(first, second, joined, kind):
+    parts = [matslice.Matrix([[1]], "cpu") for _ in range(2)]
+    parts[0].row_table["id"], parts[1].row_table["id"] = kind([first]), kind([second])
+    assert list(matslice.stack(parts).row_table["id"]) == joined
+
+
 @pytest.mark.parametrize("how", ["stack", "inner", "outer"])
 def test_the_column_table_has_what_any_part_says(how):
     genes = list("cba" if how == "stack" else "dcb")

@@ -1,5 +1,6 @@
 #include "io/join/remap.h"
 
+#include "base/fit.h"
 #include "base/machine/simd.h"
 
 #include <stdlib.h>
@@ -122,8 +123,7 @@ static ms_status check_exact(const remapper *self, const ms_row_request *filled,
     for (int64_t row = 0, k = 0; row < filled->rows; row++) {
         const int64_t end = filled->offsets ? filled->offsets[row + 1] : k + self->remap.cols;
         for (; k < end; k++) {
-            const double real = (double)values[k];
-            if (real >= 0x1p63 || (int64_t)real != values[k])
+            if (!ms_is_exact_as_f64(values[k]))
                 return ms_fail(error, MS_ERROR_RANGE,
                                "%s: f64, which the other files need, would round the value %" PRId64
                                " in %s %" PRId64 "; name a type with --dtype",

@@ -1,4 +1,5 @@
 /* Rows are gathered until they make a row of blocks, and each block gets its smallest encoding. */
+#include "base/fit.h"
 #include "io/formats/formats.h"
 #include "io/formats/systemds/binary.h"
 
@@ -118,8 +119,7 @@ static ms_status gather_row(strip *self, const ms_row *row, ms_dtype dtype, ms_e
     for (int32_t k = 0; k < row->length; k++) {
         const double value = ms_value_load(row->values, dtype, k);
         entry added = {.column = ms_row_column(row, k)};
-        if (dtype == MS_I64 &&
-            (value >= 0x1p63 || (int64_t)value != ((const int64_t *)row->values)[k]))
+        if (dtype == MS_I64 && !ms_is_exact_as_f64(((const int64_t *)row->values)[k]))
             return ms_fail(error, MS_ERROR_RANGE,
                            "cannot write %s: SystemDS has only f64, which would round the value in "
                            "row %" PRId64 ", column %" PRId64,
