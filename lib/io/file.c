@@ -134,19 +134,26 @@ static ms_status note_extras(const struct stat *about, const char *path, ms_cont
         ms_buffer_add_name(&strings,
                            ms_text_length(kept[k]) > MOST_KEPT_BYTES ? (ms_text){0} : kept[k]);
     }
-    const bool has_labels = contents->names[MS_LABELS],
-               has_row_names = contents->names[MS_ROW_NAMES],
-               has_tables = contents->format == MS_FORMAT_MATSLICE &&
-                            (contents->tables[MS_ROW_NAMES] || contents->tables[MS_COLUMN_NAMES]);
-    const ms_status status =
-        strings.failed
-            ? ms_fail_no_memory(error)
-            : ms_input_note(
-                  about, path, MS_CONTENT_MATRIX,
-                  &(ms_file_extras){contents->format, contents->separator, contents->decimal,
-                                    strings.data, strings.data + strlen(strings.data) + 1,
-                                    contents->unwritable, has_labels, has_tables, has_row_names},
-                  error);
+    if (strings.failed) {
+        ms_buffer_free(&strings);
+        return ms_fail_no_memory(error);
+    }
+    const ms_file_extras extras = {
+        .format = contents->format,
+        .separator = contents->separator,
+        .decimal = contents->decimal,
+        .preamble = strings.data,
+        .corner = strings.data + strlen(strings.data) + 1,
+        .unwritable = contents->unwritable,
+        .described_columns = contents->described_columns,
+        .zero_based = contents->format == MS_FORMAT_LIBSVM &&
+                      ms_labels_are_zero_based(contents->names[MS_LABELS]),
+        .has_row_names = contents->names[MS_ROW_NAMES],
+        .has_labels = contents->names[MS_LABELS],
+        .has_query_ids = contents->names[MS_QUERY_IDS],
+        .has_tables = contents->format == MS_FORMAT_MATSLICE &&
+                      (contents->tables[MS_ROW_NAMES] || contents->tables[MS_COLUMN_NAMES])};
+    const ms_status status = ms_input_note(about, path, MS_CONTENT_MATRIX, &extras, error);
     ms_buffer_free(&strings);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "io/file.h"
 #include "io/formats/formats.h"
+#include "io/formats/libsvm_labels.h"
 #include "io/formats/systemds/libsvm.h"
 #include "io/formats/zarr/zarr_path.h"
 
@@ -159,7 +160,7 @@ static ms_status prepare(ms_writing *writing, const ms_write_options *options, m
     find_origin(writing);
     MS_TRY(choose_format(writing, old, error));
     writing->observer = (ms_observer){writing->path, ours->observer};
-    writing->kept = *old ? **old : (ms_file_extras){.preamble = "", .corner = ""};
+    writing->kept = *old ? **old : (ms_file_extras){.preamble = "", .corner = "", .unwritable = ""};
     MS_TRY(settle_systemds(writing, error));
     MS_TRY(choose_compressor(writing->path, ours->format, ours->compression, &writing->compressor,
                              error));
@@ -200,8 +201,8 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
     }
     if (writing->drops_row_names)
         options->row_names = NULL;
-    if (!options->base &&
-        (ms_labels_are_zero_based(own[MS_LABELS]) || ms_labels_are_zero_based(options->labels)))
+    if (!options->base && (writing->kept.zero_based || ms_labels_are_zero_based(own[MS_LABELS]) ||
+                           ms_labels_are_zero_based(options->labels)))
         options->base = MS_BASE_ZERO;
     return MS_OK;
 }
@@ -211,6 +212,13 @@ static ms_status check_annotations(const ms_writing *writing, ms_error *error) {
     const ms_file_extras *old = &writing->kept;
     if (old->has_labels && !writing->options.labels)
         return fail_lossy(writing->path, "its labels", error);
+    if (old->has_query_ids && !writing->options.query_ids)
+        return fail_lossy(writing->path, "its query ids", error);
+    if (old->described_columns &&
+        old->described_columns !=
+            ms_csv_stamp_columns(writing->info.cols, writing->options.column_names))
+        return fail_lossy(writing->path, "the link between its columns and the lines above them",
+                          error);
     if (old->has_tables && !writing->tables[MS_ROW_NAMES] && !writing->tables[MS_COLUMN_NAMES])
         return fail_lossy(writing->path, "its tables", error);
     return MS_OK;

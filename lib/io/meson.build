@@ -32,6 +32,7 @@ library_sources += files(
   'formats/hierarchy/stored_matrix.c',
   'formats/hierarchy/vectors.c',
   'formats/libsvm.c',
+  'formats/libsvm_labels.c',
   'formats/mtx.c',
   'formats/numpy/npy.c',
   'formats/numpy/npy_header.c',

@@ -80,6 +80,26 @@ def test_features_keep_their_numbers_in_any_output(shell):
     shell("assign", "a.libsvm", "0,0", 0, "-o", "b.libsvm", warns="--base 0")
 
 
+def test_a_table_reads_back_after_it_has_changed_its_shape(shell):
+    Path("a.csv").write_text("patient,age,dose\n101,61,2\n102,35,4\n")
+    shell("convert", "a.csv", "a.csv", "--row-names", "yes", "--transpose")
+    assert shell.read("a.csv").tolist() == [[61, 35], [2, 4]]
+    Path("b.csv").write_text("1,5;2,5\n3,25;4,5\n")
+    shell("slice", "b.csv", ":,0", "-o", "b.csv")
+    assert shell.read("b.csv").tolist() == [[1.5], [3.25]]
+
+
+def test_columns_do_not_move_under_lines_that_describe_them(shell):
+    Path("a.csv").write_text("# title,control,drug\nid,s1,s2\nx,1,2\ny,3,4\n")
+    for selection in (":,::-1", ":,1"):
+        refused(shell, "slice", "a.csv", selection, "-o", "a.csv", says=["lines above them"])
+    shell("slice", "a.csv", "1,:", "-o", "a.csv")
+    assert Path("a.csv").read_text() == "# title,control,drug\nid,s1,s2\ny,3,4\n"
+    Path("b.csv").write_text("# made by\na,b\n1,2\n")
+    shell("slice", "b.csv", ":,::-1", "-o", "b.csv")
+    assert Path("b.csv").read_text() == "# made by\nb,a\n2,1\n"
+
+
 def two_arrays_in_one_npy(name):
     with open(name, "wb") as file:
         np.save(file, np.eye(2))
@@ -94,6 +114,8 @@ UNKEPT = {
     "a.libsvm": text("1 1:2 # document 17\n"),
     "a.csv": text("1,2\n# measured again:\n3,4\n"),
     "a.mtx": text("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 4 % why\n"),
+    "stamps.csv": text("0.5,1700000000123456789\n"),
+    "stamps.tsv": text("1700000000123456789\t0.5\n"),
     "edges.txt": text("# Nodes: 2 Edges: 1\n0 1\n"),
     "a.npy": two_arrays_in_one_npy,
     "a.npz": lambda name: np.savez(name, weights=np.eye(2)),

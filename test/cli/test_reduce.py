@@ -112,9 +112,9 @@ def test_a_table_in_place_of_labels_gets_a_warning(shell, named):
 
 
 def test_the_labels_of_libsvm_stay_with_their_rows(shell):
-    Path("in.libsvm").write_text("+1 1:2 3:4\n-1 2:5\n")
+    Path("in.libsvm").write_text("+1 qid:7 1:2 3:4\n-1 qid:8 2:5\n")
     shell("reduce", "in.libsvm", "::-1, :", "row-sum", "-o", "out.libsvm")
-    assert Path("out.libsvm").read_text() == "-1 1:5\n+1 1:6\n"
+    assert Path("out.libsvm").read_text() == "-1 qid:8 1:5\n+1 qid:7 1:6\n"
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,42 @@ def test_libsvm_refuses_text(title, systemds):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("labels", [[1, None, None], ["1", None, None], [True, None, None]])
+def test_a_missing_label_is_no_class(labels):
+    m = matslice.Matrix([[2], [0], [3]], "cpu")
+    m.row_table["label"] = labels
+    m.write("a.svm")
+    assert Path("a.svm").read_text() == "1 1:2\nnan\nnan 1:3\n"
+
+
+def test_a_missing_category_and_an_empty_line_are_no_class_either():
+    m = matslice.Matrix([[2], [0]], "cpu")
+    m.row_table["label"] = pytest.importorskip("pandas").Categorical([1, None])
+    m.write("a.svm")
+    m.write("b.svm", labels=["1", ""])
+    assert Path("a.svm").read_text() == Path("b.svm").read_text() == "1 1:2\nnan\n"
+
+
+def test_query_ids_are_whole_numbers():
+    m = matslice.Matrix([[2], [3]], "cpu")
+    m.row_table["qid"] = [1.0, 1e5]
+    m.write("a.svm")
+    assert Path("a.svm").read_text() == "0 qid:1 1:2\n0 qid:100000 1:3\n"
+    for unfit in (1.5, None):
+        m.row_table["qid"] = [1, unfit]
+        with pytest.raises(matslice.FormatError, match=r"qid of row 1 .* a whole number"):
+            m.write("a.svm")
+
+
+def test_a_decimal_comma_does_not_make_two_labels():
+    Path("a.csv").write_text("label;a\n1,5;2,5\n")
+    m = matslice.open("a.csv", "cpu", text_columns=["label"])
+    with pytest.raises(matslice.FormatError, match="'1,5', which may be one number or several"):
+        m.write("a.svm")
+    m.write("a.svm", labels=m.row_table["label"])
+    assert Path("a.svm").read_text() == "1,5 1:2.5\n"
+
+
 def test_labels_that_are_given_stand_in_for_text():
     m = matslice.Matrix([[2], [3]], "cpu")
     m.row_table["label"] = ["dog", "cat"]

@@ -247,6 +247,8 @@ void ms_contents_take_lines(ms_contents *contents, ms_parsed_lines *parsed) {
     contents->dtype = parsed->values.real ? MS_F64 : MS_I64;
     if (parsed->comment)
         ms_contents_note_unwritable(contents, "comments or other text among its values");
+    if (parsed->values.rounded)
+        ms_contents_note_unwritable(contents, "the last digits of its large integers");
     contents->major = parsed->major;
     contents->minor = parsed->minor;
     contents->values = parsed->values.buffer;

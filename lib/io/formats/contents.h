@@ -50,6 +50,7 @@ typedef struct ms_contents {
     /* As in ms_file_extras. The texts point into the reading's bytes. */
     char separator, decimal;
     ms_text preamble, corner;
+    uint64_t described_columns;
     char unwritable[96];
 } ms_contents;
 

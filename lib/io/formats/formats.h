@@ -54,13 +54,8 @@ ms_writer ms_mtx_write, ms_npy_write, ms_npz_write, ms_h5ad_write, ms_libsvm_wri
     ms_ijv_write, ms_png_write, ms_zarr_write, ms_systemds_write, ms_native_write;
 ms_folder_check ms_zarr_check_replaceable;
 
-/* Whether a label is one number. An empty label is NaN, as a column prints NaN as nothing. */
-bool ms_libsvm_read_label(const char *label, double *value);
-
-/* Replaces labels or query ids, which may be NULL, if their column of the row table differs.
- * Otherwise they keep their spelling, such as "+1". */
-ms_status ms_libsvm_follow_table(const ms_writing *writing, ms_names_kind kind, ms_names **labels,
-                                 ms_error *error);
+/* A number other than 0 that changes with the number of columns, and with their names if any. */
+uint64_t ms_csv_stamp_columns(int64_t cols, const ms_names *names);
 
 /* The separator that ms_csv_write uses. */
 char ms_csv_separator(const ms_writing *writing);

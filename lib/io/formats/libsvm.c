@@ -1,21 +1,11 @@
 /* LIBSVM and SVMlight: `labels qid:N index:value ... # comment`, a line for each row. */
 #include "io/formats/formats.h"
-#include "io/formats/hierarchy/vectors.h"
+#include "io/formats/libsvm_labels.h"
 #include "io/text/lines.h"
-#include "table/cast.h"
 
 #include <matslice/slice.h>
 
-#include <math.h>
 #include <stdio.h>
-
-static bool are_labels(ms_text word) {
-    ms_number number;
-    while (!ms_text_is_empty(word))
-        if (!ms_number_read(ms_text_take_until(&word, ','), &number))
-            return false;
-    return true;
-}
 
 static ms_status parse_feature(const ms_read_options *options, ms_text word,
                                ms_parsed_lines *parsed, ms_error *error) {
@@ -47,7 +37,7 @@ static ms_status parse_line(const void *options, ms_text line, ms_parsed_lines *
     if (ms_text_is_empty(word))
         return MS_OK;
     if (!ms_text_find(word, ':')) {
-        if (!are_labels(word))
+        if (!ms_libsvm_are_labels(word))
             return ms_fail(error, MS_ERROR_FORMAT, "the label '%.*s' is not a number",
                            MS_SHOWN(word));
         labels = word;
@@ -96,13 +86,20 @@ static ms_text leading_comments(ms_text all) {
     return (ms_text){all.begin, rest.begin};
 }
 
-/* scikit-learn says so in a comment. */
+/* What scikit-learn says in a comment. */
+static const char *phrase_for(ms_index_base base) {
+    return base == MS_BASE_ZERO ? "indices are zero-based" : "indices are one-based";
+}
+
+static const char *find_phrase(ms_text comments, ms_index_base base) {
+    return memmem(comments.begin, (size_t)ms_text_length(comments), phrase_for(base),
+                  strlen(phrase_for(base)));
+}
+
 static ms_index_base stated_base(ms_text comments) {
-    static const char zero[] = "indices are zero-based", one[] = "indices are one-based";
-    const size_t bytes = (size_t)ms_text_length(comments);
-    return memmem(comments.begin, bytes, zero, sizeof zero - 1) ? MS_BASE_ZERO
-           : memmem(comments.begin, bytes, one, sizeof one - 1) ? MS_BASE_ONE
-                                                                : MS_BASE_AUTO;
+    return find_phrase(comments, MS_BASE_ZERO)  ? MS_BASE_ZERO
+           : find_phrase(comments, MS_BASE_ONE) ? MS_BASE_ONE
+                                                : MS_BASE_AUTO;
 }
 
 static bool has_feature_after_label(ms_text line) {
@@ -117,48 +114,6 @@ static bool has_feature_after_label(ms_text line) {
 
 bool ms_libsvm_probe(const ms_store *store) {
     return ms_lines_begin_like(&store->bytes, has_feature_after_label);
-}
-
-/* As numbers, unless a row has several labels. */
-static ms_status column_of(const ms_names *labels, ms_column **column, ms_error *error) {
-    const int64_t count = ms_names_count(labels);
-    ms_numbers numbers = {0};
-    bool all_numbers = true;
-    for (int64_t k = 0; all_numbers && k < count; k++) {
-        const ms_text label = ms_text_of(ms_names_get(labels, k));
-        ms_number number = {0};
-        all_numbers = ms_text_is_empty(label) || ms_number_read(label, &number);
-        ms_numbers_add(&numbers, number);
-    }
-    ms_item_list items = {
-        {.kind = numbers.real ? 'f' : 'i', .bytes = sizeof(double)}, count, numbers.buffer, NULL};
-    if (!all_numbers || numbers.buffer.failed) {
-        ms_item_list_free(&items);
-        return all_numbers ? ms_fail_no_memory(error) : ms_column_of_names(labels, column, error);
-    }
-    ms_column *made = NULL;
-    MS_TRY(ms_column_of_items(&items, &made, error));
-    for (int64_t k = 0; k < count; k++)
-        if (!*ms_names_get(labels, k))
-            ms_column_set_missing(made, k);
-    return ms_column_end(made, MS_OK, column, error);
-}
-
-static const char *title_of(ms_names_kind kind) {
-    return kind == MS_LABELS ? "label" : "qid";
-}
-
-static ms_status tabulate_labels(ms_contents *contents, ms_error *error) {
-    ms_table_builder builder = {0};
-    ms_status status = MS_OK;
-    for (int kind = MS_LABELS; status == MS_OK && kind <= MS_QUERY_IDS && contents->names[kind];
-         kind++) {
-        ms_column *column = NULL;
-        status = column_of(contents->names[kind], &column, error);
-        if (status == MS_OK)
-            ms_table_builder_add(&builder, title_of((ms_names_kind)kind), column);
-    }
-    return ms_table_builder_end(&builder, NULL, status, &contents->tables[MS_ROW_NAMES], error);
 }
 
 ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *error) {
@@ -179,7 +134,7 @@ ms_status ms_libsvm_read(ms_reading *reading, ms_contents *contents, ms_error *e
         status = ms_names_adopt(&parsed.notes, &contents->names[MS_QUERY_IDS], error);
     ms_parsed_lines_free(&parsed);
     MS_TRY(status);
-    MS_TRY(tabulate_labels(contents, error));
+    MS_TRY(ms_libsvm_tabulate_labels(contents, error));
     return settle_columns(&reading->options, contents, error);
 }
 
@@ -189,7 +144,7 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
     const char *labels = ms_names_get(options->labels, band->first_row + k);
     const char *query = ms_names_get(options->query_ids, band->first_row + k);
     /* A line with nothing on it would not count as a row. */
-    ms_buffer_add_text(text, labels && (*labels || row.length > 0) ? labels : "0");
+    ms_buffer_add_text(text, !labels ? "0" : *labels || row.length > 0 ? labels : "nan");
     if (query && *query) {
         ms_buffer_add_text(text, " qid:");
         ms_buffer_add_text(text, query);
@@ -202,78 +157,6 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
         ms_buffer_add_value(text, row.values, band->dtype, entry);
     }
     ms_buffer_add_char(text, '\n');
-}
-
-static ms_status check_labels(const ms_writing *writing, ms_names_kind kind, const ms_names *labels,
-                              ms_error *error) {
-    for (int64_t row = 0; row < ms_names_count(labels); row++) {
-        const ms_text label = ms_text_of(ms_names_get(labels, row));
-        if (!are_labels(label))
-            return ms_fail(error, MS_ERROR_FORMAT,
-                           "cannot write %s: the %s of row %" PRId64
-                           " is '%.*s', but LIBSVM has only numbers; number the classes, or "
-                           "remove the column '%s' from the row table",
-                           writing->path, title_of(kind), row, MS_SHOWN(label), title_of(kind));
-    }
-    return MS_OK;
-}
-
-bool ms_libsvm_read_label(const char *label, double *value) {
-    ms_number number = {.is_real = true, .real = NAN};
-    const bool read = !*label || ms_number_read(ms_text_of(label), &number);
-    *value = number.is_real ? number.real : (double)number.integer;
-    return read;
-}
-
-static bool is_same_label(const char *a, const char *b) {
-    double x = 0, y = 0;
-    return ms_libsvm_read_label(a, &x) && ms_libsvm_read_label(b, &y)
-               ? x == y || (isnan(x) && isnan(y))
-               : strcmp(a, b) == 0;
-}
-
-static bool differ(const ms_names *column, const ms_names *labels) {
-    for (int64_t k = 0; k < ms_names_count(column); k++)
-        if (!is_same_label(ms_names_get(column, k), ms_names_get(labels, k)))
-            return true;
-    return false;
-}
-
-/* Booleans become 0 and 1. */
-static ms_status labels_of(const ms_column *column, ms_names **labels, ms_error *error) {
-    if (column->kind != MS_BOOLEANS)
-        return ms_column_to_names(column, labels, error);
-    ms_buffer text = {0};
-    for (int64_t k = 0; k < column->count; k++)
-        ms_buffer_add_name(&text, ms_text_of(!ms_column_has(column, k)      ? ""
-                                             : ms_column_integer(column, k) ? "1"
-                                                                            : "0"));
-    return ms_names_adopt(&text, labels, error);
-}
-
-ms_status ms_libsvm_follow_table(const ms_writing *writing, ms_names_kind kind, ms_names **labels,
-                                 ms_error *error) {
-    const ms_table *table = writing->tables[MS_ROW_NAMES];
-    const char *title = title_of(kind);
-    int64_t place = 0;
-    MS_TRY(ms_table_find(table, title, &place, error));
-    if (place < 0)
-        return MS_OK;
-    ms_column *column = NULL;
-    ms_names *now = NULL;
-    MS_TRY(ms_table_column(table, title, &column, error));
-    const ms_status status = labels_of(column, &now, error);
-    ms_column_destroy(column);
-    MS_TRY(status);
-    if (*labels && !differ(now, *labels)) {
-        ms_names_destroy(now);
-        return MS_OK;
-    }
-    if (ms_labels_are_zero_based(*labels))
-        ms_labels_mark_zero_based(now);
-    ms_names_destroy(*labels);
-    *labels = now;
-    return MS_OK;
 }
 
 static ms_status is_empty_column(const ms_writing *writing, int64_t column, bool *empty,
@@ -305,12 +188,25 @@ static ms_status warn_of_empty_ends(const ms_writing *writing, bool zero_based, 
     return MS_OK;
 }
 
+/* Those of the input that is being replaced, with any statement of the base brought up to date. */
+static ms_status write_comments(const ms_writing *writing, ms_error *error) {
+    ms_text rest = ms_text_of(writing->kept.preamble);
+    const ms_index_base stated = stated_base(rest);
+    ms_buffer text = {0};
+    if (stated != MS_BASE_AUTO) {
+        const char *phrase = find_phrase(rest, stated);
+        ms_buffer_add(&text, rest.begin, phrase - rest.begin);
+        ms_buffer_add_text(&text, phrase_for(writing->options.base));
+        rest.begin = phrase + strlen(phrase_for(stated));
+    }
+    ms_buffer_add_text(&text, rest.begin);
+    return ms_sink_drain(writing->sink, &text, error);
+}
+
 ms_status ms_libsvm_write(const ms_writing *writing, ms_error *error) {
     const ms_write_options *options = &writing->options;
-    const char *preamble = writing->kept.preamble;
-    MS_TRY(check_labels(writing, MS_LABELS, options->labels, error));
-    MS_TRY(check_labels(writing, MS_QUERY_IDS, options->query_ids, error));
-    MS_TRY(ms_sink_write(writing->sink, preamble, (int64_t)strlen(preamble), error));
+    MS_TRY(ms_libsvm_check_labels(writing, error));
+    MS_TRY(write_comments(writing, error));
     MS_TRY(ms_bands_print(writing, MS_CSR, print_row, options, error));
     if (!writing->observer.callbacks.warn || writing->info.cols == 0)
         return MS_OK;

@@ -91,36 +91,49 @@ static const input *recognize(const struct stat *file, int64_t born) {
 }
 
 /* One allocation, with the strings behind the struct. */
-static ms_file_extras *copy_extras(const ms_file_extras *extras) {
-    ms_file_extras fields = *extras;
+static ms_file_extras *copy_extras(ms_file_extras fields) {
     const char **strings[] = {&fields.preamble, &fields.corner, &fields.unwritable};
     size_t bytes = sizeof fields;
     for (size_t k = 0; k < sizeof strings / sizeof *strings; k++)
-        bytes += *strings[k] ? strlen(*strings[k]) + 1 : 0;
+        bytes += strlen(*strings[k]) + 1;
     ms_file_extras *copy = malloc(bytes);
     if (!copy)
         return NULL;
     char *next = (char *)(copy + 1);
     for (size_t k = 0; k < sizeof strings / sizeof *strings; k++) {
         const char *string = *strings[k];
-        if (string) {
-            *strings[k] = next;
-            next = stpcpy(next, string) + 1;
-        }
+        *strings[k] = next;
+        next = stpcpy(next, string) + 1;
     }
     *copy = fields;
     return copy;
 }
 
+static ms_file_extras combine(const ms_file_extras *earlier, ms_file_extras later) {
+    if (*earlier->unwritable)
+        later.unwritable = earlier->unwritable;
+    else if (!*later.unwritable &&
+             (later.format != earlier->format || strcmp(later.preamble, earlier->preamble) != 0))
+        later.unwritable = "lines that were read both as values and as something else";
+    if (!*later.corner)
+        later.corner = earlier->corner;
+    later.has_row_names |= earlier->has_row_names;
+    return later;
+}
+
 ms_status ms_input_note(const struct stat *file, const char *path, ms_content content,
                         const ms_file_extras *extras, ms_error *error) {
-    ms_file_extras *copy = extras ? copy_extras(extras) : NULL;
-    if (extras && !copy)
-        return ms_fail_no_memory(error);
     const int64_t born = birth_of(file, path);
     lock();
     input *known = find(file);
     const bool current = is_current(known, file);
+    ms_file_extras *copy =
+        extras ? copy_extras(current && known->extras ? combine(known->extras, *extras) : *extras)
+               : NULL;
+    if (extras && !copy) {
+        unlock();
+        return ms_fail_no_memory(error);
+    }
     known = known ? known : add(file);
     if (copy || !current) {
         free(known->extras);
@@ -158,7 +171,17 @@ ms_status ms_input_recall(const char *path, ms_file_extras **extras, ms_error *e
     const input *known = recognize(&file, born);
     const bool found = known && known->extras;
     if (found)
-        *extras = copy_extras(known->extras);
+        *extras = copy_extras(*known->extras);
     unlock();
     return found && !*extras ? ms_fail_no_memory(error) : MS_OK;
+}
+
+ms_status ms_input_pass_on(const char *path, const char *successor, ms_error *error) {
+    struct stat file;
+    ms_file_extras *extras = NULL;
+    ms_status status = ms_input_recall(path, &extras, error);
+    if (extras && stat(successor, &file) == 0)
+        status = ms_input_note(&file, successor, MS_CONTENT_MATRIX, extras, error);
+    free(extras);
+    return status;
 }

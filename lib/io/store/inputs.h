@@ -22,18 +22,21 @@ typedef enum {
     MS_CONTENT_TRACE,  /* only written */
 } ms_content;
 
-/* What a matrix's file has beside the matrix and its names. All zeros is nothing. */
+/* What a matrix's file has beside the matrix and its names. Its strings are never NULL. */
 typedef struct {
     ms_format format;
-    char separator, decimal;     /* CSV's */
-    const char *preamble;        /* the titles or comments above the values, as whole lines */
-    const char *corner;          /* CSV: the field above the row names, as it was written */
-    const char *unwritable;      /* names something that a writer could not put back */
-    bool has_labels, has_tables; /* which a writer puts back only if its matrix has some */
+    char separator, decimal;    /* CSV's */
+    const char *preamble;       /* the titles or comments above the values, as whole lines */
+    const char *corner;         /* CSV: the field above the row names, as it was written */
+    const char *unwritable;     /* names something that a writer could not put back */
+    uint64_t described_columns; /* CSV: their stamp, if the preamble may have a field for each */
+    bool zero_based;            /* LIBSVM */
     bool has_row_names;
+    bool has_labels, has_query_ids, has_tables; /* which go back only if the new matrix has some */
 } ms_file_extras;
 
-/* Notes that a regular file has been read. `extras` may be NULL, and so may its strings. */
+/* Notes that a regular file has been read. `extras` may be NULL. A write cannot tell which
+ * reading its values came from, so what several readings of one file found is combined. */
 ms_status ms_input_note(const struct stat *file, const char *path, ms_content content,
                         const ms_file_extras *extras, ms_error *error);
 
@@ -44,6 +47,10 @@ ms_status ms_input_check_replaceable(const struct stat *file, const char *path, 
 /* Sets `extras` to a copy for the caller to free, or to NULL if the file at `path` has not been
  * read as a matrix. */
 ms_status ms_input_recall(const char *path, ms_file_extras **extras, ms_error *error);
+
+/* Lets the file that is about to replace the one at `path` inherit its record, so that a second
+ * write keeps and refuses what the first did. */
+ms_status ms_input_pass_on(const char *path, const char *successor, ms_error *error);
 
 /* Whether two looks at a file found the same size and time of writing. */
 static inline bool ms_same_contents(const struct stat *a, const struct stat *b) {

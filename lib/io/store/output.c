@@ -33,6 +33,7 @@ enum { MOST_LINKS = 40 }; /* that Linux follows in one path */
 
 struct ms_output {
     int descriptor;
+    ms_content content;
     bool direct, terminal, reserved, folder;
     mode_t old_mode;        /* of what it replaces, or 0 */
     ms_output *parts;       /* latest first */
@@ -250,9 +251,12 @@ static void discard(ms_output *output) {
 }
 
 static ms_status commit(ms_output *all, ms_error *error) {
-    for (ms_output *output = all; output; output = output->earlier)
+    for (ms_output *output = all; output; output = output->earlier) {
         if (!(output->folder ? sync_folder(output) : sync_output(output)))
             return fail_with_errno(output->path, error);
+        if (output->replaces && output->content == MS_CONTENT_MATRIX)
+            MS_TRY(ms_input_pass_on(output->target, output->hidden, error));
+    }
     for (ms_output *output = all; output; output = output->earlier) {
         if (take_place(output))
             continue;
@@ -315,6 +319,7 @@ static ms_status open_output(const char *path, ms_content content, bool folder, 
         made->path[end - 1] = '\0';
     made->folder = folder && !direct;
     made->direct = direct;
+    made->content = content;
     made->replaces = replaces;
     if (!start(made, replaces ? &old : NULL)) {
         (void)ms_output_close(made, fail_with_errno(path, error), error);

@@ -98,8 +98,10 @@ static void join(const round_of_pieces *round) {
         all->warning = all->warning ? all->warning : pieces[k].parsed.warning;
         all->comment = all->comment ? all->comment : pieces[k].parsed.comment;
     }
-    for (int k = 0; k < count && all->values.real; k++)
+    for (int k = 0; k < count && all->values.real; k++) {
         ms_numbers_make_real(&pieces[k].parsed.values);
+        all->values.rounded |= pieces[k].parsed.values.rounded;
+    }
     ms_parallel_for(BUFFERS, count > 1 ? 1 : BUFFERS, join_buffers, round);
 }
 

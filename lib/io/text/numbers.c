@@ -58,7 +58,8 @@ bool ms_number_read_slowly(ms_text text, ms_number *number) {
 
 void ms_numbers_make_real(ms_numbers *numbers) {
     for (int64_t k = 0; k < ms_numbers_count(numbers) && !numbers->real; k++)
-        ((double *)numbers->buffer.data)[k] = (double)((int64_t *)numbers->buffer.data)[k];
+        ((double *)numbers->buffer.data)[k] =
+            ms_numbers_to_real(numbers, ((int64_t *)numbers->buffer.data)[k]);
     numbers->real = true;
 }
 

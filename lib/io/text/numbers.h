@@ -1,6 +1,7 @@
 /* Numbers in text. */
 #pragma once
 
+#include "base/fit.h"
 #include "io/text/text.h"
 
 typedef struct {
@@ -39,7 +40,13 @@ static inline bool ms_index_read(ms_text text, int64_t *index) {
 typedef struct {
     ms_buffer buffer;
     bool real;
+    bool rounded; /* an integer among them has changed in becoming f64 */
 } ms_numbers;
+
+static inline double ms_numbers_to_real(ms_numbers *numbers, int64_t integer) {
+    numbers->rounded |= !ms_is_exact_as_f64(integer);
+    return (double)integer;
+}
 
 void ms_numbers_make_real(ms_numbers *numbers);
 
@@ -47,7 +54,7 @@ static inline void ms_numbers_add(ms_numbers *numbers, ms_number number) {
     if (number.is_real && !numbers->real)
         ms_numbers_make_real(numbers);
     if (numbers->real && !number.is_real)
-        number.real = (double)number.integer;
+        number.real = ms_numbers_to_real(numbers, number.integer);
     ms_buffer_add(&numbers->buffer, &number.integer, sizeof number.integer);
 }
 

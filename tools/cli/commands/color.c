@@ -78,6 +78,7 @@ static ms_status report(task *work, const ms_coloring *coloring, ms_error *error
     TRY(ms_matrix_from_dense(work->run.context, &column, &work->made, error));
     TRY(copy_names(graph->matrix, work->made, MS_ROW_NAMES, error));
     TRY(copy_names(graph->matrix, work->made, MS_LABELS, error));
+    TRY(copy_names(graph->matrix, work->made, MS_QUERY_IDS, error));
     TRY(output_write(&settings->task.output, work->made, NULL, NULL, error));
     say("%s colour%s in %s round%s%s", format_count(info.color_count).text,
         info.color_count == 1 ? "" : "s", format_count(info.rounds).text,

@@ -151,6 +151,7 @@ static ms_status write_row_figures(task *work, const reduction *job, ms_error *e
     work->made = turned;
     TRY(pass_names_on(work, MS_ROW_NAMES, error));
     TRY(pass_names_on(work, MS_LABELS, error));
+    TRY(pass_names_on(work, MS_QUERY_IDS, error));
     const output_options output = row_output_of(job->settings);
     region origin = region_whole(0, job->of_rows.count);
     origin.rows = work->selected.rows;

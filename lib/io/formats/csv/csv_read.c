@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "io/formats/csv/csv.h"
 #include "io/formats/formats.h"
 #include "table/cast.h"
@@ -159,6 +160,30 @@ static ms_status read_rows(const ms_reading *reading, const ms_dialect *dialect,
     return status;
 }
 
+uint64_t ms_csv_stamp_columns(int64_t cols, const ms_names *names) {
+    uint64_t stamp = ms_hash64((uint64_t)cols);
+    for (int64_t j = 0; j < ms_names_count(names); j++) {
+        const char *letter = ms_names_get(names, j);
+        do
+            stamp = ms_draw(stamp, *letter);
+        while (*letter++);
+    }
+    return stamp | 1;
+}
+
+/* Whether a line above the table has a field for each column, as units or samples' titles do. */
+static bool may_describe_columns(const ms_dialect *dialect, const ms_contents *contents) {
+    for (ms_text rest = contents->preamble; !ms_text_is_empty(rest);) {
+        int64_t count = 0;
+        ms_fields fields = ms_fields_of(ms_take_line(&rest, true), dialect->separator);
+        while (ms_fields_next(&fields))
+            count += !ms_text_is_empty(fields.text);
+        if (count >= ms_max(contents->cols, 2))
+            return true;
+    }
+    return false;
+}
+
 ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_contents *contents,
                          ms_error *error) {
     ms_names *titles = NULL;
@@ -175,6 +200,9 @@ ms_status ms_csv_read_as(const ms_reading *reading, ms_dialect *dialect, ms_cont
         contents->preamble =
             (ms_text){reading->store.bytes.data,
                       dialect->header.begin ? dialect->header.begin : dialect->body};
+        if (may_describe_columns(dialect, contents))
+            contents->described_columns =
+                ms_csv_stamp_columns(contents->cols, contents->names[MS_COLUMN_NAMES]);
         describe(dialect, contents);
         status = read_rows(reading, dialect, titles, contents, error);
     }

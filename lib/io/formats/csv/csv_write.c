@@ -41,7 +41,8 @@ static void print_row(const void *style, const ms_band *band, int64_t k, ms_buff
             ms_buffer_add_char(text, separator);
         ms_print_value(writing, band->view.values, band->dtype, k * band->cols + j, text);
     }
-    if (writing->kept.decimal == ',' && separator != ',')
+    /* In a line that has no separator, a decimal comma would be taken for one. */
+    if (writing->kept.decimal == ',' && separator != ',' && (row_names || band->cols > 1))
         for (int64_t at = first; at < text->bytes; at++)
             if (text->data[at] == '.')
                 text->data[at] = ',';

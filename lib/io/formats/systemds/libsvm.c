@@ -1,6 +1,6 @@
 #include "io/formats/systemds/libsvm.h"
 
-#include "io/formats/formats.h"
+#include "io/formats/libsvm_labels.h"
 
 #include <ctype.h>
 

@@ -102,7 +102,7 @@ static ms_status read_text(ms_reading *reading, json_object *metadata, ms_conten
         MS_TRY(ms_format_descriptor_of(contents->format)->open(reading, contents, error));
     }
     if (rules.real && contents->dtype == MS_I64 && json_object_object_get(metadata, "value_type")) {
-        ms_numbers_make_real(&(ms_numbers){contents->values, false});
+        ms_numbers_make_real(&(ms_numbers){.buffer = contents->values});
         contents->dtype = MS_F64;
     }
     return MS_OK;
