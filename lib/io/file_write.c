@@ -76,9 +76,9 @@ static ms_status check_old_folder(const ms_writing *writing, ms_error *error) {
                        "cannot write %s: it is part of a larger Zarr store, which would no longer "
                        "describe it; name another",
                        writing->path);
+    const bool was_read = writing->kept.format && !writing->kept.inherited;
     if (ms_format_descriptor_of(writing->options.format)
-            ->check_folder(writing->path, writing->kept.format && !writing->replaces_origin,
-                           &reason) == MS_OK)
+            ->check_folder(writing->path, was_read && !writing->replaces_origin, &reason) == MS_OK)
         return MS_OK;
     return ms_fail(error, MS_ERROR_IO,
                    "cannot write %s: %s would be lost; name another, or remove it first",
@@ -195,14 +195,16 @@ static ms_status gather_names(ms_writing *writing, ms_names *own[MS_NAMES_KINDS]
         if (ms_format_descriptor_of(options->format)->names >> kind & 1 &&
             (!*given[kind] || kind == MS_LABELS))
             MS_TRY(ms_matrix_names(writing->matrix, kind, &own[kind], error));
-        if (kind >= MS_LABELS && !*given[kind] && options->format == MS_FORMAT_LIBSVM)
+        const bool is_written = kind == MS_LABELS || (kind == MS_QUERY_IDS && !options->systemds);
+        if (is_written && !*given[kind] && options->format == MS_FORMAT_LIBSVM)
             MS_TRY(ms_libsvm_follow_table(writing, kind, &own[kind], error));
         *given[kind] = *given[kind] ? *given[kind] : own[kind];
     }
     if (writing->drops_row_names)
         options->row_names = NULL;
-    if (!options->base && (writing->kept.zero_based || ms_labels_are_zero_based(own[MS_LABELS]) ||
-                           ms_labels_are_zero_based(options->labels)))
+    const bool zero_based =
+        own[MS_LABELS] ? ms_labels_are_zero_based(own[MS_LABELS]) : writing->kept.zero_based;
+    if (!options->base && (zero_based || ms_labels_are_zero_based(options->labels)))
         options->base = MS_BASE_ZERO;
     return MS_OK;
 }

@@ -107,25 +107,16 @@ static ms_status join(ms_call *call, ms_matrix *matrix) {
     return MS_OK;
 }
 
-/* A copied block cannot be dropped again, so none is copied unless the whole matrix has room. */
-static ms_status make_private(ms_call *call, ms_matrix *matrix) {
-    MS_TRY(check_not_mirrored(call, matrix));
-    const int64_t mark = ms_call_mark(call);
-    MS_TRY(ms_matrix_make_resident(call, matrix));
-    ms_scope_unwind(&call->scope, mark);
-    for (int64_t k = 0; k < matrix->slot_count; k++)
-        MS_TRY(ms_slot_make_private(call, matrix, k));
-    return MS_OK;
-}
-
 /* Gives the matrix the blocks that the lease needs, and pins them on the device. */
 static ms_status prepare(ms_call *call, ms_matrix *matrix, const ms_lease_options *options) {
     MS_TRY(ms_matrix_hold(call, matrix));
     if ((options->joined && matrix->slot_count > 1) ||
         !ms_matrix_is_stored_as(matrix, MS_PLAIN_BLOCKS))
         MS_TRY(join(call, matrix));
-    if (options->writable)
-        MS_TRY(make_private(call, matrix));
+    if (options->writable) {
+        MS_TRY(check_not_mirrored(call, matrix));
+        MS_TRY(ms_matrix_make_private(call, matrix));
+    }
     return ms_matrix_make_resident(call, matrix);
 }
 

@@ -99,29 +99,41 @@ def names_handle(names: Iterable[str] | None) -> _core.Handle | None:
     return None if names is None else Names(names)._handle
 
 
+def may_hold_names(index: Any) -> bool:
+    """Whether an index of pandas is of a type for text."""
+    return bool(index.nlevels == 1 and index.dtype.kind not in "biufmM")
+
+
+def _check_same_order(ours: list[str], theirs: list[Any]) -> None:
+    """Names may differ in their places, as when one side has made repeated ones unique."""
+    pairs = list(zip(ours, theirs, strict=True))
+    shared = set(ours) & set(theirs)
+    moved = shared - {our for our, their in pairs if our == their}
+    for our, their in pairs:
+        if our != their and (our in moved or {our, their} <= shared):
+            raise ValueError(
+                f"the index has {our!r} in another place than the matrix, but names that are "
+                "repeated or unknown keep them from being matched: put them in the same order, "
+                "or pass a plain array to go by position"
+            )
+
+
 def reordering(names: Names | None, index: Any) -> NDArray[np.intp] | None:
     """The place of each name in other names or in an index of pandas, if that has just these in
     another order. Raises ValueError if it has some of them in another order."""
     if names is None or index is None or len(names) != len(index):
         return None
     if not isinstance(index, Names):
-        if index.nlevels > 1 or index.dtype.kind in "biufmM":
+        if not may_hold_names(index):
             return None
-        index = index.get_level_values(0).tolist()
+        index = [x if isinstance(x, str) else None for x in index.get_level_values(0).tolist()]
     ours, theirs = list(names), list(index)
-    if not all(isinstance(name, str) for name in theirs) or ours == theirs:
+    if ours == theirs:
         return None
     place_of = {name: place for place, name in enumerate(theirs)}
     places = np.array([place_of.get(name, -1) for name in ours], np.intp)
     if np.array_equal(np.sort(places), np.arange(len(ours))):
         return places
-    numbering = list(map(str, range(len(ours))))
-    known = set() if numbering in (ours, theirs) else set(ours)
-    for our, their in zip(ours, theirs, strict=True):
-        if our != their and our in place_of and their in known:
-            raise ValueError(
-                f"the index has {their!r} where the matrix has {our!r}, but names that are "
-                "repeated or unknown keep them from being matched: put them in the same order, "
-                "or pass a plain array to go by position"
-            )
+    if list(map(str, range(len(ours)))) not in (ours, theirs):
+        _check_same_order(ours, theirs)
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -12,7 +12,7 @@ from matslice._arrays import Array, as_numpy
 from matslice._base import MatrixBase
 from matslice._call import Call, gpu_of
 from matslice._errors import choice
-from matslice._names import ROW_NAMES, Names, reordering
+from matslice._names import ROW_NAMES, Names, may_hold_names, reordering
 from matslice._tables.column import Column
 from matslice._tables.convert import from_arrays
 
@@ -24,12 +24,14 @@ Reduction: TypeAlias = Literal[
 _REDUCTIONS = get_args(Reduction)
 
 
-def _names_of_rows(matrix: MatrixBase, rows: Any) -> Names | None:
-    names = matrix.row_names
+def _select(select: Callable[..., _core.Handle], whole: _core.Handle, rows: Any) -> _core.Handle:
     try:
-        return None if names is None else Names._of(_core.names_select(names._handle, rows))
-    except ValueError:  # the rows are prepared, or on a GPU
-        return None
+        return select(whole, rows)
+    except ValueError as error:
+        raise ValueError(
+            "a table's column or a Series cannot follow rows that are prepared or on a GPU: give "
+            "groups a code for each selected row"
+        ) from error
 
 
 def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
@@ -37,19 +39,15 @@ def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     column = matrix.row_table[groups] if isinstance(groups, str) else groups
     if isinstance(rows, slice) and rows == slice(None):
         return matrix._in_order(ROW_NAMES, column)
-    if hasattr(column, "iloc"):
-        places = reordering(_names_of_rows(matrix, rows), column.index)
+    if hasattr(column, "iloc") and (names := matrix.row_names) and may_hold_names(column.index):
+        places = reordering(
+            Names._of(_select(_core.names_select, names._handle, rows)), column.index
+        )
         return column if places is None else column.iloc[places]
     if not isinstance(column, Column) or not column._rows_of or column._rows_of() is not matrix:
         return column
     coded = from_arrays(column.codes, None, from_arrays(column.categories))
-    try:
-        return Column._of(_core.column_select(coded, rows))
-    except ValueError as error:
-        raise ValueError(
-            "a table's column cannot follow rows that are prepared or on a GPU: give groups a code "
-            "for each selected row"
-        ) from error
+    return Column._of(_select(_core.column_select, coded, rows))
 
 
 def _groups(call: Call, groups: Any) -> tuple[int, Array]:

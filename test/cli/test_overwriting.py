@@ -95,6 +95,11 @@ def test_columns_do_not_move_under_lines_that_describe_them(shell):
         refused(shell, "slice", "a.csv", selection, "-o", "a.csv", says=["lines above them"])
     shell("slice", "a.csv", "1,:", "-o", "a.csv")
     assert Path("a.csv").read_text() == "# title,control,drug\nid,s1,s2\ny,3,4\n"
+    Path("c.csv").write_text(",mg,,kg\nid,a,b,c\nx,1,2,3\n")
+    refused(shell, "slice", "c.csv", ":,::-1", "--skip-rows=1", "-o", "c.csv", says=["above them"])
+    np.savetxt("d.txt", np.eye(3), header="made by our script")
+    shell("slice", "d.txt", ":,:2", "-o", "d.txt")
+    assert Path("d.txt").read_text() == "# made by our script\n1 0\n0 1\n0 0\n"
     Path("b.csv").write_text("# made by\na,b\n1,2\n")
     shell("slice", "b.csv", ":,::-1", "-o", "b.csv")
     assert Path("b.csv").read_text() == "# made by\nb,a\n2,1\n"

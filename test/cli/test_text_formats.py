@@ -328,3 +328,9 @@ def test_a_systemds_folder_of_parts(shell):
     assert_array_equal(shell.read("x/"), [[1, 2], [5, 0]])
     Path("x", "part-10").unlink()
     shell.fails("info", "x", says=["1 x 2", "2 x 2"])
+
+
+def test_quoted_numbers_are_names_only_above_plain_ones(shell):
+    Path("a.csv").write_text('a,"1","2"\nb,NA,NA\nc,"3","4"\n')
+    Path("b.csv").write_text('a,"1","2"\nb,5,6\nc,3,4\n')
+    assert [shell.info(name)["rows"] for name in ("a.csv", "b.csv")] == [3, 2]

@@ -30,3 +30,12 @@ def test_a_lazy_matrix_can_still_be_read_and_saved(tmp_path, write, shared):
     m[5000:7000, :] = cells[5000:7000] = 1  # which needs half of the budget
     m.write(tmp_path / "b.npy")
     assert_array_equal(np.load(tmp_path / "b.npy"), cells)
+
+
+def test_a_writable_lease_keeps_no_copies():
+    context = matslice.Context("cpu", host_budget_bytes=24 * MIB, block_bytes=MIB)
+    parts = [matslice.Matrix(np.ones((512, 512), np.float32), context) for _ in range(16)]
+    stacked = matslice.stack(parts)
+    with pytest.raises(MemoryError):
+        stacked.lease(writable=True)
+    assert matslice.Matrix(np.ones((2048, 512), np.float32), context)[5, 5] == 1

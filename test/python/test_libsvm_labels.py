@@ -55,6 +55,15 @@ def test_query_ids_are_whole_numbers():
             m.write("a.svm")
 
 
+def test_an_edit_is_written_however_small_and_leaves_other_rows_alone():
+    Path("a.svm").write_text(f"1,2 qid:{2**53} 1:2\n qid:1 1:3\n")
+    m = matslice.open("a.svm", "cpu")
+    m.row_table["qid"] = [2**53 + 1, 1]
+    m.row_table["label"] = ["1,3", *list(m.row_table["label"])[1:]]
+    m.write("b.svm")
+    assert Path("b.svm").read_text() == f"1,3 qid:{2**53 + 1} 1:2\n qid:1 1:3\n"
+
+
 def test_a_decimal_comma_does_not_make_two_labels():
     Path("a.csv").write_text("label;a\n1,5;2,5\n")
     m = matslice.open("a.csv", "cpu", text_columns=["label"])

@@ -68,4 +68,24 @@ def test_a_comment_that_states_the_base_stays_true(stated, base):
     cells = np.asarray(matslice.open("a.svm", "cpu")) + 1
     matslice.Matrix(cells, "cpu").write("a.svm", labels=["1"], base=base)
     assert Path("a.svm").read_text().startswith(f"# Column indices are {'one' if base else 'zero'}")
-    assert_array_equal(matslice.open("a.svm", "cpu"), cells)
+    again = matslice.open("a.svm", "cpu")
+    assert_array_equal(again, cells)
+    again.write("a.svm")
+
+
+def test_another_reading_does_not_renumber_the_features():
+    Path("a.svm").write_text(text := "1 2:2 3:3\n")
+    m = matslice.open("a.svm", "cpu")
+    matslice.File("a.svm", base=0)
+    m.write("a.svm")
+    assert Path("a.svm").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["a.zarr", "a.h5ad", "a.matslice"])
+def test_a_new_column_can_be_saved_again_and_again(name):
+    matslice.Matrix(np.eye(2), "cpu").write(name)
+    m = matslice.open(name, "cpu").copy()
+    for value in (1, 2):
+        m.row_table["c"] = [value, 0]
+        m.write(name)
+    assert list(matslice.open(name, "cpu").row_table["c"]) == [2, 0]

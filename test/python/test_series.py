@@ -22,7 +22,17 @@ def named(names):
 
 
 @pytest.mark.parametrize("use", USES)
-@pytest.mark.parametrize(("names", "index"), [("acag", "agac"), ("aabb", "bbaa"), ("abcd", "bacx")])
+@pytest.mark.parametrize(
+    ("names", "index"),
+    [
+        ("acag", "agac"),
+        ("aabb", "bbaa"),
+        ("abcd", "bacx"),
+        ("abcd", "cdxy"),
+        ("abcd", [*"cba", pd.NA]),
+        ("aabb", "abab"),
+    ],
+)
 def test_another_order_that_cannot_be_matched_is_refused(use, names, index):
     with pytest.raises(ValueError, match="pass a plain array"):
         USES[use](named(names), pd.Series([0, 1, 2, 3], list(index)))
@@ -43,4 +53,14 @@ def test_groups_are_matched_with_the_selected_rows(rows):
     groups = pd.Series([0, 0, 1, 1], list("abcd"))[list(m[rows, :].row_names)][::-1]
     assert_array_equal(
         m.reduce("column_sum", rows, groups=groups), [[1], [5 if len(groups) == 4 else 3]]
+    )
+
+
+def test_named_groups_cannot_follow_prepared_rows():
+    m = named("abcd")
+    rows, groups = m.prepare([0, 1, 2], axis=0), pd.Series([1, 1, 0], list("cba"))
+    with pytest.raises(ValueError, match="a code for each selected row"):
+        m.reduce("column_sum", rows, groups=groups)
+    assert_array_equal(
+        m.reduce("column_sum", rows, groups=groups.reset_index(drop=True)), [[2], [1]]
     )

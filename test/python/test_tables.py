@@ -175,7 +175,7 @@ def test_every_kind_of_index_and_a_table_are_matched_by_name(index_of):
 
 def test_an_index_with_anything_but_names_goes_by_position():
     m = matslice.Matrix([[1], [2]], "cpu", row_names=["a", "b"])
-    m.row_table["y"] = pd.Series([5, 6], pd.Index([pd.NA, "a"], object))
+    m.row_table["y"] = pd.Series([5, 6], pd.Index([pd.NA, "c"], object))
     assert list(m.row_table["y"]) == [5, 6]
 
 

@@ -64,6 +64,9 @@ bool ms_libsvm_read_label(const char *label, double *value) {
 }
 
 static bool is_same_label(const char *a, const char *b) {
+    int64_t m = 0, n = 0;
+    if (ms_index_read(ms_text_of(a), &m) && ms_index_read(ms_text_of(b), &n))
+        return m == n;
     double x = 0, y = 0;
     return ms_libsvm_read_label(a, &x) && ms_libsvm_read_label(b, &y)
                ? x == y || (isnan(x) && isnan(y))

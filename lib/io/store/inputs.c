@@ -109,15 +109,22 @@ static ms_file_extras *copy_extras(ms_file_extras fields) {
     return copy;
 }
 
+static int64_t count_lines(const char *text) {
+    int64_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n' || (*text == '\r' && text[1] != '\n');
+    return count;
+}
+
 static ms_file_extras combine(const ms_file_extras *earlier, ms_file_extras later) {
     if (*earlier->unwritable)
         later.unwritable = earlier->unwritable;
-    else if (!*later.unwritable &&
-             (later.format != earlier->format || strcmp(later.preamble, earlier->preamble) != 0))
-        later.unwritable = "lines that were read both as values and as something else";
+    else if (!*later.unwritable && (later.format != earlier->format ||
+                                    count_lines(later.preamble) != count_lines(earlier->preamble)))
+        later.unwritable = "lines on which two readings of it disagree";
     if (!*later.corner)
         later.corner = earlier->corner;
-    later.has_row_names |= earlier->has_row_names;
+    later.has_row_names |= earlier->has_row_names && !earlier->inherited;
     return later;
 }
 
@@ -180,8 +187,10 @@ ms_status ms_input_pass_on(const char *path, const char *successor, ms_error *er
     struct stat file;
     ms_file_extras *extras = NULL;
     ms_status status = ms_input_recall(path, &extras, error);
-    if (extras && stat(successor, &file) == 0)
+    if (extras && stat(successor, &file) == 0) {
+        extras->inherited = true;
         status = ms_input_note(&file, successor, MS_CONTENT_MATRIX, extras, error);
+    }
     free(extras);
     return status;
 }

@@ -33,6 +33,7 @@ typedef struct {
     bool zero_based;            /* LIBSVM */
     bool has_row_names;
     bool has_labels, has_query_ids, has_tables; /* which go back only if the new matrix has some */
+    bool inherited; /* from the file that this one replaced; it has not been read itself */
 } ms_file_extras;
 
 /* Notes that a regular file has been read. `extras` may be NULL. A write cannot tell which

@@ -30,16 +30,30 @@ static ms_status find_private(ms_call *call, const ms_matrix *matrix, int64_t sl
     return ms_scope_keep(&call->scope, *block, call->error);
 }
 
-static void take_slot(ms_matrix *matrix, int64_t slot, ms_block *block) {
-    if (block != matrix->slots[slot].block)
-        ms_matrix_replace(matrix, slot, block);
+static ms_status note_opened(ms_call *call, ms_write *write, int64_t slot, ms_block *block) {
+    ms_opened_slot *opened = NULL;
+    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *opened, &opened, call->error));
+    *opened = (ms_opened_slot){slot, block, write->opened};
+    write->opened = opened;
+    return MS_OK;
 }
 
-ms_status ms_slot_make_private(ms_call *call, ms_matrix *matrix, int64_t slot) {
+static void take_copies(const ms_write *write) {
+    for (const ms_opened_slot *next = write->opened; next; next = next->next)
+        if (next->block != write->matrix->slots[next->slot].block)
+            ms_matrix_replace(write->matrix, next->slot, next->block);
+}
+
+ms_status ms_matrix_make_private(ms_call *call, ms_matrix *matrix) {
     const int64_t mark = ms_call_mark(call);
-    ms_block *block = NULL;
-    MS_TRY(find_private(call, matrix, slot, &block));
-    take_slot(matrix, slot, block);
+    ms_write write = {.matrix = matrix};
+    for (int64_t slot = 0; slot < matrix->slot_count; slot++) {
+        ms_block *block = NULL;
+        MS_TRY(find_private(call, matrix, slot, &block));
+        if (block != matrix->slots[slot].block)
+            MS_TRY(note_opened(call, &write, slot, block));
+    }
+    take_copies(&write);
     ms_scope_unwind(&call->scope, mark);
     return MS_OK;
 }
@@ -68,18 +82,14 @@ ms_status ms_write_open(ms_call *call, ms_write *write, int64_t slot, ms_block *
     MS_TRY(ms_block_acquire_whole(call, &write->admission, own, block));
     if (*block != own) /* it could not be page-locked, so the copy takes its place */
         MS_TRY(ms_slot_check_replaceable(call, write->matrix, slot));
-    ms_opened_slot *opened = NULL;
-    MS_TRY(ms_scope_host(&call->scope, 1, sizeof *opened, &opened, call->error));
-    *opened = (ms_opened_slot){slot, *block, write->opened};
-    write->opened = opened;
+    MS_TRY(note_opened(call, write, slot, *block));
     return ms_scope_pin_to_write(&call->scope, *block, call->error);
 }
 
 void ms_write_commit(ms_call *call, const ms_write *write) {
-    for (const ms_opened_slot *next = write->opened; next; next = next->next) {
-        take_slot(write->matrix, next->slot, next->block);
+    take_copies(write);
+    for (const ms_opened_slot *next = write->opened; next; next = next->next)
         ms_block_mark_written(call->memory, next->block);
-    }
 }
 
 /* All that can fail comes before the first of the caller's bytes changes. */

@@ -36,8 +36,9 @@ void ms_write_commit(ms_call *call, const ms_write *write);
 /* After the last job. Waits if there are mirrors. */
 ms_status ms_write_finish(ms_call *call, const ms_write *write);
 
-/* Copies a slot's block unless the matrix may change it, as the only owner or as the borrower. */
-ms_status ms_slot_make_private(ms_call *call, ms_matrix *matrix, int64_t slot);
+/* Copies each block unless the matrix may change it, as the only owner or as the borrower. If there
+ * is no room for all the copies, it keeps none. */
+ms_status ms_matrix_make_private(ms_call *call, ms_matrix *matrix);
 
 /* Fails if a plan or a lease relies on the slot keeping its block. */
 ms_status ms_slot_check_replaceable(const ms_call *call, const ms_matrix *matrix, int64_t slot);

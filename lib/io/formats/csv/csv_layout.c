@@ -146,9 +146,9 @@ static ms_status judge_header(const ms_sample *seen, int k, const field_counts *
     const bool alone = k + 1 == seen->count;
     const field_counts *below = top + !alone;
     const bool named_rows = !alone && below->first == MS_CELL_TEXT;
-    const bool top_quoted =
-        top->quoted == top->fields - 1 && (top->first_quoted || top->first == MS_CELL_EMPTY ||
-                                           (top->first == MS_CELL_TEXT && top->quoted > 0));
+    const bool top_quoted = top->quoted == top->fields - 1 &&
+                            (top->first_quoted || top->first == MS_CELL_EMPTY ||
+                             (top->first == MS_CELL_TEXT && top->quoted > 0 && below->numbers > 0));
     const bool below_quoted = below->fields > 1 ? below->quoted > 0 : below->first_quoted;
     const bool corner = top->first == MS_CELL_EMPTY && (!top->first_quoted || below->first_quoted);
     const bool like_below = !alone && top->first == MS_CELL_NUMBER && top->first_number.is_real &&

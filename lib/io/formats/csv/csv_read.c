@@ -174,11 +174,13 @@ uint64_t ms_csv_stamp_columns(int64_t cols, const ms_names *names) {
 /* Whether a line above the table has a field for each column, as units or samples' titles do. */
 static bool may_describe_columns(const ms_dialect *dialect, const ms_contents *contents) {
     for (ms_text rest = contents->preamble; !ms_text_is_empty(rest);) {
+        ms_text line = ms_take_line(&rest, true);
+        if (ms_text_begins_with(line, "# "))
+            line.begin += strlen("# ");
         int64_t count = 0;
-        ms_fields fields = ms_fields_of(ms_take_line(&rest, true), dialect->separator);
-        while (ms_fields_next(&fields))
-            count += !ms_text_is_empty(fields.text);
-        if (count >= ms_max(contents->cols, 2))
+        for (ms_fields fields = ms_fields_of(line, dialect->separator); ms_fields_next(&fields);)
+            count++;
+        if (count > 1 && (count == dialect->fields || count == contents->cols))
             return true;
     }
     return false;
