@@ -36,7 +36,7 @@ def _select(select: Callable[..., _core.Handle], whole: _core.Handle, rows: Any)
 
 def _of_selected_rows(matrix: MatrixBase, rows: Any, groups: Any) -> Any:
     """A column of its own table describes all rows. Other groups describe the selected ones."""
-    column = matrix.row_table[groups] if isinstance(groups, str) else groups
+    column: Any = matrix.row_table[groups] if isinstance(groups, str) else groups
     if isinstance(rows, slice) and rows == slice(None):
         return matrix._in_order(ROW_NAMES, column)
     if hasattr(column, "iloc") and (names := matrix.row_names) and may_hold_names(column.index):
