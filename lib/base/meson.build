@@ -11,6 +11,7 @@ library_sources += files(
   'random.c',
   'sizes.c',
   'sort.c',
+  'text/encoding.c',
   'text/utf8.c',
   'text/word_table.c',
   'threads.c',

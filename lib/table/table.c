@@ -2,6 +2,7 @@
 
 #include "axis/names.h"
 #include "axis/selector.h"
+#include "base/text/encoding.h"
 
 #include <stdlib.h>
 
@@ -43,7 +44,7 @@ static void add_title(ms_table_builder *builder, const char *title) {
     ms_buffer *titles = &builder->titles;
     const int64_t begin = titles->bytes;
     const int32_t unused = builder->taken.words;
-    ms_buffer_add_text(titles, title);
+    ms_buffer_add_utf8(titles, ms_text_of(title));
     ms_buffer_add_char(titles, '\0');
     while (!titles->failed) {
         const int32_t number =

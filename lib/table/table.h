@@ -15,8 +15,8 @@ typedef struct {
     ms_word_table taken; /* the same titles, to look them up */
 } ms_table_builder;
 
-/* Takes over the column. A title that is taken gets the number of its column added. Running out of
- * memory is noted, and reported at the end. */
+/* Takes over the column. The title is made UTF-8, and if it is taken it gets the number of its
+ * column added. Running out of memory is noted, and reported at the end. */
 void ms_table_builder_add(ms_table_builder *builder, const char *title, ms_column *column);
 
 /* Makes the table, unless `status` is a failure, and frees the builder. The columns have one

@@ -80,6 +80,13 @@ def test_loom_has_its_names_attributes_and_layers(shell):
     assert list(data.obs["Clusters"]) == [7, 8, 7]
 
 
+def test_a_title_that_is_not_utf8_is_read_as_windows_1252(shell):
+    with h5py.File("a.loom", "w") as file:
+        file["matrix"], file["row_attrs/Gene"], file["col_attrs/CellID"] = COUNTS, GENES, CELLS
+        file["col_attrs"]["Größe".encode("cp1252")] = [7, 8, 7]
+    assert shell.info("a.loom")["column_table"] == ["Größe"]
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_modality_of_mudata_has_its_own_tables(shell):
     mudata = pytest.importorskip("mudata")

@@ -1,6 +1,7 @@
 /* A stretch of text. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -15,4 +16,8 @@ static inline ms_text ms_text_of(const char *string) {
 
 static inline int64_t ms_text_length(ms_text text) {
     return text.end - text.begin;
+}
+
+static inline bool ms_text_is_empty(ms_text text) {
+    return text.begin == text.end;
 }

@@ -1,7 +1,7 @@
 /* Text: decoding it, and taking it apart into lines and words. */
 #pragma once
 
-#include "base/text/span.h"
+#include "base/text/encoding.h"
 #include "io/store/bytes.h"
 
 #include <strings.h>
@@ -13,19 +13,8 @@ ms_status ms_text_decode(ms_file_bytes *bytes, ms_error *error);
 /* Loads a file and decodes it. The caller frees the bytes even if this fails. */
 ms_status ms_text_load(const char *path, ms_content content, ms_file_bytes *bytes, ms_error *error);
 
-/* Adds text in another encoding, or nothing if that fails. The names are iconv's. */
-bool ms_buffer_add_recoded(ms_buffer *buffer, ms_text text, const char *encoding,
-                           const char *wanted);
-
-/* Adds text as UTF-8; what is not that already is taken for Windows-1252. */
-void ms_buffer_add_utf8(ms_buffer *buffer, ms_text text);
-
 static inline ms_text ms_text_in(const ms_file_bytes *bytes) {
     return (ms_text){bytes->data, bytes->data + bytes->size};
-}
-
-static inline bool ms_text_is_empty(ms_text text) {
-    return text.begin == text.end;
 }
 
 /* For messages: "'%.*s'", MS_SHOWN(text). */
