@@ -67,3 +67,8 @@ def source(tmp_path):
     for step in ("init -q", "add .", "-c user.name=test -c user.email= commit -qm All"):
         subprocess.run(["git", *step.split()], cwd=folder, check=True)
     return folder
+
+
+@pytest.fixture
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -6,10 +6,7 @@ import pytest
 
 import matslice
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_folder")
 
 
 def test_libsvm_takes_booleans_as_labels():

@@ -16,9 +16,7 @@ import matslice
 DTYPES = ["float64", "float32", "float16", "bfloat16", "int64", "int32", "uint16", "uint8"]
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_folder")
 
 
 def counts(rows, cols, density=0.2, seed=0):

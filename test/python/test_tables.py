@@ -26,8 +26,7 @@ FILES = ["a.h5ad", "2.zarr", "3.zarr"]
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_nullable_strings(in_a_folder):
     with anndata.settings.override(allow_write_nullable_strings=True):
         yield
 

@@ -18,6 +18,14 @@ static inline ms_fields ms_fields_of(ms_text line, char separator) {
 
 bool ms_fields_next(ms_fields *fields);
 
+/* One less than the fields of a line. */
+static inline int64_t ms_count_splits(ms_text line, char separator) {
+    int64_t count = -1;
+    for (ms_fields fields = ms_fields_of(line, separator); ms_fields_next(&fields);)
+        count++;
+    return count;
+}
+
 /* Adds the current field as a name: unquoted, and in the second also without a guard. */
 void ms_fields_add_text(const ms_fields *fields, ms_buffer *names);
 void ms_fields_add_name(const ms_fields *fields, ms_buffer *names);

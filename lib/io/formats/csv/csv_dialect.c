@@ -19,19 +19,12 @@ static void take_sample(const ms_reading *reading, ms_dialect *dialect, ms_sampl
     }
 }
 
-static int64_t count_splits(ms_text line, char separator) {
-    int64_t count = -1;
-    for (ms_fields fields = ms_fields_of(line, separator); ms_fields_next(&fields);)
-        count++;
-    return count;
-}
-
 /* A sign that the first line lacks, while commas split every line alike, is part of some text. */
 static bool is_within_text(const ms_sample *seen, char sign) {
-    const int64_t commas = count_splits(seen->lines[0], ',');
-    bool alike = commas > 0 && count_splits(seen->lines[0], sign) == 0;
+    const int64_t commas = ms_count_splits(seen->lines[0], ',');
+    bool alike = commas > 0 && ms_count_splits(seen->lines[0], sign) == 0;
     for (int k = 1; alike && k < seen->count; k++)
-        alike = count_splits(seen->lines[k], ',') == commas;
+        alike = ms_count_splits(seen->lines[k], ',') == commas;
     return alike;
 }
 
@@ -40,7 +33,7 @@ static char separator_from(const ms_sample *seen, int first, char decimal) {
     for (const char *candidate = decimal == ',' ? "\t;| " : "\t;|, "; *candidate; candidate++) {
         int split = 0;
         for (int k = first; k < seen->count; k++)
-            split += count_splits(seen->lines[k], *candidate) > 0;
+            split += ms_count_splits(seen->lines[k], *candidate) > 0;
         if (2 * split > seen->count - first &&
             (decimal == ',' || *candidate == '\t' || !is_within_text(seen, *candidate)))
             return *candidate;

@@ -177,9 +177,7 @@ static bool may_describe_columns(const ms_dialect *dialect, const ms_contents *c
         ms_text line = ms_take_line(&rest, true);
         if (ms_text_begins_with(line, "# "))
             line.begin += strlen("# ");
-        int64_t count = 0;
-        for (ms_fields fields = ms_fields_of(line, dialect->separator); ms_fields_next(&fields);)
-            count++;
+        const int64_t count = ms_count_splits(line, dialect->separator) + 1;
         if (count > 1 && (count == dialect->fields || count == contents->cols))
             return true;
     }
