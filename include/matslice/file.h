@@ -209,7 +209,8 @@ typedef struct {
     /* Each is as long as its axis, or NULL for the matrix's own. They are written if the format has
      * a place for them. The row table's `label` and `qid` outrank the matrix's own in LIBSVM. */
     const ms_names *row_names, *column_names, *labels, *query_ids;
-    ms_index_base base; /* LIBSVM: by default that of the labels' file, or else 1 */
+    /* LIBSVM: by default that of the labels' file, or else of an input that is replaced, or 1. */
+    ms_index_base base;
     /* --compression, for AnnData: "none", "gzip", "zstd" or "blosc". NULL is "none" for .h5ad and
      * "blosc" for Zarr. Any other name, or format, gives MS_ERROR_ARGUMENT. */
     const char *compression;

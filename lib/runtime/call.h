@@ -104,7 +104,7 @@ static inline void ms_call_unwind(ms_call *call, int64_t mark) {
 /* Gives the job its workspace, and enqueues it. `bytes` is about what it reads and writes. */
 ms_status ms_call_run(ms_call *call, ms_job *job, int64_t bytes);
 
-/* The two halves of that, for a caller that must not fail in between several jobs. */
+/* The two halves of that, for a caller that must know it has room before it changes anything. */
 ms_status ms_call_give_workspace(ms_call *call, ms_job *job);
 ms_status ms_call_enqueue(ms_call *call, const ms_job *job, int64_t bytes);
 
